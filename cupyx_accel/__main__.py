@@ -1,0 +1,4 @@
+from cupyx_accel._cli import main
+
+if __name__ == "__main__":
+    main()

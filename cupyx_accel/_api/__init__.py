@@ -1,0 +1,1 @@
+"""The public signatures: they check their arguments and make a request."""

@@ -1,0 +1,1 @@
+"""CUDA source, and the pure choice of a strategy and launch shape for each request."""

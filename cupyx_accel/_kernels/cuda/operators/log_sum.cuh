@@ -1,0 +1,150 @@
+// Logarithms of sums of exponentials.
+//
+// Terms are scaled by the greatest exponent seen so far, the peak, so that nothing overflows and no
+// early prefix underflows. The peak's own term is kept apart from the rest, so that log1p can see
+// terms far too small to change a sum that included it.
+#pragma once
+
+#include "operators/operator.cuh"
+
+namespace accel {
+
+// For t >= 0. The library's log1pf alone would take a third of a float32 scan's instructions.
+inline float log_one_plus(float t) {
+  // Near 0 the hardware's logarithm has too few digits; there, use 2 atanh(t / (2 + t)).
+  const float s = __fdividef(1, fmaf(t, 0.5f, 1)) * t;
+  const float z = s * s;
+  const float series =
+      fmaf(fmaf(fmaf(fmaf(1.f / 11264, z, 1.f / 2304), z, 1.f / 448), z, 1.f / 80), z, 1.f / 12);
+  return t < 0.75f ? fmaf(s * z, series, s) : __logf(1 + t);
+}
+
+inline double log_one_plus(double t) { return log1p(t); }
+
+// peak + log1p(rest). A NaN ends up in `rest`, from where nothing can remove it.
+template <class Real>
+struct RealLogSumState {
+  Real peak;
+  Real rest;
+};
+
+template <class Real>
+struct LogSum : Operator<LogSum<Real>, RealLogSumState<Real>> {
+  using State = RealLogSumState<Real>;
+
+  static constexpr bool kCombinesCheaply = false;
+
+  static State identity() { return {lowest<Real>(), 0}; }
+
+  template <class Item>
+  static State take(const Item& item) {
+    return {item.value, 0};
+  }
+
+  static State combine(State a, State b) {
+    // Equal infinities have no difference to take.
+    const Real scale = exp(a.peak == b.peak ? 0 : -fabs(a.peak - b.peak));
+    const State high = a.peak < b.peak ? b : a;
+    const State low = a.peak < b.peak ? a : b;
+    return {high.peak, fma(1 + low.rest, scale, high.rest)};
+  }
+
+  // Finds the new peak first, so that the exponentials do not wait for each other.
+  template <class Item, int Size>
+  static State absorb(State state, const Item (&items)[Size]) {
+    const auto value = [&](int i) { return items[i].present ? items[i].value : lowest<Real>(); };
+    const auto higher = [](Real a, Real b) { return fmax(a, b); };
+    const Real peak = higher(state.peak, fold_pairwise<0, Size>(value, higher));
+    Real below = 0;
+    float ties = 0;
+#pragma unroll
+    for (int i = 0; i < Size; ++i) {
+      const Real term = exp(value(i) - peak);
+      if (value(i) == peak) {
+        ties += 1;
+      } else {
+        below += term;
+      }
+    }
+    if (state.peak == peak) return {peak, state.rest + (below + ties)};
+    return {peak, fma(1 + state.rest, exp(state.peak - peak), below + (ties - 1))};
+  }
+
+  static Real finish(State state, const Constants&) {
+    return state.peak + log_one_plus(state.rest);
+  }
+};
+
+// exp(peak) * (lead + rest), where `lead` holds the terms whose exponent is the peak.
+template <class Number>
+struct WeightedLogSumState {
+  RealOf<Number> peak;
+  Number lead;
+  Number rest;
+};
+
+// For terms with a sign or a phase: from complex exponents, from weights, or from both.
+template <class Number, bool Weighted>
+struct WeightedLogSum : Operator<WeightedLogSum<Number, Weighted>, WeightedLogSumState<Number>> {
+  using Real = RealOf<Number>;
+  using State = WeightedLogSumState<Number>;
+
+  static constexpr bool kCombinesCheaply = false;
+
+  static State identity() { return {lowest<Real>(), {}, {}}; }
+
+  template <class Item>
+  static State take(const Item& item) {
+    if (Weighted && item.companion == Number{}) return identity();
+    const Real exponent = real_part(item.value);
+    if (exponent == lowest<Real>() && !is_nan(item.value)) return identity();
+    Number weight = convert<Number>(1);
+    if constexpr (kIsComplex<Number>) sincos(item.value.im, &weight.im, &weight.re);
+    if constexpr (Weighted) weight = weight * item.companion;
+    return {exponent, weight, is_nan(exponent) ? not_a_number<Number>() : Number{}};
+  }
+
+  static State combine(State a, State b) {
+    if (a.peak == b.peak) return {a.peak, a.lead + b.lead, a.rest + b.rest};
+    const State high = a.peak < b.peak ? b : a;
+    const State low = a.peak < b.peak ? a : b;
+    return {high.peak, high.lead, high.rest + (low.lead + low.rest) * exp(low.peak - high.peak)};
+  }
+
+  // The logarithm of the sum's magnitude.
+  static Real level(State state) {
+    const Real lead_squared = dot(state.lead, state.lead);
+    const Real rest_squared = dot(state.rest, state.rest);
+    const bool rest_is_small = 256 * rest_squared < lead_squared && lead_squared < highest<Real>();
+    const Real bulk = log(magnitude(rest_is_small ? state.lead : state.lead + state.rest));
+    if (!rest_is_small) return state.peak + bulk;
+    const Real growth = (2 * dot(state.lead, state.rest) + rest_squared) / lead_squared;
+    return state.peak + bulk + log1p(growth) / 2;
+  }
+
+  static Number finish(State state, const Constants&) {
+    const Number sum = state.lead + state.rest;
+    if constexpr (kIsComplex<Number>) {
+      return {level(state), atan2(sum.im, sum.re)};
+    } else {
+      return sum < 0 ? not_a_number<Real>() : level(state);
+    }
+  }
+};
+
+// `return_sign=True`.
+template <class Number, bool Weighted>
+struct SignedLogSum : WeightedLogSum<Number, Weighted> {
+  static Pair<RealOf<Number>, Number> finish(WeightedLogSumState<Number> state, const Constants&) {
+    const Number sum = state.lead + state.rest;
+    Number sign = sum;  // as it stands for 0 and NaN
+    if constexpr (kIsComplex<Number>) {
+      if (!(sum == Number{})) sign = sum / magnitude(sum);
+    } else if (fabs(sum) > 0) {
+      sign = sum < 0 ? -1 : 1;
+    }
+    return {SignedLogSum::level(state), sign};
+  }
+};
+
+}  // namespace accel

@@ -1,0 +1,124 @@
+// All that is written in PTX or depends on the architecture. The CPU emulator in the tests replaces
+// this one file, so logic does not belong here.
+#pragma once
+
+namespace accel {
+
+// For __launch_bounds__: Turing holds only four blocks of 256 threads, and some others only six.
+constexpr int resident(int blocks) {
+  constexpr int most = __CUDA_ARCH__ == 750                                ? 4
+                       : __CUDA_ARCH__ % 100 == 0 && __CUDA_ARCH__ <= 1000 ? 8
+                                                                           : 6;
+  return blocks < most ? blocks : most;
+}
+
+// The hardware's type for one access of so many bytes.
+template <int Bytes>
+struct WordOf;
+template <>
+struct WordOf<1> {
+  using Type = unsigned char;
+};
+template <>
+struct WordOf<2> {
+  using Type = unsigned short;
+};
+template <>
+struct WordOf<4> {
+  using Type = unsigned int;
+};
+template <>
+struct WordOf<8> {
+  using Type = uint2;
+};
+template <>
+struct WordOf<16> {
+  using Type = uint4;
+};
+
+template <int Bytes>
+using Word = typename WordOf<Bytes>::Type;
+
+template <int Bytes>
+Word<Bytes> load_word(const void* address) {
+  return __ldg(static_cast<const Word<Bytes>*>(address));
+}
+
+template <int Bytes>
+void store_word(void* address, Word<Bytes> word) {
+  *static_cast<Word<Bytes>*>(address) = word;
+}
+
+// Reads what another block wrote, which this multiprocessor's L1 cache may not have seen.
+template <int Bytes>
+Word<Bytes> load_word_from_l2(const void* address) {
+  return __ldcg(static_cast<const Word<Bytes>*>(address));
+}
+
+inline unsigned long long load_relaxed(const unsigned long long* address) {
+  unsigned long long word;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address));
+  return word;
+}
+
+inline void store_relaxed(unsigned long long* address, unsigned long long word) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word));
+}
+
+// Copies 4, 8 or 16 bytes from global to shared memory without holding a register meanwhile.
+template <int Bytes>
+void start_copy(void* shared, const void* global) {
+#if __CUDA_ARCH__ >= 800
+  const unsigned target = __cvta_generic_to_shared(shared);
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(target), "l"(global));
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(target), "l"(global),
+                 "n"(Bytes));
+  }
+#else
+  *static_cast<Word<Bytes>*>(shared) = load_word<Bytes>(global);
+#endif
+}
+
+inline void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+inline float half_bits_to_float(unsigned short bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
+inline unsigned short to_half_bits(float value) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
+inline unsigned short to_half_bits(double value) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(value));
+  return bits;
+}
+
+// The greater or the lesser of two floats, or NaN if either is.
+template <bool Greatest>
+float extreme_or_nan(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  float result;
+  if constexpr (Greatest) {
+    asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  } else {
+    asm("min.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  }
+  return result;
+#else
+  return (Greatest ? a > b : a < b) || a != a ? a : b;
+#endif
+}
+
+}  // namespace accel

@@ -1,0 +1,134 @@
+// A reduction whose lanes run along the outputs: for a fastest axis that is kept, or very short.
+//
+// A block is `depth` rows of `lanes` threads, and each thread owns `Columns` columns. Where the
+// outputs are too few to fill whole packs, as with three colour channels, the planner folds several
+// rows of the array into one. An output then has several columns, which meet in shared memory.
+
+#include "reduce_tile.cuh"
+
+namespace accel {
+
+template <class Task, int KeptRank, int ReducedRank, int Columns, int Loads>
+class ReduceColumns {
+ public:
+  struct Parameters {
+    Tiling<KeptRank> tiling;
+    Axes<ReducedRank> reduced;  // of the folded rows
+    Work rows;
+    Divisor lanes;
+    i64 depth;
+    i64 fold;  // lanes * Columns == fold * width
+    Step within_fold;
+    i64 leftover;  // the columns of a last folded row that is not whole
+    i64 packed;    // whether a thread's columns are one aligned pack
+  };
+
+  static void run(const Memory& memory, const Parameters& p) {
+    __shared__ State states[kThreads * Columns];
+    const auto [split, tile] = p.tiling.split_and_tile();
+    const auto [y, x] = p.lanes.divide(threadIdx.x);
+    const int lanes = p.lanes.value;
+
+    if (y < int(p.depth)) {
+      // Without packs, neighbouring lanes take neighbouring columns, so that loads still coalesce.
+      const int first = p.packed ? x * Columns : x, spacing = p.packed ? 1 : lanes;
+      Thread self{p, {memory, p.tiling.constants}, tile};
+#pragma unroll
+      for (int c = 0; c < Columns; ++c) {
+        self.column[c] = self.locate_column(first + c * spacing);
+        self.state[c] = Op::identity();
+      }
+      if (self.output_of(first) < Index(p.tiling.outputs)) self.absorb_share(split, y);
+
+      State* own = states + y * lanes * Columns;
+#pragma unroll
+      for (int c = 0; c < Columns; ++c) own[first + c * spacing] = self.state[c];
+      if (p.leftover && split == 0 && y == 0) self.absorb_leftover(own, first, spacing);
+    }
+    finish_tile<Task>(memory, p.tiling, states, int(p.depth) * int(p.fold));
+  }
+
+ private:
+  using Op = typename Task::Op;
+  using State = typename Task::State;
+  using Reader = typename Task::Reader;
+  using Stored = typename Reader::Stored;
+  using Row = Pack<Stored, Columns>;
+
+  struct Thread {
+    const Parameters& p;
+    Reader reader;
+    Index tile;
+    Offsets column[Columns];
+    State state[Columns];
+
+    Index output_of(int column) const {
+      return tile * Index(p.tiling.width.value) + p.tiling.width.divide(column).remainder;
+    }
+
+    // A column past the last output reads that one again, which spares the loop a test.
+    Offsets locate_column(int column) const {
+      return p.tiling.locate(lesser(output_of(column), Index(p.tiling.outputs) - 1)) +
+             p.within_fold.times(p.tiling.width.divide(column).whole);
+    }
+
+    void absorb_share(Index split, int y) {
+      const Index end = p.rows.end(split), stride = Loads * int(p.depth);
+      Index first = p.rows.begin(split);
+#pragma unroll 1
+      for (; first + stride <= end; first += stride) absorb_batch<true>(first + y, end);
+      if (first + y < end) absorb_batch<false>(first + y, end);
+    }
+
+    // All loads are issued, into raw words, before the first is unpacked.
+    template <bool Full>
+    void absorb_batch(Index first, Index end) {
+      Offsets row[Loads];
+      bool present[Loads];
+#pragma unroll
+      for (int i = 0; i < Loads; ++i) {
+        present[i] = Full || first + i * int(p.depth) < end;
+        row[i] = p.reduced.locate(present[i] ? first + i * int(p.depth) : first);
+      }
+
+      Word<sizeof(Row)> loaded[Loads] = {};
+      if (p.packed) {
+#pragma unroll
+        for (int i = 0; i < Loads; ++i) {
+          if (present[i]) loaded[i] = load_word<sizeof(Row)>(reader.address(row[i] + column[0]));
+        }
+      } else {
+        Row gathered[Loads] = {};
+#pragma unroll
+        for (int k = 0; k < Loads * Columns; ++k) {
+          const int i = k / Columns, c = k % Columns;
+          if (present[i]) gathered[i].at[c] = load<Stored>(reader.address(row[i] + column[c]));
+        }
+#pragma unroll
+        for (int i = 0; i < Loads; ++i) loaded[i] = reinterpret<Word<sizeof(Row)>>(gathered[i]);
+      }
+
+#pragma unroll
+      for (int c = 0; c < Columns; ++c) {
+        Item<typename Reader::Value> items[Loads];
+#pragma unroll
+        for (int i = 0; i < Loads; ++i) {
+          items[i] = reader.item(reinterpret<Row>(loaded[i]).at[c], row[i] + column[c], present[i]);
+        }
+        state[c] = Op::absorb(state[c], items);
+      }
+    }
+
+    void absorb_leftover(State* own, int first, int spacing) const {
+      const Offsets row = p.reduced.locate(p.rows.total);
+      const int end = lesser<int>(p.leftover, first + Columns * spacing);
+#pragma unroll 1
+      for (int c = first; c < end; c += spacing) {
+        const Item<typename Reader::Value> items[] = {reader.read(row + locate_column(c))};
+        own[c] = Op::absorb(own[c], items);
+      }
+    }
+  };
+};
+
+}  // namespace accel

@@ -1,0 +1,132 @@
+// Moves a tile between global and shared memory, in memory order, so that accesses coalesce.
+#pragma once
+
+#include "layout.cuh"
+
+namespace accel {
+
+// Threads cover `stride` elements at a time. That is a whole number of rows, so each keeps its
+// column.
+struct Staging {
+  i64 packed;
+  i64 stride;
+  i64 stride_rows;
+};
+
+// A rectangle of the array, held row by row in slots that fit an input or an output element.
+// `locate(row, column)` gives the place of an element within the arrays.
+template <class Slot, class Locate>
+struct Tile {
+  static constexpr int kPackSize = 16 / sizeof(Slot);
+
+  Slot* slots;
+  const Divisor& width;
+  int rows, columns;
+  Locate locate;
+
+  template <class Input>
+  void load_from(const Input* input, const Staging& staging) const {
+    if (staging.packed) {
+      load_as<kPackSize>(input, staging);
+    } else {
+      load_as<1>(input, staging);
+    }
+    finish_copies();
+    __syncthreads();
+  }
+
+  template <class Output>
+  void store_to(Output* output, const Staging& staging) const {
+    __syncthreads();
+    if (staging.packed) {
+      store_as<kPackSize>(output, staging);
+    } else {
+      store_as<1>(output, staging);
+    }
+  }
+
+ private:
+  // The units that fall to one thread. Only the last pack of an array can be cut short.
+  template <int Size>
+  struct Cursor {
+    const Staging& staging;
+    int slot, end, row, column;
+
+    bool whole() const { return slot + Size <= end; }
+    int remnant() const { return Size > 1 ? end - slot : 0; }
+
+    void advance() {
+      slot += int(staging.stride);
+      row += int(staging.stride_rows);
+    }
+  };
+
+  template <int Size>
+  Cursor<Size> begin(const Staging& staging) const {
+    const int slot = threadIdx.x * Size;
+    const auto [row, column] = width.divide(slot);
+    const bool idle = slot >= int(staging.stride) || column >= columns;
+    return {staging, slot, idle ? 0 : rows * int(width.value), int(row), int(column)};
+  }
+
+  template <int Size>
+  Word<Size * sizeof(Slot)>& shared_word(int slot) const {
+    return *reinterpret_cast<Word<Size * sizeof(Slot)>*>(slots + slot);
+  }
+
+  template <class To, class From, int Size>
+  static Pack<To, Size> repack(Pack<From, Size> from) {
+    Pack<To, Size> to;
+#pragma unroll
+    for (int i = 0; i < Size; ++i) to.at[i] = reinterpret<To>(from.at[i]);
+    return to;
+  }
+
+  template <int Size, class Input>
+  void load_as(const Input* input, const Staging& staging) const {
+    constexpr int kBytes = Size * sizeof(Slot);
+    auto at = begin<Size>(staging);
+    const auto source = [&] { return input + locate(at.row, at.column).input; };
+
+    if constexpr (sizeof(Input) == sizeof(Slot) && kBytes >= 4) {
+#pragma unroll 4
+      for (; at.whole(); at.advance()) start_copy<kBytes>(slots + at.slot, source());
+    } else {
+      constexpr int kInFlight = 9;
+#pragma unroll 1
+      while (at.whole()) {
+        auto target = at;
+        Word<Size * sizeof(Input)> loaded[kInFlight] = {};
+#pragma unroll
+        for (int i = 0; i < kInFlight; ++i) {
+          if (!at.whole()) continue;
+          loaded[i] = load_word<Size * sizeof(Input)>(source());
+          at.advance();
+        }
+#pragma unroll
+        for (int i = 0; i < kInFlight; ++i, target.advance()) {
+          const auto widened = repack<Slot>(reinterpret<Pack<Input, Size>>(loaded[i]));
+          if (target.whole()) shared_word<Size>(target.slot) = reinterpret<Word<kBytes>>(widened);
+        }
+      }
+    }
+#pragma unroll 1
+    for (int i = 0; i < at.remnant(); ++i)
+      slots[at.slot + i] = reinterpret<Slot>(load<Input>(source() + i));
+  }
+
+  template <int Size, class Output>
+  void store_as(Output* output, const Staging& staging) const {
+    auto at = begin<Size>(staging);
+    const auto target = [&] { return output + locate(at.row, at.column).output; };
+#pragma unroll 4
+    for (; at.whole(); at.advance()) {
+      store(target(), repack<Output>(reinterpret<Pack<Slot, Size>>(shared_word<Size>(at.slot))));
+    }
+#pragma unroll 1
+    for (int i = 0; i < at.remnant(); ++i)
+      store(target() + i, reinterpret<Output>(slots[at.slot + i]));
+  }
+};
+
+}  // namespace accel

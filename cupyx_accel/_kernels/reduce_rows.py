@@ -1,0 +1,96 @@
+"""The planner of reduce_rows.cu."""
+
+from typing import NamedTuple
+
+from cupyx_accel._kernels import tuning
+from cupyx_accel._kernels.parameters import (
+    Divisor,
+    Field,
+    axes_field,
+    ceil_div,
+    power_of_two_from,
+    rank,
+)
+from cupyx_accel._kernels.source import PACK_BYTES, THREADS
+from cupyx_accel._kernels.tiling import Problem
+from cupyx_accel._kernels.types import instance
+from cupyx_accel._model.layout import count
+from cupyx_accel._model.program import Launch
+
+_MOST_LOADS = 16
+
+
+class _Segment(NamedTuple):
+    pack_size: int
+    packs: int
+    singles: int
+
+
+def _segment(problem: Problem) -> _Segment:
+    *others, row = problem.layout.kept + problem.layout.reduced
+    size = PACK_BYTES // problem.itemsize if row.step.input == 1 else 1
+    aligned = problem.is_aligned(size, [axis.step.input for axis in others])
+    longest_head = 0 if aligned else size - 1
+    packs = max(row.extent - longest_head, 0) // size
+    return _Segment(size, packs, row.extent - packs * size)
+
+
+def suits_rows(problem: Problem) -> bool:
+    kept, reduced = problem.layout.kept, problem.layout.reduced
+    if count(reduced) <= 1 or (kept and kept[-1].pace < reduced[-1].pace):
+        return False
+    shortest = tuning.SHORTEST_ROW_BYTES // problem.itemsize
+    whole_packs = _segment(problem).singles == 0 and count(reduced) >= shortest
+    return not kept or reduced[-1].extent >= shortest or whole_packs
+
+
+def _choose_lanes(problem: Problem, batches: int) -> int:
+    """For an output that would take one lane so many batches."""
+    *segments, row = problem.layout.reduced
+    kept = problem.layout.kept
+    useful = min(power_of_two_from(batches), THREADS)
+    lanes = max(tuning.ROW_LANES, power_of_two_from(ceil_div(batches, tuning.ROW_BATCHES)))
+    row_bytes = row.extent * problem.itemsize
+    interleaved = segments and kept and kept[-1].pace < segments[-1].pace
+    if interleaved and row_bytes < tuning.SHORT_SEGMENT_BYTES:
+        along_row = power_of_two_from(ceil_div(row_bytes, PACK_BYTES))
+        lanes = max(along_row, THREADS // power_of_two_from(kept[-1].extent))
+    to_fill_gpu = ceil_div(problem.resident_blocks * THREADS, max(problem.outputs, 1))
+    if not interleaved:
+        lanes = max(lanes, power_of_two_from(to_fill_gpu))
+    return min(lanes, useful)
+
+
+def plan_rows(problem: Problem) -> Launch:
+    *segments, row = problem.layout.reduced
+    segment = _segment(problem)
+    loads = min(tuning.BATCH_BYTES // (segment.pack_size * problem.itemsize), _MOST_LOADS)
+    if problem.task.op.is_costly:
+        loads = min(loads, 8 // segment.pack_size or 1)
+    packs, singles = count(segments) * segment.packs, count(segments) * segment.singles
+    units = max(packs, singles)
+    lanes = _choose_lanes(problem, ceil_div(units, loads))
+    width = THREADS // lanes
+    splits, batches = problem.split(width, ceil_div(units, loads * lanes))
+
+    fields: Field = (
+        axes_field(segments),
+        row.step,
+        Divisor(segment.packs),
+        Divisor(segment.singles),
+        (packs, batches * loads * lanes),
+        (singles, ceil_div(singles, splits)),
+        segment.packs * segment.pack_size,
+        lanes.bit_length() - 1,
+    )
+    kernel = instance(
+        "ReduceRows",
+        problem.task.type,
+        rank(problem.layout.kept),
+        len(segments),
+        segment.pack_size,
+        loads,
+    )
+    load_bytes = (segment.pack_size if packs else 1) * problem.itemsize
+    strategy = f"rows, {lanes} lanes for each output, {load_bytes}-byte loads"
+    return problem.launch(strategy, "reduce_rows.cu", kernel, width, splits, fields)

@@ -1,0 +1,174 @@
+"""The planner of scan_tiles.cu."""
+
+import math
+from typing import NamedTuple
+
+from cupyx_accel._kernels import tuning
+from cupyx_accel._kernels.operators import Task
+from cupyx_accel._kernels.parameters import (
+    Divisor,
+    Field,
+    axes_field,
+    ceil_div,
+    encode,
+    index_bits,
+    rank,
+    round_up,
+)
+from cupyx_accel._kernels.source import PACK_BYTES, THREADS, program
+from cupyx_accel._kernels.types import instance
+from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.layout import Axis, ScanLayout, count, merged
+from cupyx_accel._model.program import Device, Launch
+from cupyx_accel._model.requests import Scan
+
+_TICKET_BYTES = 128  # kTicketWords
+_SHORTEST_RUN = 9
+# Of a tile's results; the levels above fit in what remains of the promised 5% plus 4 MiB.
+_LEAF_SHARE = 0.04
+
+
+class _Shape(NamedTuple):
+    width: int
+    height: int
+    run: int
+
+    @property
+    def depth(self) -> int:
+        return ceil_div(self.height, self.run)
+
+
+def _longest_run(slot_bytes: int) -> int:
+    if slot_bytes <= 4:
+        return tuning.RUN_WORDS * 4 // slot_bytes
+    return tuning.RUN_WORDS * 4 // slot_bytes | 1
+
+
+def _choose_width(columns: int, widest: int, pack: int) -> int:
+    """All the columns if they fit; else equal strips of whole packs."""
+    if columns <= widest:
+        return columns
+    strips = ceil_div(columns, widest)
+    return widest if strips >= 8 else min(round_up(ceil_div(columns, strips), pack), widest)
+
+
+def _choose_shape(
+    layout: ScanLayout, slot_bytes: int, node_bytes: int, result_bytes: int, device: Device
+) -> _Shape:
+    length, columns = count(layout.scanned), count(layout.inner)
+    rows = count(layout.outer) * length
+    run, pack = _longest_run(slot_bytes), PACK_BYTES // slot_bytes
+
+    widest = min(tuning.STRIP_BYTES // slot_bytes, THREADS // 4)
+    while widest > 1 and node_bytes > _LEAF_SHARE * (THREADS // widest) * run * result_bytes:
+        widest //= 2
+    width = _choose_width(columns, widest, pack)
+
+    # A small array is spread more thinly, since its time is that of one thread's run.
+    spread = ceil_div(rows * columns, device.multiprocessors * THREADS)
+    run = min(run, max(spread, _SHORTEST_RUN) | 1)
+    most = THREADS // width * run
+
+    # Heights keep every tile on a pack's boundary.
+    granule = pack // math.gcd(width, pack) if width == columns else 1
+    if rows <= most:
+        return _Shape(width, rows, run)
+    whole_scans = most - most % math.lcm(length, granule)
+    if whole_scans >= most * (1 - tuning.WHOLE_SCAN_WASTE):
+        return _Shape(width, whole_scans, run)
+    # Equal tiles, where a last one that is nearly empty would matter.
+    height = min(round_up(ceil_div(rows, ceil_div(rows, most)), 8 * granule), most)
+    return _Shape(width, height - height % granule, run)
+
+
+def _staging(
+    array: ArraySpec,
+    operand: int,
+    layout: ScanLayout,
+    sequence: tuple[Axis, ...],
+    shape: _Shape,
+    pack: int,
+) -> tuple[bool, int, int]:
+    """`Staging` for the array whose steps are field `operand` of `Offsets`."""
+    rows = [axis.step[operand] for axis in sequence]
+    columns = [axis.step[operand] for axis in layout.inner]
+    first = array.address_bits // array.dtype.itemsize + layout.origin[operand]
+    width = shape.width
+    if columns in ([], [1]) and rows[-1:] == [width] and width == count(layout.inner):
+        # Whole rows follow each other, so a pack may straddle them.
+        borders = [*rows[:-1], *([sequence[-1].extent * width] if len(rows) > 1 else [])]
+        borders += [shape.height * width] if shape.height < count(sequence) else []
+    elif columns[-1:] == [1]:
+        borders = [*rows, *columns[:-1], layout.inner[-1].extent, width]
+    else:
+        borders = [1]
+    packed = all(offset % pack == 0 for offset in (first, *borders))
+    size = pack if packed else 1
+    stride = THREADS * size - THREADS * size % math.lcm(width, size)
+    return packed, stride, stride // width
+
+
+def plan_tiles(
+    request: Scan, target: ArraySpec, layout: ScanLayout, task: Task, device: Device
+) -> Launch:
+    sequence = merged(layout.outer + layout.scanned)
+    rows, columns, length = count(sequence), count(layout.inner), count(layout.scanned)
+    slot_bytes = max(request.a.dtype.itemsize, target.dtype.itemsize)
+    node_bytes = 2 * round_up(task.op.state_bytes, 4)  # each word has its mark
+    shape = _choose_shape(layout, slot_bytes, node_bytes, target.dtype.itemsize, device)
+    tiles, strips = ceil_div(rows, shape.height), ceil_div(columns, shape.width)
+
+    radix = tuning.ROW_RADIX if shape.depth >= tuning.ROW_RADIX else tuning.STRIP_RADIX
+    levels = []
+    if tiles > 1 and shape.height % length:
+        levels = [
+            tiles // radix**level for level in range(tiles.bit_length()) if radix**level <= tiles
+        ]
+
+    pack = PACK_BYTES // slot_bytes
+    loading = _staging(request.a, 0, layout, sequence, shape, pack)
+    fields: Field = (
+        layout.origin,
+        axes_field(sequence),
+        axes_field(layout.inner),
+        rows,
+        columns,
+        [Divisor(n) for n in (length, strips, shape.width, shape.height, shape.run)],
+        shape.depth,
+        loading,
+        _staging(target, 1, layout, sequence, shape, pack),
+        (tiles, radix.bit_length() - 1, len(levels), sum(levels)),
+    )
+    bits = index_bits(layout.origin, sequence + layout.inner)
+    parameters = encode(fields, bits)
+    batch, unroll = (3, 1) if task.op.is_costly else (11, 3)
+    kernel = instance(
+        "ScanTiles",
+        task.type,
+        request.exclusive,
+        rank(sequence),
+        len(layout.inner),
+        _longest_run(slot_bytes),
+        batch,
+        unroll,
+    )
+    load_bytes = (pack if loading[0] else 1) * request.a.dtype.itemsize
+    strategy = f"tiles of {shape.height} by {shape.width}, {load_bytes}-byte loads"
+    return Launch(
+        strategy=strategy + (f", joined by a tree of {len(levels)} levels" if levels else ""),
+        program=program(
+            "scan_tiles.cu",
+            kernel,
+            index_bits=bits,
+            parameter_bytes=len(parameters),
+            includes=task.op.includes,
+            checks=task.checks,
+            resident_blocks=3 if task.op.is_costly else tuning.SCAN_RESIDENT_BLOCKS,
+        ),
+        blocks=tiles * strips,
+        threads=THREADS,
+        parameters=parameters,
+        zeroed_bytes=_TICKET_BYTES + strips * sum(levels) * shape.width * node_bytes
+        if levels
+        else 0,
+    )

@@ -1,0 +1,124 @@
+"""What both reduction planners share: splitting long reductions, and the `Tiling` struct."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cupyx_accel._kernels import tuning
+from cupyx_accel._kernels.operators import Task
+from cupyx_accel._kernels.parameters import (
+    Divisor,
+    Field,
+    axes_field,
+    ceil_div,
+    encode,
+    index_bits,
+)
+from cupyx_accel._kernels.source import THREADS, program
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.layout import ReductionLayout, count
+from cupyx_accel._model.program import Device, Launch
+from cupyx_accel._model.requests import Reduction
+
+_CONSTANT_BYTES = 16
+_COUNTER_BYTES = 4
+
+# The splits of the lowest level may take this much; the levels above fit in what remains of the
+# promised 1% of the input plus 4 MiB.
+_SCRATCH_SHARE = 0.008
+_SCRATCH_BYTES = 3 << 20
+
+
+class Splitting(NamedTuple):
+    splits: int
+    batches: int  # for each thread of a split
+
+
+def constants_field(request: Reduction) -> Field:
+    """`Constants` in operands.cuh."""
+    initial = companion = b""
+    if request.initial is not None:
+        initial = request.initial.tobytes()
+    if isinstance(request.companion, np.generic):
+        companion = request.companion.astype(dtypes.arithmetic(request.element_dtype)).tobytes()
+    scalars = [scalar.ljust(_CONSTANT_BYTES, b"\0") for scalar in (initial, companion)]
+    return float(request.length), float(request.ddof), scalars
+
+
+@dataclass(frozen=True)
+class Problem:
+    request: Reduction
+    layout: ReductionLayout
+    task: Task
+    device: Device
+
+    @property
+    def outputs(self) -> int:
+        return count(self.layout.kept)
+
+    @property
+    def itemsize(self) -> int:
+        return self.request.a.dtype.itemsize
+
+    @property
+    def resident_blocks(self) -> int:
+        return self.device.multiprocessors * tuning.RESIDENT_BLOCKS
+
+    def is_aligned(self, pack: int, steps: list[int]) -> bool:
+        """Whether the first element, and all that the steps lead to, begin a pack."""
+        first = self.request.a.address_bits // self.itemsize + self.layout.origin.input
+        return all(offset % pack == 0 for offset in (first, *steps))
+
+    def split(self, width: int, batches: int) -> Splitting:
+        """For tiles of `width` outputs, where one block alone would need so many batches."""
+        tiles = max(ceil_div(self.outputs, width), 1)
+        wanted = tiles * batches // (self.resident_blocks * tuning.WAVES)
+        share = min(max(wanted, tuning.FEWEST_BATCHES), tuning.MOST_BATCHES)
+        allowance = _SCRATCH_BYTES + int(_SCRATCH_SHARE * self.request.a.size * self.itemsize)
+        affordable = allowance // (tiles * width * self.task.op.state_bytes)
+        splits = max(min(ceil_div(batches, share), affordable), 1)
+        share = max(ceil_div(batches, splits), 1)
+        return Splitting(max(ceil_div(batches, share), 1), share)
+
+    def launch(
+        self, strategy: str, file: str, kernel: str, width: int, splits: int, fields: Field
+    ) -> Launch:
+        """`fields` are those of the kernel's `Parameters` that follow its `Tiling`."""
+        layout = self.layout
+        tiles = ceil_div(self.outputs, width)
+        radix = tuning.MERGE_LOADS * max(THREADS // width, 1)
+        levels = [splits]
+        while levels[-1] > 1:
+            levels.append(ceil_div(levels[-1], radix))
+        members, groups = sum(levels[:-1]), sum(levels[1:])
+
+        tiling: Field = (
+            constants_field(self.request),
+            layout.origin,
+            axes_field(layout.kept),
+            self.outputs,
+            Divisor(width),
+            Divisor(tiles),
+            (splits, Divisor(radix), members, groups),
+        )
+        bits = index_bits(layout.origin, layout.kept + layout.reduced)
+        parameters = encode((tiling, fields), bits)
+        return Launch(
+            strategy=strategy + (f", in {splits} splits" if splits > 1 else ""),
+            program=program(
+                file,
+                kernel,
+                index_bits=bits,
+                parameter_bytes=len(parameters),
+                includes=self.task.op.includes,
+                checks=self.task.checks,
+                resident_blocks=tuning.RESIDENT_BLOCKS if self.task.op.state_bytes <= 24 else 2,
+            ),
+            blocks=tiles * splits,
+            threads=THREADS,
+            parameters=parameters,
+            scratch_bytes=tiles * members * width * self.task.op.state_bytes,
+            zeroed_bytes=tiles * groups * _COUNTER_BYTES,
+            restores_zeros=True,
+        )

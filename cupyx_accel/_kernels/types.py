@@ -1,0 +1,31 @@
+"""The CUDA type of each dtype."""
+
+from cupyx_accel._model.dtypes import DType, is_bfloat16
+
+_NAMES = {
+    "b1": "Bool",
+    "f2": "Half",
+    "f4": "float",
+    "f8": "double",
+    "c8": "Complex<float>",
+    "c16": "Complex<double>",
+} | {f"{kind}{size}": f"{kind}{8 * size}" for kind in "iu" for size in (1, 2, 4, 8)}
+
+
+def has_cuda_type(dtype: DType) -> bool:
+    return is_bfloat16(dtype) or f"{dtype.kind}{dtype.itemsize}" in _NAMES
+
+
+def cuda_type(dtype: DType) -> str:
+    return "BFloat16" if is_bfloat16(dtype) else _NAMES[f"{dtype.kind}{dtype.itemsize}"]
+
+
+def instance(template: str, *arguments: str | int | DType) -> str:
+    """A C++ template applied to type names, dtypes, integers and bools."""
+
+    def spell(argument: str | int | DType) -> str:
+        if isinstance(argument, str):
+            return argument
+        return str(argument).lower() if isinstance(argument, int) else cuda_type(argument)
+
+    return f"{template}<{', '.join(map(spell, arguments))}>"

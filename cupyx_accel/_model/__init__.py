@@ -1,0 +1,1 @@
+"""Operators, dtype rules, layouts, requests and errors: plain data, with no CuPy."""

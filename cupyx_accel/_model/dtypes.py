@@ -1,0 +1,67 @@
+"""Facts about dtypes. bfloat16 is known by its name, so that ml_dtypes stays optional."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+DType: TypeAlias = np.dtype[Any]
+
+BOOL: DType = np.dtype(np.bool_)
+INT64: DType = np.dtype(np.int64)
+UINT64: DType = np.dtype(np.uint64)
+INTP: DType = np.dtype(np.intp)
+FLOAT32: DType = np.dtype(np.float32)
+FLOAT64: DType = np.dtype(np.float64)
+
+
+def is_bfloat16(dtype: DType) -> bool:
+    return dtype.type.__name__ == "bfloat16"
+
+
+def kind(dtype: DType) -> str:
+    """NumPy's kind letter, with bfloat16 among the floats."""
+    return "f" if is_bfloat16(dtype) else dtype.kind
+
+
+def is_numeric(dtype: DType) -> bool:
+    # ml_dtypes' 8-bit floats claim the kind "f", but are not NumPy numbers.
+    return is_bfloat16(dtype) or (dtype.kind in "biufc" and dtype.type.__module__ == "numpy")
+
+
+def is_inexact(dtype: DType) -> bool:
+    return kind(dtype) in "fc"
+
+
+def is_half(dtype: DType) -> bool:
+    return kind(dtype) == "f" and dtype.itemsize == 2
+
+
+def inexact(dtype: DType) -> DType:
+    """The dtype itself, or float64 for integers and bool."""
+    return dtype if is_inexact(dtype) else FLOAT64
+
+
+def real_part(dtype: DType) -> DType:
+    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
+
+
+def arithmetic(dtype: DType) -> DType:
+    """The dtype itself, or float32 for the half types."""
+    return FLOAT32 if is_half(dtype) else dtype
+
+
+def promote(first: DType, second: DType) -> DType:
+    """NumPy's promotion; bfloat16 counts as float32 where NumPy finds no common dtype."""
+    try:
+        return np.promote_types(first, second)
+    except TypeError:
+        return np.promote_types(arithmetic(first), arithmetic(second))
+
+
+def promote_scalar(dtype: DType, value: Any) -> DType:
+    """Promotion with a scalar, of which a Python number gives its kind but not its width."""
+    if isinstance(value, np.generic):
+        return promote(dtype, value.dtype)
+    if is_bfloat16(dtype) and not isinstance(value, complex):
+        return dtype
+    return np.result_type(arithmetic(dtype) if is_bfloat16(dtype) else dtype, value)

@@ -1,0 +1,9 @@
+"""The two errors of our own. Bad arguments raise what NumPy raises."""
+
+
+class UnavailableError(RuntimeError):
+    """An accelerator that was asked for is absent, too old, or built for another CUDA."""
+
+
+class DeclinedError(RuntimeError):
+    """No accelerator that may be used takes the call."""

@@ -1,0 +1,1 @@
+"""CuPy, NVRTC, device facts and the search for optional libraries."""

@@ -1,0 +1,90 @@
+"""NVRTC, called directly: CuPy's own route to it forces subnormals to be flushed."""
+
+import functools
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+from cupyx_accel._model.errors import UnavailableError
+from cupyx_accel._model.program import Program
+from cupyx_accel._runtime import kernel_cache, libraries
+
+_OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
+_INSTALL = "install CuPy with its extra: cupy-cuda12x[ctk] or cupy-cuda13x[ctk]"
+
+
+def _nvrtc() -> Any:
+    from cupy_backends.cuda.libs import nvrtc
+
+    return nvrtc
+
+
+@functools.cache
+def version() -> str:
+    """Raises UnavailableError if NVRTC cannot be loaded."""
+    try:
+        return "{}.{}".format(*_nvrtc().getVersion())
+    except (ImportError, OSError, RuntimeError) as error:
+        raise UnavailableError(f"NVRTC cannot be loaded; {_INSTALL}") from error
+
+
+@functools.cache
+def _identity() -> str:
+    """Tells apart even the patch releases of NVRTC, which report one version."""
+    release = version()
+    library = Path(libraries.nvidia_library_path("nvrtc", _INSTALL)).resolve()
+    status = library.stat()
+    return f"{release} {library} {status.st_size} {status.st_mtime_ns}"
+
+
+@functools.cache
+def cub_include_directories() -> tuple[Path, ...]:
+    """CuPy's copy of CUB, and the CUDA headers. Raises UnavailableError if one is missing."""
+    import cupy
+
+    bundled = Path(cupy.__file__).parent / "_core" / "include" / "cupy" / "_cccl"
+    if not bundled.is_dir():
+        raise UnavailableError(f"this CuPy has no CUB headers; {_INSTALL}")
+    cuda = libraries.nvidia_header_directory("cudart", _INSTALL)
+    return (*(bundled / part for part in ("cub", "thrust", "libcudacxx")), Path(cuda))
+
+
+def compile_program(program: Program, compute_capability: int) -> bytes:
+    """Machine code, or PTX for the driver to finish if the GPU is newer than NVRTC."""
+    nvrtc = _nvrtc()
+    known = max(arch for arch in nvrtc.getSupportedArchs() if arch <= compute_capability)
+    exact = known == compute_capability
+    options = [*_OPTIONS, f"-arch={'sm' if exact else 'compute'}_{known}"]
+    if program.uses_cub:
+        options += [f"-I{os.fspath(path)}" for path in cub_include_directories()]
+
+    headers = program.headers()
+    texts, names = [text.encode() for text in headers.values()], [name.encode() for name in headers]
+    handle = nvrtc.createProgram(program.source, f"main_{program.name}.cu", texts, names)
+    try:
+        nvrtc.compileProgram(handle, options)
+        # CuPy drops the last byte as if it ended a string; in machine code it is part of the file.
+        return bytes(nvrtc.getCUBIN(handle) if exact else nvrtc.getPTX(handle)) + b"\0"
+    except nvrtc.NVRTCError as error:
+        log = nvrtc.getProgramLog(handle)
+        raise RuntimeError(f"NVRTC failed on\n{program.source}\n{log}") from error
+    finally:
+        nvrtc.destroyProgram(handle)
+
+
+def _cache_key(program: Program, compute_capability: int) -> str:
+    inputs = [_identity(), compute_capability, _OPTIONS, program.source, dict(program.headers())]
+    if program.uses_cub:
+        inputs += [(path, path.stat().st_mtime_ns) for path in cub_include_directories()]
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()
+
+
+def build(program: Program, compute_capability: int) -> bytes:
+    """The compiled program, from the disk cache if it is there."""
+    key = _cache_key(program, compute_capability)
+    binary = kernel_cache.load(key)
+    if binary is None:
+        binary = compile_program(program, compute_capability)
+        kernel_cache.store(key, binary)
+    return binary

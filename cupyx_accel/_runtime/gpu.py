@@ -1,0 +1,117 @@
+"""The gate to CuPy, and the few CUDA calls that the package makes through it."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from cupyx_accel._model.arrays import Array, ArraySpec
+from cupyx_accel._model.errors import UnavailableError
+from cupyx_accel._model.program import Device, Program
+from cupyx_accel._runtime import compiler
+
+_OLDEST_CUPY = 14
+_INSTALL = "install cupy-cuda12x[ctk] or cupy-cuda13x[ctk], whichever fits the driver"
+
+# Of cudaDeviceAttr, which CuPy does not export.
+_MULTIPROCESSOR_COUNT, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 16, 75, 76
+
+
+class Gpu:
+    """Making one starts no CUDA context. The tests put a CPU emulator in its place."""
+
+    def __init__(self) -> None:
+        try:
+            import cupy
+            from cupy_backends.cuda.api import driver
+        except ImportError as error:
+            raise UnavailableError(f"CuPy cannot be imported; {_INSTALL}") from error
+        if int(cupy.__version__.split(".")[0]) < _OLDEST_CUPY:
+            raise UnavailableError(
+                f"CuPy {cupy.__version__} is older than {_OLDEST_CUPY}; {_INSTALL}"
+            )
+        if cupy.cuda.runtime.is_hip:
+            raise UnavailableError(f"this CuPy is built for ROCm, not CUDA; {_INSTALL}")
+
+        self.cupy = cupy
+        # Bound directly, since a Python method around each would slow every small call.
+        self.current_device: Callable[[], int] = cupy.cuda.runtime.getDevice
+        self.set_device: Callable[[int], None] = cupy.cuda.runtime.setDevice
+        self.current_stream: Callable[[], Any] = cupy.cuda.get_current_stream
+        self.launch: Callable[..., None] = driver.launchKernel
+        self.memset: Callable[[int, int, int, int], None] = cupy.cuda.runtime.memsetAsync
+        self.is_capturing: Callable[[int], bool] = cupy.cuda.runtime.streamIsCapturing
+        self._kernels: dict[tuple[int, Program], Any] = {}
+
+    @property
+    def cuda_version(self) -> int:
+        """That of CuPy's runtime, as 1000 * major + 10 * minor."""
+        return int(self.cupy.cuda.runtime.runtimeGetVersion())
+
+    def facts(self, device: int) -> Device:
+        return _facts(self.cupy.cuda.runtime, device)
+
+    def kernel(self, program: Program, device: int) -> int:
+        """The program's kernel on `device`, which must be current. It is never unloaded."""
+        function = self._kernels.get((device, program))
+        if function is None:
+            module = self.cupy.cuda.Module()
+            module.load(compiler.build(program, self.facts(device).compute_capability))
+            # Of two threads that race here, both must use the kernel that stays alive.
+            function = self._kernels.setdefault(
+                (device, program), module.get_function(program.name)
+            )
+        return int(function.ptr)
+
+    def scratch(self, nbytes: int, stream: int) -> Any:
+        """Memory for work on the current stream; hold it until that work is queued.
+
+        A graph keeps raw addresses that CuPy's pool would hand out again, so during capture the
+        memory belongs to the graph.
+        """
+        if stream and self.is_capturing(stream):
+            return self.cupy.cuda.malloc_async(nbytes)
+        return self.cupy.cuda.alloc(nbytes)
+
+    def temporary(self, spec: ArraySpec) -> Array:
+        """An array in scratch memory, for a `spec` without gaps."""
+        memory = self.scratch(max(spec.byte_bounds[1], 1), self.current_stream().ptr)
+        return self.cupy.ndarray(spec.shape, spec.dtype, memory, spec.strides)
+
+    def allocator(self, spec: ArraySpec) -> Callable[[], Array]:
+        """A maker of new arrays, for a `spec` without gaps."""
+        if spec.is_c_contiguous:
+            return functools.partial(self.cupy.ndarray, spec.shape, spec.dtype)
+        order = spec.memory_order
+        stored_shape = tuple(spec.shape[axis] for axis in order)
+        restore = tuple(order.index(axis) for axis in range(spec.ndim))
+        return lambda: self.cupy.ndarray(stored_shape, spec.dtype).transpose(restore)
+
+    def to_host(self, array: Array) -> Array:
+        """Waits for the current stream."""
+        return array.get()
+
+
+@functools.cache
+def _facts(runtime: Any, device: int) -> Device:
+    major, minor, multiprocessors = (
+        runtime.deviceGetAttribute(attribute, device)
+        for attribute in (_CAPABILITY_MAJOR, _CAPABILITY_MINOR, _MULTIPROCESSOR_COUNT)
+    )
+    return Device(multiprocessors, 10 * major + minor)
+
+
+_instance: Gpu | None = None
+
+
+def gpu() -> Gpu:
+    """Raises UnavailableError if there is no usable CuPy."""
+    global _instance
+    if _instance is None:
+        _instance = Gpu()
+    return _instance
+
+
+def is_device_array(value: object) -> bool:
+    """Never imports CuPy: if nobody has, none of its arrays exist."""
+    return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
