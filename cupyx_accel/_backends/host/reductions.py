@@ -103,6 +103,9 @@ def _variance(call: _Call) -> Array:
         if centre is None:
             centre = _divide(total(call.values, request.axes, dtype, present), count)
         deviations = np.asarray(np.subtract(call.values, centre, dtype=dtype))
+        if call.companion is None and dtype == request.element_dtype:
+            # With no digits to spare, the mean's own rounding would show in the variance.
+            deviations -= _divide(total(deviations, request.axes, dtype, present), count)
     if dtype.kind == "c":
         squares = np.asarray(deviations.real**2 + deviations.imag**2)
     else:

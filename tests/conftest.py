@@ -1,0 +1,89 @@
+import os
+import shutil
+
+import hypothesis
+import pytest
+
+import cupyx_accel as ca
+from tests.emulator import emulated_gpu
+from tests.machines import HAS_CUPY, Machine, has_gpu
+
+GPU_BACKENDS = ("native", "cub_device", "cub_block", "cutensor", "default")
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture(autouse=True)
+def built_in_order(monkeypatch):
+    monkeypatch.delenv("CUPYX_ACCELERATORS", raising=False)
+    ca.set_accelerators()
+    yield
+    ca.set_accelerators()
+
+
+@pytest.fixture
+def emulator():
+    if not HAS_CUPY:
+        pytest.skip("the emulator needs CuPy, though no GPU")
+    if not shutil.which(os.environ.get("CXX", "g++")):
+        pytest.skip("the emulator needs g++")
+    with emulated_gpu() as emulated:
+        yield emulated
+
+
+def _machine(request):
+    if request.param == "host":
+        return Machine("numpy")
+    if request.param == "emulator":
+        emulated = request.getfixturevalue("emulator")
+        return Machine("native", emulated.to_device, emulated.to_host)
+
+    import cupy
+
+    if request.param == "default" and request.node.get_closest_marker("beyond_cupy"):
+        pytest.skip("stock CuPy does not promise this")
+    try:
+        ca.accelerators(request.param)
+    except ca.UnavailableError as error:
+        pytest.skip(str(error))
+    return Machine(request.param, cupy.array, cupy.ndarray.get)
+
+
+def _on_gpu(*backends):
+    return [pytest.param(backend, marks=pytest.mark.gpu) for backend in backends]
+
+
+@pytest.fixture(params=["host", "emulator", *_on_gpu(*GPU_BACKENDS)])
+def machine(request):
+    """Every back end in turn."""
+    return _machine(request)
+
+
+@pytest.fixture(params=["emulator", *_on_gpu("native")])
+def native(request):
+    """Our own kernels, emulated and real."""
+    return _machine(request)
+
+
+@pytest.fixture(params=["host", "emulator", *_on_gpu("native")])
+def ours(request):
+    """The back ends that take every call."""
+    return _machine(request)
+
+
+@pytest.fixture(params=_on_gpu(*GPU_BACKENDS))
+def on_gpu(request):
+    """Every back end of a real GPU."""
+    return _machine(request)

@@ -1,0 +1,140 @@
+"""A GPU made of the CPU: real CuPy arrays over host memory, and the real kernels built by g++.
+
+It replaces only `Gpu`, so a test passes through the package's own checks, cache, plans and argument
+buffers. It finds faults of index, tail, alignment and identity, but no races. CuPy's own kernels do
+not run on it: use `to_device` and `to_host`, and views, to make and read arrays.
+"""
+
+import contextlib
+import ctypes
+import mmap
+import threading
+import types
+import weakref
+
+import numpy as np
+
+from cupyx_accel._dispatch.plans import forget_runners
+from cupyx_accel._model.program import Device
+from cupyx_accel._runtime import gpu as gate
+from cupyx_accel._runtime import launcher
+from tests.emulator import build
+
+GUARD_BYTES = 256
+POISON = 0xA5
+# Larger allocations stay untouched, and so take no memory.
+MOST_POISONED_BYTES = 1 << 28
+# Of the addresses in `Memory`.
+WRITABLE = (False, True, True, False, False, True, True)
+
+
+class EmulatorFaultError(AssertionError):
+    pass
+
+
+class Allocation:
+    def __init__(self, nbytes):
+        self.bytes = np.frombuffer(mmap.mmap(-1, nbytes + 2 * GUARD_BYTES), np.uint8)
+        self.begin = self.bytes.ctypes.data + GUARD_BYTES
+        self.end = self.begin + nbytes
+        self.bytes[:GUARD_BYTES] = self.bytes[-GUARD_BYTES:] = POISON
+        if nbytes <= MOST_POISONED_BYTES:
+            self.bytes[:] = POISON
+
+    def guards_are_intact(self):
+        guards = self.bytes[:GUARD_BYTES], self.bytes[-GUARD_BYTES:]
+        return all((guard == POISON).all() for guard in guards)
+
+
+class EmulatedGpu(gate.Gpu):
+    """Two multiprocessors, so that small arrays reach the paths that split work over blocks."""
+
+    def __init__(self, multiprocessors=2):
+        super().__init__()
+        self.multiprocessors = multiprocessors
+        self.device = 0
+        self.stream = types.SimpleNamespace(ptr=0)
+        self.launches = 0
+        self.current_device = lambda: self.device
+        self.set_device = lambda device: setattr(self, "device", device)
+        self.current_stream = lambda: self.stream
+        self.is_capturing = lambda stream: False
+        self.memset = lambda address, value, nbytes, stream: ctypes.memset(address, value, nbytes)
+        self.launch = self._launch
+        self._allocations = weakref.WeakValueDictionary()
+        self._lock = threading.RLock()
+        self._scheduler = ctypes.CDLL(build.scheduler_library(), ctypes.RTLD_GLOBAL)
+        self._scheduler.emulator_launch.restype = ctypes.c_char_p
+
+    def facts(self, device):
+        return Device(self.multiprocessors, 90)
+
+    def kernel(self, program, device):
+        assert device == self.device, "a kernel was loaded for a device that is not current"
+        if (device, program) not in self._kernels:
+            self._kernels[device, program] = ctypes.CDLL(build.kernel_library(program)).entry
+        return ctypes.cast(self._kernels[device, program], ctypes.c_void_p).value
+
+    def allocate(self, nbytes):
+        allocation = Allocation(nbytes)
+        with self._lock:
+            self._allocations[allocation.begin] = allocation
+        cuda = self.cupy.cuda
+        memory = cuda.UnownedMemory(allocation.begin, nbytes, allocation, self.device)
+        return cuda.MemoryPointer(memory, 0)
+
+    def host_view(self, array):
+        """A NumPy array over the same memory."""
+        if array.size == 0:
+            return np.empty(array.shape, array.dtype)
+        allocation = self._find(array.data.ptr)
+        offset = array.data.ptr - allocation.bytes.ctypes.data
+        return np.ndarray(array.shape, array.dtype, allocation.bytes, offset, array.strides)
+
+    def to_device(self, values):
+        values = np.asarray(values)
+        array = self.cupy.ndarray(values.shape, values.dtype)
+        self.host_view(array)[...] = values
+        return array
+
+    def to_host(self, array):
+        return self.host_view(array).copy()
+
+    def _find(self, address):
+        with self._lock:
+            candidates = list(self._allocations.values())
+        return next((each for each in candidates if each.begin <= address < each.end), None)
+
+    def _launch(self, kernel, blocks, _y, _z, threads, _by, _bz, _shared, stream, table, _extra):
+        memory = ctypes.c_uint64.from_address(table).value
+        used = map(self._find, (ctypes.c_uint64 * len(WRITABLE)).from_address(memory))
+        allowed = [pair for pair in zip(used, WRITABLE, strict=True) if pair[0]]
+        regions = np.array([(each.begin, each.end, write) for each, write in allowed], np.uint64)
+        with self._lock:
+            self.launches += 1
+            # Every other launch runs its blocks backwards, which must not change a bit.
+            fault = self._scheduler.emulator_launch(
+                ctypes.c_void_p(kernel), ctypes.c_void_p(table), blocks, threads,
+                self.launches % 2, ctypes.c_void_p(regions.ctypes.data), len(regions),
+            )  # fmt: skip
+        if fault:
+            raise EmulatorFaultError(fault.decode())
+        if not all(each.guards_are_intact() for each, _ in allowed):
+            raise EmulatorFaultError("a write into a guard zone")
+
+
+@contextlib.contextmanager
+def emulated_gpu(**options):
+    """Within this, CuPy arrays live in host memory and the package's kernels run on the CPU."""
+    emulator = EmulatedGpu(**options)
+    cuda = emulator.cupy.cuda
+    before = gate._instance, launcher._thread, cuda.get_allocator()
+    gate._instance, launcher._thread = emulator, threading.local()
+    cuda.set_allocator(emulator.allocate)
+    forget_runners()
+    try:
+        yield emulator
+    finally:
+        gate._instance, launcher._thread, allocator = before
+        cuda.set_allocator(allocator)
+        forget_runners()

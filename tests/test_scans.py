@@ -1,0 +1,139 @@
+"""Every scan against NumPy: by dtype, by shape, by layout and by direction."""
+
+import numpy as np
+import pytest
+
+import cupyx_accel as ca
+from tests.layouts import VIEWS
+from tests.reference import SCANS, assert_right, sample
+
+
+def check(machine, function, stored, axis, view=VIEWS["plain"]):
+    held = machine.array(stored)
+    got = machine.get(machine.call(getattr(ca, function), view(held), axis))
+    assert_right(function, got, view(stored), axis)
+    assert machine.get(held).tobytes() == stored.tobytes()
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((70, 301), None), ((301, 70), 0), ((7, 900), 0)])
+@pytest.mark.parametrize("function", SCANS)
+def test_every_function(machine, function, shape, axis):
+    check(machine, function, sample(function, shape, "f4"), axis)
+
+
+@pytest.mark.beyond_cupy
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [
+        *(("cumsum", dtype) for dtype in ("?", "i1", "u2", "i4", "u8", "f2", "f8", "c8", "c16")),
+        *(("cumprod", dtype) for dtype in ("i2", "i8", "c8")),
+        *(("cummax", dtype) for dtype in ("?", "i1", "u8", "f2", "c16")),
+        *(("logcumsumexp", dtype) for dtype in ("i4", "f2", "f8", "c8", "c16")),
+    ],
+)
+@pytest.mark.parametrize("axis", [None, 0])
+def test_dtypes(machine, function, dtype, axis):
+    check(machine, function, sample(function, (3001, 24), dtype), axis)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("width", [1, 2, 3, 5, 8, 16, 33, 34, 65, 127, 260, 4096, 8448, 20_001])
+@pytest.mark.parametrize(("function", "dtype"), [("cumsum", "i8"), ("logcumsumexp", "f4")])
+def test_widths(machine, function, dtype, width, axis):
+    check(machine, function, sample(function, (60_003 // width + 1, width), dtype), axis)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1, -1])
+@pytest.mark.parametrize("view", VIEWS)
+def test_views(machine, view, axis):
+    check(machine, "cumsum", sample("cumsum", (14, 160, 20), "i8"), axis, VIEWS[view])
+
+
+@pytest.mark.parametrize("shape", [(400_003,), (5, 90_001), (9001, 70), (3, 7001, 12)])
+def test_a_deep_tree_of_tiles(native, shape, monkeypatch):
+    monkeypatch.setattr("cupyx_accel._kernels.tuning.ROW_RADIX", 4)
+    monkeypatch.setattr("cupyx_accel._kernels.tuning.STRIP_RADIX", 2)
+    check(native, "cumsum", sample("cumsum", shape, "i8"), int(np.argmax(shape)))
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize(("shape", "axis"), [((9, 2000), 1), ((2000, 9), 0), ((5, 900), 0)])
+def test_reverse_and_exclusive(machine, shape, axis, exclusive, reverse):
+    x = sample("cumsum", shape, "i8")
+    forwards = np.flip(x, axis) if reverse else x
+    expected = np.cumsum(forwards, axis) - forwards * exclusive
+    got = machine.run(ca.cumsum, x, axis, reverse=reverse, exclusive=exclusive)
+    np.testing.assert_array_equal(got, np.flip(expected, axis) if reverse else expected)
+
+
+def test_reverse_of_a_flattened_view(ours):
+    x = sample("cumsum", (30, 40), "i8")
+    got = ours.get(ours.call(ca.cumsum, ours.array(x).T, reverse=True))
+    np.testing.assert_array_equal(got, np.cumsum(x.T.ravel()[::-1])[::-1])
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "identity"),
+    [
+        ("cumsum", "f4", 0),
+        ("cumprod", "f4", 1),
+        ("cummin", "f2", np.inf),
+        ("cummax", "f4", -np.inf),
+        ("cummin", "u1", 255),
+        ("cummax", "i2", -32768),
+        ("cummin", "i8", 2**63 - 1),
+        ("cummin", "?", True),
+        ("logcumsumexp", "f4", -np.inf),
+        ("logcumsumexp", "c8", -np.inf),
+    ],
+)
+def test_an_exclusive_scan_starts_from_the_identity(ours, function, dtype, identity):
+    got = ours.run(getattr(ca, function), np.zeros(2, dtype), exclusive=True)
+    assert got.tolist() == [identity, 0]
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((5000,), None), ((7, 900), 0), ((7, 900), 1), ((3, 0), 1)]
+)
+@pytest.mark.parametrize(("function", "initial"), [("sum", 0), ("prod", 1)])
+def test_include_initial(machine, function, initial, shape, axis):
+    x = sample(function, shape, "i8")
+    got = machine.run(getattr(ca, f"cumulative_{function}"), x, axis=axis, include_initial=True)
+    expected = np.insert(getattr(np, f"cum{function}")(x, axis), 0, initial, axis)
+    np.testing.assert_array_equal(got, expected, strict=True)
+
+
+def test_cumulative_sum_needs_an_axis_for_several_dimensions(ours):
+    with pytest.raises(ValueError, match="axis is required"):
+        ours.run(ca.cumulative_sum, np.ones((2, 2)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((), None), ((), 0), ((0,), 0), ((0, 3), 0), ((0, 3), 1)]
+)
+def test_scalars_and_empty_arrays(ours, shape, axis):
+    check(ours, "cumsum", np.full(shape, 2, "f4"), axis)
+
+
+def test_zero_strides(ours):
+    x = ours.broadcast_to(ours.array([[1, 2, 3]], "i8"), (4000, 3))
+    expected = np.arange(1, 4001)[:, None] * [1, 2, 3]
+    np.testing.assert_array_equal(ours.get(ours.call(ca.cumsum, x, 0)), expected)
+
+
+@pytest.mark.parametrize("total", [0, -1])
+def test_no_total_can_pass_for_not_ready(machine, total):
+    x = np.zeros(60_000, "i8")
+    x[0] = total
+    assert (machine.run(ca.cumsum, x) == total).all()
+
+
+@pytest.mark.beyond_cupy
+@pytest.mark.parametrize(("shape", "axis"), [((30_000,), 0), ((3000, 9), 0), ((5, 900), 0)])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_in_place(machine, shape, axis, reverse):
+    x = sample("cumsum", shape, "i8")
+    held = machine.array(x)
+    assert machine.call(ca.cumsum, held, axis, out=held, reverse=reverse) is held
+    np.testing.assert_array_equal(machine.get(held), ca.cumsum(x, axis, reverse=reverse))
