@@ -1,0 +1,31 @@
+"""2^28 float32 as rows by columns, at many widths, along both axes."""
+
+import pytest
+
+from bench import timing, workloads
+from bench.contenders import contender
+from bench.floor import floor_microseconds
+
+# Some peers take a minute at some widths. A thin slice is tried first, and if it predicts more
+# than this, under 1% of the floor, the point is left out.
+LONGEST_MICROSECONDS = 70_000
+SLICES = 256
+
+
+def is_hopeless(name, workload, x):
+    rows, columns = x.shape
+    shape = (rows // SLICES, columns) if rows > columns else (rows, columns // SLICES)
+    with contender(name, workload, x.reshape(-1)[: shape[0] * shape[1]].reshape(shape)) as call:
+        return timing.microseconds(call, seconds=0) * SLICES > LONGEST_MICROSECONDS
+
+
+@pytest.mark.parametrize("name", ["native", "cupy", "torch"])
+@pytest.mark.parametrize("workload", workloads.sweep(), ids=str)
+def test_width(measure, row, workload, name):
+    x = workload.array()
+    if name != "native" and is_hopeless(name, workload, x):
+        pytest.skip("under 1% of the floor")
+    with contender(name, workload, x) as call:
+        if name == "native":
+            row(workload)["floor"] = round(floor_microseconds(workload, x, call()), 1)
+        row(workload)[name] = measure(call)
