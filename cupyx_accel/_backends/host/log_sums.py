@@ -83,7 +83,7 @@ def _scan_in_place(states: LogSum) -> None:
 
 
 def running_log_sum(exponents: Array) -> Array:
-    """Along the last axis. NumPy's logaddexp takes no complex numbers."""
+    """Along the last axis. NumPy's logaddexp takes no complex numbers, and its scan drifts."""
     levels, factors = _terms(exponents, None)
     states = LogSum(levels, factors, np.zeros_like(factors))
     _scan_in_place(states)

@@ -60,10 +60,11 @@ def scan(request: Scan, a: Array) -> Array:
         target = target[..., 1:]
         source = source[..., : target.shape[-1]]
 
+    # A narrow result has digits to spare in `dtype`, and can take the plain serial scan.
+    drifts = dtypes.is_inexact(dtype) and dtype == element
     with np.errstate(all="ignore"):
-        if name == "logsumexp" and dtype.kind == "c":
+        if name == "logsumexp" and (drifts or dtype.kind == "c"):
             target[...] = running_log_sum(source.astype(dtype))
         else:
-            drifts = name in ("sum", "logsumexp") and dtypes.is_inexact(dtype) and dtype == element
-            _accumulate(_UFUNCS[name], source, target, in_blocks=drifts)
+            _accumulate(_UFUNCS[name], source, target, in_blocks=drifts and name == "sum")
     return result
