@@ -43,9 +43,19 @@ def emulator():
         yield emulated
 
 
-def _machine(request):
+def _if_installed(machine):
+    try:
+        ca.accelerators(machine.backend)
+    except ca.UnavailableError as error:
+        pytest.skip(str(error))
+    return machine
+
+
+def machine_for(request):
     if request.param == "host":
         return Machine("numpy")
+    if request.param == "onednn":
+        return _if_installed(Machine("onednn"))
     if request.param == "emulator":
         emulated = request.getfixturevalue("emulator")
         return Machine("native", emulated.to_device, emulated.to_host)
@@ -54,11 +64,7 @@ def _machine(request):
 
     if request.param == "default" and request.node.get_closest_marker("beyond_cupy"):
         pytest.skip("stock CuPy does not promise this")
-    try:
-        ca.accelerators(request.param)
-    except ca.UnavailableError as error:
-        pytest.skip(str(error))
-    return Machine(request.param, cupy.array, cupy.ndarray.get)
+    return _if_installed(Machine(request.param, cupy.array, cupy.ndarray.get))
 
 
 def _on_gpu(*backends):
@@ -68,22 +74,32 @@ def _on_gpu(*backends):
 @pytest.fixture(params=["host", "emulator", *_on_gpu(*GPU_BACKENDS)])
 def machine(request):
     """Every back end in turn."""
-    return _machine(request)
+    return machine_for(request)
 
 
 @pytest.fixture(params=["emulator", *_on_gpu("native")])
 def native(request):
     """Our own kernels, emulated and real."""
-    return _machine(request)
+    return machine_for(request)
 
 
 @pytest.fixture(params=["host", "emulator", *_on_gpu("native")])
 def ours(request):
     """The back ends that take every call."""
-    return _machine(request)
+    return machine_for(request)
 
 
 @pytest.fixture(params=_on_gpu(*GPU_BACKENDS))
 def on_gpu(request):
     """Every back end of a real GPU."""
-    return _machine(request)
+    return machine_for(request)
+
+
+@pytest.fixture(params=["host", "onednn", "emulator", *_on_gpu("cublaslt", "cudnn", "default")])
+def multiplier(request, monkeypatch):
+    """Every back end of a product. On the emulator NumPy multiplies, and our pass follows."""
+    if request.param != "emulator":
+        return machine_for(request)
+    emulated = request.getfixturevalue("emulator")
+    emulated.emulate_matmul(monkeypatch)
+    return Machine("default", emulated.to_device, emulated.to_host)

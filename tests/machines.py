@@ -33,7 +33,7 @@ class Machine:
 
     @property
     def is_host(self):
-        return self.backend == "numpy"
+        return self.backend in ("numpy", "onednn")
 
     def array(self, values, dtype=None):
         return self._to_device(np.array(values, dtype, order="C"))

@@ -105,6 +105,12 @@ def check_out_shape(out: ArraySpec | None, shape: tuple[int, ...]) -> None:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
 
 
+def check_broadcasts(array: ArraySpec, name: str, shape: tuple[int, ...]) -> None:
+    pairs = zip(reversed(array.shape), reversed(shape), strict=False)
+    if array.ndim > len(shape) or any(own not in (1, wanted) for own, wanted in pairs):
+        raise ValueError(f"{name} has shape {array.shape}, which does not broadcast to {shape}")
+
+
 def overlap(out: Array, *inputs: Any) -> Overlap:
     """How a device `out` lies relative to those of the inputs that are device arrays."""
     found = Overlap.NONE

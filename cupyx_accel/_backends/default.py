@@ -5,8 +5,10 @@ from functools import partial
 from typing import Any
 
 from cupyx_accel._backends.base import Backend, Plan, Refusal, Runner
+from cupyx_accel._backends.default_products import plan_plain_product
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.operators import SIGNED_LOGSUMEXP
+from cupyx_accel._model.products import Product
 from cupyx_accel._model.requests import Reduction, Scan
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy
@@ -16,12 +18,14 @@ _OPTIONS_OFFERED = ("b", "include_initial")
 
 class StockCupy(Backend):
     name = "default"
-    serves = (Reduction, Scan)
+    serves = (Reduction, Scan, Product)
 
     def probe(self) -> str:
         return f"CuPy {gpu().cupy.__version__}"
 
-    def plan(self, request: Reduction | Scan) -> Plan | Refusal:
+    def plan(self, request: Reduction | Scan | Product) -> Plan | Refusal:
+        if isinstance(request, Product):
+            return plan_plain_product(request)
         module = "cupyx.scipy.special" if request.function == "logsumexp" else "cupy"
         if module == "cupy" and not hasattr(gpu().cupy, request.function):
             return Refusal(f"CuPy has no {request.function}")

@@ -4,7 +4,7 @@ from cupyx_accel._kernels.parameters import axes_field, ceil_div, encode, index_
 from cupyx_accel._kernels.source import THREADS, program
 from cupyx_accel._kernels.types import cuda_type, instance
 from cupyx_accel._model.arrays import ArraySpec
-from cupyx_accel._model.layout import Offsets, copy_layout
+from cupyx_accel._model.layout import Offsets, elementwise_layout
 from cupyx_accel._model.program import Launch
 
 _PER_THREAD = 4  # kPerThread
@@ -13,7 +13,7 @@ _PER_THREAD = 4  # kPerThread
 def _plan(
     source_type: str, source: ArraySpec, target: ArraySpec, value: float, divides: bool
 ) -> Launch:
-    axes = copy_layout(source, target)
+    axes = elementwise_layout(source, target)
     bits = index_bits(Offsets(), axes)
     parameters = encode((axes_field(axes), target.size, float(value)), bits)
     kernel = instance("Copy", source_type, target.dtype, rank(axes), divides)

@@ -2,7 +2,9 @@
 
 import struct
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from cupyx_accel._model.layout import Axis, Offsets, count
 
@@ -37,6 +39,11 @@ def rank(axes: Sequence[Axis]) -> int:
 
 def axes_field(axes: Sequence[Axis]) -> Field:
     return [(Divisor(axis.extent), axis.step) for axis in axes or [Axis(1)]]
+
+
+def scalar_field(scalar: "np.generic[Any] | None") -> Field:
+    """Room for any number, which the kernel reads as the type that it expects."""
+    return (b"" if scalar is None else scalar.tobytes()).ljust(16, b"\0")
 
 
 def index_bits(origin: Offsets, axes: Iterable[Axis]) -> int:

@@ -14,6 +14,7 @@ from cupyx_accel._kernels.parameters import (
     ceil_div,
     encode,
     index_bits,
+    scalar_field,
 )
 from cupyx_accel._kernels.source import THREADS, program
 from cupyx_accel._model import dtypes
@@ -21,7 +22,6 @@ from cupyx_accel._model.layout import ReductionLayout, count
 from cupyx_accel._model.program import Device, Launch
 from cupyx_accel._model.requests import Reduction
 
-_CONSTANT_BYTES = 16
 _COUNTER_BYTES = 4
 
 # The splits of the lowest level may take this much; the levels above fit in what remains of the
@@ -37,12 +37,10 @@ class Splitting(NamedTuple):
 
 def constants_field(request: Reduction) -> Field:
     """`Constants` in operands.cuh."""
-    initial = companion = b""
-    if request.initial is not None:
-        initial = request.initial.tobytes()
+    companion = None
     if isinstance(request.companion, np.generic):
-        companion = request.companion.astype(dtypes.arithmetic(request.element_dtype)).tobytes()
-    scalars = [scalar.ljust(_CONSTANT_BYTES, b"\0") for scalar in (initial, companion)]
+        companion = request.companion.astype(dtypes.arithmetic(request.element_dtype))
+    scalars = scalar_field(request.initial), scalar_field(companion)
     return float(request.length), float(request.ddof), scalars
 
 

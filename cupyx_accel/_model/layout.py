@@ -141,7 +141,11 @@ def scan_layout(request: Scan, target: ArraySpec) -> ScanLayout:
     return ScanLayout(origin, merged(outer), scanned, merged(inner))
 
 
-def copy_layout(source: ArraySpec, target: ArraySpec) -> tuple[Axis, ...]:
+def elementwise_layout(
+    source: ArraySpec, target: ArraySpec, companion: ArraySpec | None = None
+) -> tuple[Axis, ...]:
     """The axes of an elementwise pass, in the target's memory order."""
-    axes = _axes(target.shape, source.broadcast_to(target.shape).steps, target.steps)
+    shape, still = target.shape, (0,) * target.ndim
+    beside = still if companion is None else companion.broadcast_to(shape).steps
+    axes = _axes(shape, source.broadcast_to(shape).steps, target.steps, still, beside)
     return merged(axes[index] for index in target.memory_order)

@@ -100,6 +100,20 @@ class EmulatedGpu(gate.Gpu):
     def to_host(self, array):
         return self.host_view(array).copy()
 
+    def emulate_matmul(self, monkeypatch):
+        """Puts NumPy behind the few kernels of CuPy's that a plain product uses."""
+        view = self.host_view
+
+        def astype(array, dtype, copy):
+            return array if array.dtype == dtype else self.to_device(view(array).astype(dtype))
+
+        def matmul(a, b, out):
+            np.matmul(view(a), view(b), out=view(out))
+
+        monkeypatch.setattr(self.cupy, "matmul", matmul)
+        monkeypatch.setattr(self.cupy.ndarray, "astype", astype)
+        monkeypatch.setattr(self.cupy.ndarray, "fill", lambda array, value: view(array).fill(value))
+
     def _find(self, address):
         with self._lock:
             candidates = list(self._allocations.values())

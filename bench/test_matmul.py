@@ -1,0 +1,74 @@
+"""The fused product beside the bare one, our own unfused path, plain CuPy and PyTorch."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import cupy
+import cupyx.scipy.special
+import ml_dtypes  # noqa: F401 (registers bfloat16)
+import pytest
+
+import cupyx_accel as ca
+from bench.contenders import only
+
+SHAPES = ("8192x768x3072", "16384x4096x4096", "65536x256x1024", "32x4096x4096", "64x64x64")
+
+PLAIN = {
+    "relu": lambda y: cupy.maximum(y, 0),
+    "gelu": lambda y: 0.5 * y * (1 + cupyx.scipy.special.erf(y * math.sqrt(0.5))),
+    "gelu_tanh": lambda y: (
+        0.5 * y * (1 + cupy.tanh(math.sqrt(2 / math.pi) * (y + 0.044715 * y**3)))
+    ),
+}
+
+
+class Case(NamedTuple):
+    shape: str
+    dtype: str
+    activation: str
+
+    def __str__(self):
+        return "-".join(self)
+
+
+CASES = [
+    Case(shape, dtype, activation)
+    for shape in SHAPES
+    for dtype in ("float16", "bfloat16", "float32")
+    for activation in (PLAIN if dtype == "float16" else ["gelu_tanh"])
+]
+
+
+@functools.lru_cache(maxsize=1)
+def operands(shape, dtype):
+    m, k, n = map(int, shape.split("x"))
+    generator = cupy.random.RandomState(0)
+    a, b, bias = (generator.standard_normal(size, "f4") for size in ((m, k), (k, n), n))
+    return a.astype(dtype), (b / math.sqrt(k)).astype(dtype), bias.astype(dtype)
+
+
+def torch_call(case, a, b, bias):
+    torch = pytest.importorskip("torch")
+    if case.activation == "gelu":
+        pytest.skip("PyTorch fuses only the tanh form")
+    dtype = getattr(torch, case.dtype)
+    tensors = (torch.from_dlpack(x.astype("f4")).to(dtype) for x in (bias, a, b))
+    return functools.partial(torch._addmm_activation, *tensors, use_gelu=case.activation != "relu")
+
+
+@pytest.mark.parametrize("name", ["cublaslt", "bare", "default", "cudnn", "cupy", "torch"])
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_product(measure, row, case, name):
+    a, b, bias = operands(case.shape, case.dtype)
+    fused = functools.partial(ca.matmul, a, b, bias=bias, activation=case.activation)
+    if name == "torch":
+        row(case)[name] = measure(torch_call(case, a, b, bias))
+    elif name == "cupy":
+        row(case)[name] = measure(lambda: PLAIN[case.activation](a @ b + bias))
+    elif name == "bare":
+        with only("cublaslt"):
+            row(case)[name] = measure(functools.partial(ca.matmul, a, b))
+    else:
+        with only(name):
+            row(case)[name] = measure(fused)

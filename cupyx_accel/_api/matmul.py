@@ -1,0 +1,153 @@
+"""Matrix products with a fused addend and activation."""
+
+import numbers
+import os
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from cupyx_accel._api import operands
+from cupyx_accel._api.operands import ARRAY_TYPES, fingerprint, optional_fingerprint
+from cupyx_accel._dispatch.plans import find_runner, make_runner
+from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array, ArraySpec, Overlap
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.products import ACTIVATIONS, Epilogue, Product
+
+
+def matmul(
+    a: Any, b: Any, *, bias: Any = None, activation: str | None = None, out: Array | None = None
+) -> Any:
+    """`activation(a @ b + bias)`, with the shapes of `numpy.matmul`.
+
+    `activation` is None, "relu", "gelu" (the exact form), "gelu_tanh" or "silu".
+    """
+    return _multiply("matmul", a, b, bias, 1, 0 if bias is None else 1, activation, out)
+
+
+def addmm(
+    c: Any,
+    a: Any,
+    b: Any,
+    *,
+    beta: complex = 1,
+    alpha: complex = 1,
+    activation: str | None = None,
+    out: Array | None = None,
+) -> Any:
+    """`activation(beta * c + alpha * (a @ b))`. With `beta=0`, `c` is not read."""
+    for name, factor in (("alpha", alpha), ("beta", beta)):
+        if not isinstance(factor, numbers.Complex | np.bool_):
+            raise TypeError(f"{name} must be a number on the host, not {type(factor).__name__}")
+    if c is None and beta != 0:
+        raise TypeError("c must be an array unless beta is 0")
+    return _multiply("addmm", a, b, c, alpha, beta, activation, out)
+
+
+def _multiply(
+    function: str, a: Any, b: Any, addend: Any, alpha: Any, beta: Any, activation: Any, out: Any
+) -> Any:
+    if type(a) not in ARRAY_TYPES or type(a) is np.ndarray:
+        a = _as_operand(a, "a")
+    if type(b) is not type(a) or type(b) is np.ndarray:
+        b = _as_operand(b, "b")
+    if addend is not None and (type(addend) is not type(a) or type(a) is np.ndarray):
+        addend = _as_operand(addend, _addend_name(function))
+    if activation is not None and not (isinstance(activation, str) and activation in ACTIVATIONS):
+        raise ValueError(f"activation must be None or one of {ACTIVATIONS}, not {activation!r}")
+
+    target = extras = None
+    overlap = Overlap.NONE
+    if out is not None:
+        target = operands.as_out(out)
+        overlap = operands.overlap(target, a, b, addend)
+        extras = overlap, fingerprint(target)
+    tf32 = a.itemsize == 4 and os.environ.get("CUPY_TF32", "0") not in ("", "0")
+    factors = function == "addmm" and (optional_fingerprint(alpha), optional_fingerprint(beta))
+
+    key: Hashable = (
+        function, fingerprint(a), fingerprint(b), None if addend is None else fingerprint(addend),
+        factors, activation, extras, tf32, current_priority(),
+    )  # fmt: skip
+    run = find_runner(key)
+    if run is None:
+        epilogue = Epilogue(alpha, beta, activation)
+        run = make_runner(key, _request(function, a, b, addend, epilogue, target, overlap, tf32))
+    result = run(a, b, addend, target)
+    return out if result is target else result
+
+
+def _as_operand(value: Any, name: str) -> Array:
+    """Libraries on the host read raw memory, so they need it aligned and in native byte order."""
+    array = operands.as_array(value, name)
+    if type(array) is np.ndarray and not (array.flags.aligned and array.dtype.isnative):
+        return array.astype(array.dtype.newbyteorder("="))
+    return array
+
+
+def _addend_name(function: str) -> str:
+    return "bias" if function == "matmul" else "c"
+
+
+def _request(
+    function: str,
+    a: Array,
+    b: Array,
+    addend: Array | None,
+    epilogue: Epilogue,
+    out: Array | None,
+    overlap: Overlap,
+    allows_tf32: bool,
+) -> Product:
+    left = operands.describe(a, "a")
+    right = operands.describe(b, "b", left)
+    _check_factors(left, right)
+    name = _addend_name(function)
+    added = None if addend is None else operands.describe(addend, name, left)
+    request = Product(
+        function=function,
+        a=left,
+        b=right,
+        addend=added,
+        epilogue=epilogue,
+        dtype=_result_dtype(left, right, added, epilogue),
+        out=operands.describe_out(out, left),
+        overlap=overlap,
+        allows_tf32=allows_tf32,
+    )
+    if added is not None:
+        operands.check_broadcasts(added, name, request.result_shape)
+    operands.check_out_shape(request.out, request.result_shape)
+    if request.out is not None:
+        source, target = map(dtypes.arithmetic, (request.dtype, request.out.dtype))
+        if not np.can_cast(source, target, "same_kind"):
+            raise TypeError(f"out has dtype {request.out.dtype}, which cannot hold {request.dtype}")
+    return request
+
+
+def _check_factors(a: ArraySpec, b: ArraySpec) -> None:
+    shapes = f"a has shape {a.shape} and b has shape {b.shape}"
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError(f"{shapes}, but each needs at least one dimension")
+    if a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0]:
+        raise ValueError(f"{shapes}, whose inner dimensions differ")
+    try:
+        np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    except ValueError:
+        raise ValueError(f"{shapes}, whose stacks do not broadcast") from None
+
+
+def _result_dtype(
+    a: ArraySpec, b: ArraySpec, addend: ArraySpec | None, epilogue: Epilogue
+) -> DType:
+    dtype = dtypes.promote(a.dtype, b.dtype)
+    if addend is not None:
+        dtype = dtypes.promote(dtype, addend.dtype)
+    for factor in (epilogue.alpha, epilogue.beta):
+        if type(factor) is not int or factor not in (0, 1):
+            dtype = dtypes.promote_scalar(dtype, factor)
+    if epilogue.activation is not None and dtype.kind == "c":
+        raise TypeError(f"activation {epilogue.activation!r} is not defined for {dtype}")
+    return dtype if epilogue.activation in (None, "relu") else dtypes.inexact(dtype)

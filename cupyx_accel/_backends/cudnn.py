@@ -1,0 +1,135 @@
+"""cuDNN's graph API, which also fuses the exact GELU and SiLU but builds for each shape."""
+
+import functools
+import threading
+from functools import partial
+from typing import Any
+
+from cupyx_accel._backends.base import Backend, Plan, Refusal, Runner
+from cupyx_accel._backends.product_runners import (
+    Route,
+    blas_layout,
+    divide_epilogue,
+    product_runner,
+    route,
+    unrounded_dtype,
+)
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.errors import UnavailableError
+from cupyx_accel._model.products import Epilogue, Gemm, Matrix, Product
+from cupyx_accel._runtime.gpu import gpu
+
+_OLDEST = 90000
+_ALIGNMENT = 16
+_DATA_TYPES = {"float16": "HALF", "bfloat16": "BFLOAT16", "float32": "FLOAT"}
+
+# A handle remembers its stream, so setting that and executing must not be interleaved.
+_lock = threading.Lock()
+
+
+@functools.cache
+def _frontend() -> Any:
+    """The one gate: raises UnavailableError unless the frontend and cuDNN 9 are both there."""
+    cuda_major = gpu().cuda_version // 1000
+    advice = f"install nvidia-cudnn-frontend and nvidia-cudnn-cu{cuda_major}, version 9"
+    try:
+        import cudnn
+
+        found = cudnn.backend_version()
+    except (ImportError, OSError, RuntimeError) as error:
+        raise UnavailableError(f"cuDNN or its frontend was not found; {advice}") from error
+    if found < _OLDEST:
+        raise UnavailableError(f"cuDNN has version {found}; {advice}")
+    return cudnn
+
+
+@functools.cache
+def _handle(device: int) -> Any:
+    """`device` must be current."""
+    return _frontend().create_handle()
+
+
+class Cudnn(Backend):
+    name = "cudnn"
+    serves = (Product,)
+    only_when_named = True
+
+    def probe(self) -> str:
+        cudnn = _frontend()
+        return f"cuDNN {cudnn.backend_version_string()}, frontend {cudnn.__version__}"
+
+    def plan(self, request: Product) -> Plan | Refusal:
+        gemm = blas_layout(request, lambda dtype: dtype.name in _DATA_TYPES)
+        if isinstance(gemm, Refusal):
+            return gemm
+        if request.dtype.itemsize == 4 and not request.allows_tf32:
+            return Refusal("its fused float32 products use TF32, which needs CUPY_TF32=1")
+        fused, remaining = divide_epilogue(request, gemm, _ALIGNMENT)
+        path = route(request, remaining, unrounded_dtype(request, remaining))
+        if min(array.alignment for array in (request.a, request.b, path.written)) < _ALIGNMENT:
+            return Refusal(f"it needs arrays aligned to {_ALIGNMENT} bytes")
+        try:
+            with gpu().cupy.cuda.Device(request.device), _lock:
+                graph, tensors = _build(request, gemm, fused, path)
+        except _frontend().cudnnGraphNotSupportedError:
+            return Refusal("it has no engine for these shapes and strides")
+        strategy = path.describe(f"a cuDNN graph with {fused} fused")
+        return Plan(strategy, partial(_runner, request, path, graph, tensors))
+
+
+def _tensor(graph: Any, matrix: Matrix, batch: int) -> Any:
+    shape, strides = matrix.as_stack(batch)
+    return graph.tensor(dim=shape, stride=strides)
+
+
+def _build(request: Product, gemm: Gemm, fused: Epilogue, path: Route) -> tuple[Any, list[Any]]:
+    """The graph, and its tensors for a, b, the addend (or None) and the product."""
+    cudnn = _frontend()
+    single = cudnn.data_type.FLOAT
+    graph = cudnn.pygraph(
+        io_data_type=getattr(cudnn.data_type, _DATA_TYPES[request.dtype.name]),
+        intermediate_data_type=single,
+        compute_data_type=single,
+        handle=_handle(request.device),
+    )
+    a, b = (_tensor(graph, matrix, gemm.batch) for matrix in (gemm.a, gemm.b))
+    value, bias = graph.matmul(a, b), None
+    if fused.beta:
+        bias = _tensor(graph, gemm.addend._replace(rows=1), 1)
+        value = graph.bias(value, bias)
+    if fused.activation == "gelu":
+        value = graph.gelu(value)
+    elif fused.activation == "gelu_tanh":
+        value = graph.gelu_approx_tanh(value)
+    elif fused.activation == "silu":
+        value = _swish(graph, value, single)
+    shape, strides = gemm.result.as_stack(gemm.batch)
+    value.set_output(True).set_dim(shape).set_stride(strides)
+    value.set_data_type(getattr(cudnn.data_type, _DATA_TYPES[path.written.dtype.name]))
+    graph.build([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
+    return graph, [a, b, bias, value]
+
+
+def _swish(graph: Any, value: Any, compute: Any) -> Any:
+    try:
+        return graph.swish(value)
+    except TypeError:
+        # Frontend 1.18 has the names of two arguments swapped, so they go by position.
+        return graph.swish(value, compute, 1.0)
+
+
+def _runner(request: Product, path: Route, graph: Any, tensors: list[Any]) -> Runner:
+    cuda, handle = gpu(), _handle(request.device)
+    workspace_bytes = max(graph.get_workspace_size(), 1)
+
+    def multiply(*arrays: Array) -> None:
+        pairs = zip(tensors, arrays, strict=True)
+        addresses = {tensor: array.data.ptr for tensor, array in pairs if tensor is not None}
+        stream = cuda.current_stream().ptr
+        workspace = cuda.scratch(workspace_bytes, stream)
+        cuda.set_device(cuda.current_device())  # binds a context to a new thread
+        with _lock:
+            _frontend().set_stream(handle, stream)
+            graph.execute(addresses, workspace.ptr, handle=handle)
+
+    return product_runner(request, path, multiply)

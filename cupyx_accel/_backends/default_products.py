@@ -1,0 +1,28 @@
+"""The `default` back end's product: CuPy's plain one, then one pass for the epilogue."""
+
+from functools import partial
+
+from cupyx_accel._backends.base import Plan, Runner
+from cupyx_accel._backends.product_runners import Route, product_runner, route
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.products import Product
+from cupyx_accel._runtime.gpu import gpu
+
+
+def plan_plain_product(request: Product) -> Plan:
+    dtype = dtypes.promote(request.a.dtype, request.b.dtype)
+    path = route(request, request.epilogue, dtypes.FLOAT32 if dtypes.is_bfloat16(dtype) else dtype)
+    return Plan(path.describe("cupy.matmul"), partial(_runner, request, path))
+
+
+def _runner(request: Product, path: Route) -> Runner:
+    cupy, dtype = gpu().cupy, path.written.dtype
+
+    def multiply(a: Array, b: Array, addend: Array, product: Array) -> None:
+        if request.is_empty:
+            product.fill(0)
+        else:
+            cupy.matmul(a.astype(dtype, copy=False), b.astype(dtype, copy=False), out=product)
+
+    return product_runner(request, path, multiply)

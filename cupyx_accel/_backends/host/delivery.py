@@ -1,0 +1,16 @@
+"""From a computed array to what NumPy would return."""
+
+from typing import Any
+
+import numpy as np
+
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.dtypes import DType
+
+
+def deliver(values: Array, dtype: DType, shape: tuple[int, ...], out: Array | None) -> Any:
+    result = np.asarray(values).astype(dtype, copy=False).reshape(shape)
+    if out is None:
+        return result[()] if result.ndim == 0 else result
+    np.copyto(out, result, casting="unsafe")
+    return out
