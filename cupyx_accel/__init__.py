@@ -1,6 +1,7 @@
 """Reductions and scans on CuPy arrays at the speed of GPU memory, with NumPy's answers."""
 
 from cupyx_accel._api.explain import explain
+from cupyx_accel._api.matmul import addmm, matmul
 from cupyx_accel._api.reductions import (
     all,
     any,
@@ -42,6 +43,9 @@ from cupyx_accel._api.scans import (
 from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.priority import accelerators, get_accelerators, set_accelerators
 from cupyx_accel._model.errors import DeclinedError, UnavailableError
+from cupyx_accel._overrides.switch import install, overrides, uninstall
+from cupyx_accel._overrides.switch import load_ipython_extension as load_ipython_extension
+from cupyx_accel._overrides.switch import unload_ipython_extension as unload_ipython_extension
 
 __version__ = "0.1.0"
 
@@ -50,6 +54,7 @@ __all__ = [
     "Explanation",
     "UnavailableError",
     "accelerators",
+    "addmm",
     "all",
     "any",
     "argmax",
@@ -63,8 +68,10 @@ __all__ = [
     "cumulative_sum",
     "explain",
     "get_accelerators",
+    "install",
     "logcumsumexp",
     "logsumexp",
+    "matmul",
     "max",
     "mean",
     "meanvar",
@@ -81,10 +88,12 @@ __all__ = [
     "nanstd",
     "nansum",
     "nanvar",
+    "overrides",
     "prod",
     "ptp",
     "set_accelerators",
     "std",
     "sum",
+    "uninstall",
     "var",
 ]

@@ -1,11 +1,14 @@
 """The command line: `python -m cupyx_accel`."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 
 from cupyx_accel import __version__
 from cupyx_accel._backends.registry import BACKENDS
+from cupyx_accel._dispatch.plans import counting_calls
 from cupyx_accel._dispatch.priority import get_accelerators
+from cupyx_accel._overrides.programs import run_module, run_script
 from cupyx_accel._runtime.gpu import gpu
 
 
@@ -36,10 +39,37 @@ def _info(arguments: argparse.Namespace) -> None:
         raise SystemExit(f"error: {error}") from error
 
 
+def _run(arguments: argparse.Namespace) -> None:
+    target, *rest = arguments.program
+    run = run_module if arguments.is_module else run_script
+    if not arguments.report:
+        run(target, rest)
+        return
+    with counting_calls() as tally:
+        try:
+            run(target, rest)
+        finally:
+            sys.stdout.flush()
+            print(tally, file=sys.stderr)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m cupyx_accel")
     commands = parser.add_subparsers(dest="command", required=True)
     info = commands.add_parser("info", help="show the device, the accelerators and their order")
     info.set_defaults(action=_info)
+    run = commands.add_parser(
+        "run",
+        help="run a program with the overrides on",
+        usage="%(prog)s [-h] [--report] (script | -m module) [argument ...]",
+    )
+    run.add_argument(
+        "--report", action="store_true", help="end with a table of the calls, on standard error"
+    )
+    run.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
+    run.add_argument("program", nargs=argparse.REMAINDER, help="the program and its arguments")
+    run.set_defaults(action=_run)
     arguments = parser.parse_args(argv)
+    if arguments.command == "run" and not arguments.program:
+        run.error("name a script, or a module after -m")
     arguments.action(arguments)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cupyx_accel._api import operands
+from cupyx_accel._api.dask_arrays import is_dask_array
 from cupyx_accel._api.reduce_call import reduce
 from cupyx_accel._dispatch.priority import accelerators, current_priority
 from cupyx_accel._model import dtypes
@@ -13,7 +14,10 @@ from cupyx_accel._runtime.gpu import gpu
 
 def checked_positions(function: str, a: Any, axis: Any, out: Array | None, keepdims: Any) -> Any:
     """Back ends give -1 for a slice that is all NaN. That raises here, before `out` is written."""
-    a = operands.as_array(a, "a")
+    if type(a) not in operands.ARRAY_TYPES:
+        if is_dask_array(a):
+            return reduce(function, a, axis, None, out, keepdims)
+        a = operands.as_array(a, "a")
     if current_priority().rehearsal or not dtypes.is_inexact(a.dtype):
         return reduce(function, a, axis, None, out, keepdims)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cupyx_accel._api import operands
 from cupyx_accel._api.arguments import Axes, as_axes, resolve_axes, resolve_dtypes
+from cupyx_accel._api.dask_arrays import is_dask_array
 from cupyx_accel._api.operands import ARRAY_TYPES, fingerprint, optional_fingerprint
 from cupyx_accel._dispatch.plans import find_runner, make_runner
 from cupyx_accel._dispatch.priority import current_priority
@@ -34,6 +35,12 @@ def reduce(
 ) -> Any:
     """`companion` is the `mean` of var and std or the `b` of logsumexp; `signed` adds its sign."""
     if type(a) not in ARRAY_TYPES:
+        if is_dask_array(a):
+            from cupyx_accel._api.dask_arrays.reductions import reduce_lazily
+
+            return reduce_lazily(
+                function, a, axis, dtype, out, keepdims, initial, where, companion, ddof, signed
+            )
         a = operands.as_array(a, "a")
     if axis is not None and type(axis) is not int:
         axis = as_axes(axis)

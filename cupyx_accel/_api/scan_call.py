@@ -5,6 +5,7 @@ from typing import Any
 
 from cupyx_accel._api import operands
 from cupyx_accel._api.arguments import as_axis, resolve_axes, resolve_dtypes
+from cupyx_accel._api.dask_arrays import is_dask_array
 from cupyx_accel._api.operands import ARRAY_TYPES, fingerprint
 from cupyx_accel._dispatch.plans import find_runner, make_runner
 from cupyx_accel._dispatch.priority import current_priority
@@ -25,6 +26,10 @@ def scan(
     include_initial: Any = False,
 ) -> Any:
     if type(a) not in ARRAY_TYPES:
+        if is_dask_array(a):
+            from cupyx_accel._api.dask_arrays.scans import scan_lazily
+
+            return scan_lazily(function, a, axis, dtype, out, reverse, exclusive, include_initial)
         a = operands.as_array(a, "a")
     if axis is not None and type(axis) is not int:
         axis = as_axis(axis)

@@ -1,0 +1,1 @@
+"""The public functions behind CuPy's and NumPy's names, reversibly."""

@@ -1,0 +1,49 @@
+"""The calls for which stock CuPy's dtype or values are not NumPy's. They stay with CuPy."""
+
+from typing import Any
+
+import numpy as np
+
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array
+
+
+class QuirkError(Exception):
+    """Raised with the reason before anything has run, and caught by the override."""
+
+
+def check_out(a: Array, out: Any) -> None:
+    # NumPy would go through float64 from int64 to uint64, and wrap round on the way to bool.
+    kind = getattr(out, "dtype", a.dtype).kind
+    if a.dtype.kind in "iu" and kind in "biu" and kind != a.dtype.kind:
+        raise QuirkError("out holds another kind of integer than the input")
+
+
+def check_mean(dtype: Any) -> None:
+    if not dtypes.is_inexact(np.dtype(dtype)):
+        raise QuirkError("CuPy takes a mean in float64 before it casts to an integer dtype")
+
+
+def check_spread(function: str, a: Array, dtype: Any, out: Any) -> None:
+    if dtypes.is_bfloat16(a.dtype):
+        raise QuirkError("CuPy has its own result dtypes for a variance of bfloat16")
+    if dtype is None and out is None:
+        return
+    usual = dtypes.real_part(dtypes.inexact(a.dtype))
+    wanted = usual if dtype is None else np.dtype(dtype)
+    if wanted.kind != "f" or (function == "nanvar" and wanted != usual):
+        raise QuirkError(f"CuPy's {function} ignores dtype={wanted}")
+    if getattr(out, "dtype", wanted) != wanted:
+        raise QuirkError(f"CuPy's {function} treats an out of another dtype in its own way")
+
+
+def check_position(axis: Any, dtype: Any) -> None:
+    if dtype is not None:
+        raise QuirkError("only CuPy takes a dtype for indices")
+    if isinstance(axis, tuple | list):
+        raise QuirkError("only CuPy finds an index over several axes")
+
+
+def check_weights(a: Array) -> None:
+    if not dtypes.is_inexact(a.dtype):
+        raise QuirkError("CuPy makes integers float64 before it promotes them with b")

@@ -1,0 +1,84 @@
+"""The example programs, overridden, against NumPy in double precision."""
+
+import importlib
+
+import numpy as np
+import pytest
+
+import cupyx_accel as ca
+from examples import cox, image_statistics
+from tests.commands import python
+from tests.machines import has_gpu
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+# For programs that need CuPy's own kernels too, which the emulator cannot run.
+on_host_and_gpu = pytest.mark.parametrize(
+    "module", ["numpy", pytest.param("cupy", marks=pytest.mark.gpu)]
+)
+
+
+@pytest.fixture(autouse=True)
+def _overridden():
+    with ca.overrides():
+        yield
+
+
+def placed(module, array):
+    return importlib.import_module(module).asarray(array)
+
+
+def climatology_example():
+    pytest.importorskip("xarray")
+    pytest.importorskip("dask.array")
+    return importlib.import_module("examples.climatology")
+
+
+@on_host_and_gpu
+@pytest.mark.parametrize("chunked", [False, True])
+def test_climatology(module, chunked):
+    example = climatology_example()
+    temperatures = example.make_temperatures(3, 4, 5)
+    assert np.isnan(temperatures).all(axis=0).any()
+    data = placed(module, temperatures)
+    results = example.climatology(example.in_yearly_chunks(data) if chunked else data)
+    for got, function in zip(results, (np.nanmean, np.nanstd, np.nanmax), strict=True):
+        assert (type(got), got.dtype) == (type(data), np.float32)
+        expected = function(temperatures.astype("f8"), axis=0)
+        np.testing.assert_allclose(got.tolist(), expected, 2e-5)
+
+
+def test_image_statistics(ours):
+    images = image_statistics.make_images(3, 20, 21)
+    results = ours.get(image_statistics.channel_statistics(ours.array(images)))
+    channels = images.reshape(-1, 3).astype("f8")
+    for got, function in zip(results, (np.min, np.max, np.mean, np.std), strict=True):
+        np.testing.assert_allclose(got, function(channels, axis=0), 1e-12)
+
+
+@on_host_and_gpu
+def test_cox(module):
+    covariates, observed = cox.make_cohort(300)
+    hazards = np.exp(covariates @ cox.TRUE_COEFFICIENTS)
+    expected = sum(np.log(hazards[i] / hazards[i:].sum()) for i in np.flatnonzero(observed))
+    arrays = (placed(module, each) for each in (covariates, observed, cox.TRUE_COEFFICIENTS))
+    assert float(cox.log_likelihood(*arrays)) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "printed", "function"),
+    [
+        ("climatology", "chunked: mean 288.5", "nanstd"),
+        ("image_statistics", "green: 0 to 127, mean 63.", "std"),
+        ("cox", "1.0 times the true coefficients: log-likelihood -", "logcumsumexp"),
+    ],
+)
+def test_each_runs_as_its_docstring_says(name, printed, function):
+    if name == "climatology":
+        climatology_example()
+    done = python("-m", "cupyx_accel", "run", "--report", f"examples/{name}.py")
+    assert done.returncode == 0, done.stderr
+    assert printed in done.stdout
+    assert ([function, "native"] in [row.split()[:2] for row in done.stderr.splitlines()]) == (
+        has_gpu()
+    )

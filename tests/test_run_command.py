@@ -1,0 +1,68 @@
+"""`python -m cupyx_accel run`."""
+
+import pytest
+
+from tests.commands import python
+from tests.machines import HAS_CUPY
+
+PROGRAM = """\
+import sys
+import sibling
+cupy = sys.modules.get("cupy")
+print(__name__, sys.argv[0] == __file__, sys.argv[1:], bool(cupy) and "sum" in vars(cupy.ndarray))
+"""
+
+
+def run(directory, *arguments):
+    return python("-m", "cupyx_accel", "run", *arguments, cwd=directory)
+
+
+@pytest.mark.parametrize("as_module", [False, True])
+def test_a_program_runs_overridden_with_its_own_arguments(tmp_path, as_module):
+    home = tmp_path / "app"
+    home.mkdir()
+    (home / "program.py").write_text(PROGRAM)
+    (home / "sibling.py").touch()
+    arguments = ["--report", "-m", "--", "-h", "x y"]
+    if as_module:
+        done = run(home, "-m", "program", *arguments)
+    else:
+        done = run(tmp_path, "app/program.py", *arguments)
+    assert (done.stdout, done.stderr) == (f"__main__ True {arguments} {HAS_CUPY}\n", "")
+
+
+@pytest.mark.parametrize(("ending", "status"), [("raise SystemExit(3)", 3), ("1 / 0", 1)])
+def test_the_report_comes_however_the_program_ends(tmp_path, ending, status):
+    (tmp_path / "program.py").write_text(
+        f"import cupyx_accel as ca\nprint(ca.sum([1]), ca.sum([2]), ca.cummax([3]))\n{ending}"
+    )
+    done = run(tmp_path, "--report", "program.py")
+    assert (done.returncode, done.stdout) == (status, "1 2 [3]\n")
+    table = [line.split() for line in done.stderr.splitlines()[2:4]]
+    assert table == [["cummax", "numpy", "1"], ["sum", "numpy", "2"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [([], "name a script"), (["gone.py"], "no script 'gone.py'"), (["-m", "gone"], "no module")],
+)
+def test_a_missing_program_gets_a_plain_error(tmp_path, arguments, message):
+    done = run(tmp_path, *arguments)
+    assert done.returncode != 0
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.gpu
+def test_the_report_of_an_unchanged_cupy_program(tmp_path):
+    (tmp_path / "program.py").write_text(
+        "import cupy, numpy\n"
+        "x = cupy.array([[1.0, 2.0], [4.0, 3.0]])\n"
+        "print(x.sum(), numpy.sum(x), x.argmax((0, 1)))\n"
+    )
+    done = run(tmp_path, "--report", "program.py")
+    assert done.stdout == "10.0 10.0 2\n", done.stderr
+    assert [" ".join(line.split()) for line in done.stderr.splitlines()[-2:]] == [
+        "argmax stock CuPy 1 only CuPy finds an index over several axes",
+        "sum native 2",
+    ]
