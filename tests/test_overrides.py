@@ -136,8 +136,8 @@ BEYOND_STOCK = {
 
 @pytest.mark.parametrize("case", BEYOND_STOCK)
 def test_numpy_arguments_work(native, tally, case):
-    if case.startswith("cumulative") and not hasattr(np, case):
-        pytest.skip(f"this NumPy has no {case}")
+    if case.startswith("cumulative") and not (hasattr(np, case) and hasattr(cupy, case)):
+        pytest.skip(f"this NumPy or CuPy has no {case}")
     call = BEYOND_STOCK[case]
     got, expected = call(native.array(VALUES), native.array(MASK)), call(VALUES.copy(), MASK)
     tolerance = 2e-3 if expected.dtype == np.float16 else 1e-5

@@ -60,7 +60,7 @@ def _functions(
     owner: Any, table: dict[Maker, tuple[str, ...]], module: str, prefix: str = ""
 ) -> Iterator[Replacement]:
     for maker, names in table.items():
-        # Not every release of CuPy need have the newest of NumPy's functions.
+        # CuPy 14.0 lacks cumulative_sum and cumulative_prod.
         for name in filter(functools.partial(hasattr, owner), names):
             function = _ALIASES.get(name, name)
             override = make_override(function, maker(function), getattr(owner, name))
