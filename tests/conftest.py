@@ -5,6 +5,7 @@ import hypothesis
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._dispatch.plans import forget_runners
 from tests.emulator import emulated_gpu
 from tests.machines import HAS_CUPY, Machine, has_gpu
 
@@ -31,6 +32,7 @@ def built_in_order(monkeypatch):
     ca.set_accelerators()
     yield
     ca.set_accelerators()
+    forget_runners()  # they may have been planned under a test's patches
 
 
 @pytest.fixture

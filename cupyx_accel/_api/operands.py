@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cupyx_accel._api.dask_arrays import is_dask_array
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import MAX_ALIGNMENT, Array, ArraySpec, Overlap
 from cupyx_accel._model.dtypes import DType
@@ -27,6 +28,8 @@ def as_array(value: Any, name: str) -> Array:
         return value if type(value) is plain else value.view(type=plain)
     if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
         raise TypeError(f"{name} is a masked array, whose mask would be ignored; use where=")
+    if is_dask_array(value):
+        raise TypeError(f"{name} is a Dask array, which this call could only compute whole")
     try:
         return np.asarray(value)
     except (TypeError, ValueError) as error:

@@ -93,7 +93,9 @@ def _plan_reduction(request: Reduction) -> Plan | Refusal:
 
 def _reduce(operation: str, array: Array, axis: int | None, out: Array = None) -> Array:
     cub = _cub()
-    result = cub.cub_reduction(array, getattr(cub, f"CUPY_CUB_{operation}"), axis, array.dtype, out)
+    # Without a dtype CuPy refuses to add narrow integers; with one, to find an index.
+    dtype = None if operation.startswith("ARG") else array.dtype
+    result = cub.cub_reduction(array, getattr(cub, f"CUPY_CUB_{operation}"), axis, dtype, out)
     if result is None:
         raise RuntimeError(f"CuPy's CUB refused {operation} of {array.dtype}{list(array.shape)}")
     return result

@@ -32,6 +32,8 @@ class StockCupy(Backend):
         lacking = [option for option in request.options if option not in _OPTIONS_OFFERED]
         if request.function == "count_nonzero" and getattr(request, "keepdims", False):
             lacking.append("keepdims")
+        if request.requested_dtype is not None and not request.operator.has_identity:
+            lacking.append("dtype")
         if lacking:
             return Refusal(f"CuPy's {request.function} has no {lacking[0]}=")
         return Plan(f"{module}.{request.function}", partial(_runner, module, request))

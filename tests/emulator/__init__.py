@@ -8,6 +8,7 @@ not run on it: use `to_device` and `to_host`, and views, to make and read arrays
 import contextlib
 import ctypes
 import mmap
+import sys
 import threading
 import types
 import weakref
@@ -23,7 +24,8 @@ from tests.emulator import build
 GUARD_BYTES = 256
 POISON = 0xA5
 # Larger allocations stay untouched, and so take no memory.
-MOST_POISONED_BYTES = 1 << 28
+MOST_POISONED_BYTES = 1 << 25
+UNRESERVED = mmap.MAP_PRIVATE | (0x4000 if sys.platform == "linux" else 0)  # MAP_NORESERVE
 # Of the addresses in `Memory`.
 WRITABLE = (False, True, True, False, False, True, True)
 
@@ -34,7 +36,7 @@ class EmulatorFaultError(AssertionError):
 
 class Allocation:
     def __init__(self, nbytes):
-        self.bytes = np.frombuffer(mmap.mmap(-1, nbytes + 2 * GUARD_BYTES), np.uint8)
+        self.bytes = np.frombuffer(mmap.mmap(-1, nbytes + 2 * GUARD_BYTES, UNRESERVED), np.uint8)
         self.begin = self.bytes.ctypes.data + GUARD_BYTES
         self.end = self.begin + nbytes
         self.bytes[:GUARD_BYTES] = self.bytes[-GUARD_BYTES:] = POISON
@@ -65,6 +67,10 @@ class EmulatedGpu(gate.Gpu):
         self._lock = threading.RLock()
         self._scheduler = ctypes.CDLL(build.scheduler_library(), ctypes.RTLD_GLOBAL)
         self._scheduler.emulator_launch.restype = ctypes.c_char_p
+
+    @property
+    def live_allocations(self):
+        return len(self._allocations)
 
     def facts(self, device):
         return Device(self.multiprocessors, 90)

@@ -53,10 +53,11 @@ class CublasLt(Backend):
 
 
 def _fuses(activation: str | None, request: Product) -> bool:
-    """Its GELU is the tanh form, and its ReLU may turn NaN into 0."""
-    if activation == "relu":
-        return dtypes.is_half(request.dtype)
-    return activation == "gelu_tanh"
+    """Only its GELU, which is the tanh form, and too rough for more than half precision.
+
+    Its ReLU turns NaN into 0 in some kernels, which nothing in a plan tells from the others.
+    """
+    return activation == "gelu_tanh" and dtypes.is_half(request.dtype)
 
 
 def _fusions(request: Product, gemm: Gemm) -> Iterator[_Fusion]:

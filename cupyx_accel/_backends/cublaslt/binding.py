@@ -27,7 +27,7 @@ _TRANSPOSE_A, _TRANSPOSE_B, _EPILOGUE, _BIAS_POINTER = 3, 4, 7, 8
 _BATCH_COUNT, _BATCH_STRIDE = 5, 6
 _MOST_WORKSPACE, _REDUCTION_SCHEMES, _ALIGNMENT_A = 1, 3, 5
 _PLAIN, _BIAS = 1, 4
-_ACTIVATIONS = {None: 0, "relu": 2, "gelu_tanh": 32}
+_ACTIVATIONS = {None: 0, "gelu_tanh": 32}
 _REDUCE_IN_COMPUTE_TYPE = 2  # the default would let split-K add up float16
 
 

@@ -19,6 +19,8 @@ def wide(dtype: DType) -> DType:
 
 def as_elements(a: Array, dtype: DType) -> Array:
     """Cast where that changes a value and NumPy's own cast on the way in would not do the same."""
+    if not a.dtype.isnative:
+        a = a.astype(a.dtype.newbyteorder("="))
     if dtypes.is_bfloat16(dtype) or (dtypes.is_inexact(dtype) and not np.can_cast(a.dtype, dtype)):
         a = a.astype(dtype, copy=False)
     return a.astype(np.float32) if dtypes.is_bfloat16(a.dtype) else a

@@ -56,6 +56,14 @@ void store(void* address, const T& value) {
   store_word<sizeof(T)>(address, reinterpret<Word<sizeof(T)>>(value));
 }
 
+template <class Piece, int Size>
+Pack<Piece, Size> load_from_l2(const Pack<Piece, Size>* address) {
+  Pack<Piece, Size> pieces;
+#pragma unroll
+  for (int i = 0; i < Size; ++i) pieces.at[i] = load_word_from_l2<sizeof(Piece)>(address->at + i);
+  return pieces;
+}
+
 template <class T>
 constexpr int kWordsIn = (sizeof(T) + 3) / 4;
 

@@ -66,15 +66,14 @@ inline bool arrives_last(u32* counter, int size) {
   return is_last;
 }
 
-// Brings `size` rows of states from scratch into fewer rows of shared memory, and says how many.
-template <class Op>
-int gather_rows(typename Op::State* states, const typename Op::State* rows, int size,
-                const Divisor& width) {
-  using State = typename Op::State;
-  constexpr int kAlignment = alignof(State);
-  constexpr int kPieces = sizeof(State) / kAlignment;
-  constexpr int kInFlight = sizeof(State) <= 16 ? 4 : 2;
+// A state in scratch memory, where it moves as whole words, padding included.
+template <class State>
+using Spilled = Pack<Word<alignof(State)>, sizeof(State) / alignof(State)>;
 
+// Brings `size` rows of states from scratch into fewer rows of shared memory, and says how many.
+template <class Op, class State>
+int gather_rows(State* states, const Spilled<State>* rows, int size, const Divisor& width) {
+  constexpr int kInFlight = sizeof(State) <= 16 ? 4 : 2;
   const int depth = lesser<int>(size, greater<int>(width.divide(kThreads).whole, 1));
   const int stride = depth * int(width.value), count = size * int(width.value);
 #pragma unroll 1
@@ -82,14 +81,10 @@ int gather_rows(typename Op::State* states, const typename Op::State* rows, int 
     State state = Op::identity();
 #pragma unroll 1
     for (int first = slot; first < count; first += kInFlight * stride) {
-      Pack<Word<kAlignment>, kPieces> loaded[kInFlight] = {};
+      Spilled<State> loaded[kInFlight] = {};
 #pragma unroll
       for (int i = 0; i < kInFlight; ++i) {
-        if (first + i * stride >= count) continue;
-        const auto* pieces = reinterpret_cast<const Word<kAlignment>*>(rows + first + i * stride);
-#pragma unroll
-        for (int j = 0; j < kPieces; ++j)
-          loaded[i].at[j] = load_word_from_l2<kAlignment>(pieces + j);
+        if (first + i * stride < count) loaded[i] = load_from_l2(rows + first + i * stride);
       }
 #pragma unroll
       for (int i = 0; i < kInFlight; ++i) {
@@ -107,6 +102,7 @@ template <class Task, int KeptRank>
 void finish_tile(const Memory& memory, const Tiling<KeptRank>& tiling, typename Task::State* states,
                  int depth) {
   using Op = typename Task::Op;
+  using State = typename Task::State;
   const int width = tiling.width.value;
   const MergeTree& tree = tiling.tree;
   const auto [split, tile] = tiling.split_and_tile();
@@ -117,9 +113,11 @@ void finish_tile(const Memory& memory, const Tiling<KeptRank>& tiling, typename 
     fold_rows<Op>(states, depth, width);
     if (members == 1) break;
 
-    auto* rows = static_cast<typename Task::State*>(memory.scratch) + i64(first_row) * width;
+    auto* rows = static_cast<Spilled<State>*>(memory.scratch) + i64(first_row) * width;
 #pragma unroll 1
-    for (int i = threadIdx.x; i < width; i += kThreads) rows[i64(member) * width + i] = states[i];
+    for (int i = threadIdx.x; i < width; i += kThreads) {
+      rows[i64(member) * width + i] = reinterpret<Spilled<State>>(states[i]);
+    }
     const auto [group, rank] = tree.radix.divide(member);
     const int size = lesser<Index>(tree.radix.value, members - (member - rank));
     if (!arrives_last(static_cast<u32*>(memory.zeroed) + first_counter + group, size)) return;

@@ -1,0 +1,36 @@
+"""Runs every kernel family once. `make sanitize` runs this under compute-sanitizer."""
+
+import cupy
+import numpy as np
+
+import cupyx_accel as ca
+from tests.families import FAMILIES
+
+
+def main():
+    # The pool would round every allocation up, and reuse memory that is already initialised.
+    cupy.cuda.set_allocator(None)
+    for family in FAMILIES:
+        values = family.values()
+        family.check(family(cupy.array(values)).get(), values)
+
+    values = np.arange(301.0 * 67).reshape(301, 67)
+    x, mask = cupy.array(values), values % 3 == 0
+    pairs = [
+        (ca.sum(x, 0, where=cupy.array(mask)), values.sum(0, where=mask)),
+        (ca.cumulative_sum(x, axis=1, include_initial=True)[:, -1].copy(), values.sum(1)),
+        (
+            ca.matmul(x[:, 1:2], x[:1], bias=x[1], activation="relu"),
+            values[:, 1:2] @ values[:1] + values[1],
+        ),
+    ]
+    with ca.accelerators("cub_block", strict=True):
+        pairs.append((ca.sum(x), values.sum()))
+    pairs.append((ca.max(x, 0, out=x[0]), values.max(0)))
+    for got, expected in pairs:
+        np.testing.assert_array_equal(got.get(), expected)
+    print(f"{len(FAMILIES) + len(pairs)} calls gave the right answer")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Any number of distinct shapes leaves memory and library handles bounded."""
+
+import gc
+import sys
+import weakref
+
+import numpy as np
+import pytest
+
+import cupyx_accel as ca
+from cupyx_accel._dispatch import plans
+from tests.machines import has_gpu
+
+
+def footprint(machine):
+    """Python's memory blocks, the library objects awaiting their destructor, and device bytes."""
+    gc.collect()
+    on_gpu = has_gpu() and not machine.is_host
+    device = sys.modules["cupy"].get_default_memory_pool().used_bytes() if on_gpu else 0
+    return np.array([sys.getallocatedblocks(), len(weakref.finalize._registry), device])
+
+
+def assert_bounded(machine, call, shapes, monkeypatch):
+    monkeypatch.setattr(plans, "CAPACITY", 50)
+
+    def visit(numbers):
+        for number in numbers:
+            call(2 + number % 317, 2 + number // 317)
+        return footprint(machine)
+
+    settled = visit(range(1200))
+    growth = visit(range(1200, shapes)) - settled
+    assert (growth <= [1500, 100, 1 << 17]).all(), growth
+
+
+def reducing(machine):
+    x = machine.array(np.ones(320 * 320, "f4"))
+    return lambda rows, columns: machine.call(ca.sum, x[: rows * columns].reshape(rows, columns), 1)
+
+
+def test_reductions_on_ours(ours, monkeypatch, request):
+    shapes = 100_000 if request.node.get_closest_marker("gpu") else 3000
+    assert_bounded(ours, reducing(ours), shapes, monkeypatch)
+
+
+@pytest.mark.beyond_cupy
+def test_reductions_on_every_back_end(on_gpu, monkeypatch):
+    assert_bounded(on_gpu, reducing(on_gpu), 4000, monkeypatch)
+
+
+def test_products(multiplier, monkeypatch):
+    if multiplier.backend == "cudnn":
+        pytest.skip("it builds for up to a second for each shape")
+    x = multiplier.array(np.ones((320, 320), "f4"))
+
+    def multiply(rows, columns):
+        multiplier.call(ca.matmul, x[:rows, :4], x[:4, :columns])
+
+    assert_bounded(multiplier, multiply, 3000, monkeypatch)
+
+
+def test_many_streams(emulator):
+    x = emulator.to_device(np.ones(70_000, "f4"))
+    for stream in range(1, 60):
+        emulator.stream.ptr = stream
+        assert emulator.to_host(ca.sum(x)) == 70_000
+    assert emulator.live_allocations < 20

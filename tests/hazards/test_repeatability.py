@@ -1,0 +1,30 @@
+"""The same input gives the same bits, however the blocks are scheduled."""
+
+import pytest
+
+from tests.families import FAMILIES
+from tests.hazards.load import fill_gpu
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("family", FAMILIES, ids=str)
+def test_100_runs_beside_other_work(family):
+    import cupy
+
+    # Large enough for several waves of blocks.
+    x = cupy.tile(cupy.array(family.values()), (32,) + (1,) * (len(family.shape) - 1))
+    first = family(x).reshape(-1).view("u1")
+    with fill_gpu(), cupy.cuda.Stream(non_blocking=True):
+        same = [(family(x).reshape(-1).view("u1") == first).all() for _ in range(100)]
+        assert all(same)
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=str)
+def test_blocks_in_either_order(emulator, family):
+    x = emulator.to_device(family.values())
+    assert emulator.to_host(family(x)).tobytes() == emulator.to_host(family(x)).tobytes()
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=str)
+def test_the_families_reach_the_paths_that_they_are_named_for(native, family):
+    assert family.strategy in family.explain(native.array(family.values())).strategy

@@ -1,0 +1,103 @@
+"""What each library takes and declines, asked of real CuPy arrays but no GPU."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import cupyx_accel as ca
+from cupyx_accel._backends.base import Installation
+from cupyx_accel._backends.cutensor.stages import plan_stages
+from cupyx_accel._backends.registry import BACKENDS
+from cupyx_accel._model.layout import Axis, Offsets, count
+from tests.layouts import VIEWS
+from tests.unbacked import unbacked
+
+
+@pytest.fixture(autouse=True)
+def with_cutensor(emulator, monkeypatch):
+    """Its plans are made without the library."""
+    monkeypatch.setitem(vars(BACKENDS["cutensor"]), "installation", Installation("2"))
+
+
+def takes(backend, function, x, **options):
+    with ca.accelerators(backend, strict=True):
+        return ca.explain(getattr(ca, function), x, **options).accelerator == backend
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(4000, 400, 400), (1, 1, 1), (5, 1, 3), (2, 3, 1_000_003)])
+def test_what_each_library_must_take(shape, dtype):
+    x = unbacked(shape, dtype)
+    for axis in (None, 2, (1, 2)):
+        assert takes("cub_device", "sum", x, axis=axis)
+        assert takes("cub_block", "sum", x, axis=axis)
+    for size in (1, 2, 3):
+        for axes in itertools.combinations(range(3), size):
+            assert takes("cutensor", "sum", x, axis=axes)
+
+
+@pytest.mark.parametrize(
+    ("backend", "function", "dtype", "view", "options", "reason"),
+    [
+        ("cub_device", "sum", "f2", "plain", {}, "float16"),
+        ("cub_device", "sum", "i4", "plain", {}, "cannot cast"),
+        ("cub_device", "sum", "f4", "plain", {"axis": 0}, "fastest"),
+        ("cub_device", "sum", "f4", "mirrored", {}, "contiguous"),
+        ("cub_device", "sum", "f4", "plain", {"initial": 1}, "initial="),
+        ("cub_device", "nansum", "f4", "plain", {}, "NaN"),
+        ("cub_device", "argmax", "f4", "plain", {}, "several NaNs"),
+        ("cub_device", "argmax", "i4", "plain", {"axis": 1}, "the whole"),
+        ("cub_device", "cumsum", "f4", "plain", {}, "other bits"),
+        ("cub_device", "cumsum", "i4", "plain", {"axis": 0}, "whole array"),
+        ("cub_block", "sum", "f4", "plain", {"axis": 0}, "coalesce"),
+        ("cub_block", "cumsum", "f4", "plain", {}, "no cumsum"),
+        ("cutensor", "sum", "f2", "plain", {}, "half precision"),
+        ("cutensor", "sum", "i8", "plain", {}, "int64"),
+        ("cutensor", "sum", "f4", "plain", {"axis": ()}, "an axis"),
+        ("cutensor", "sum", "f4", "mirrored", {}, "positive strides"),
+        ("cutensor", "max", "f4", "plain", {}, "NaN"),
+        ("default", "sum", "f4", "plain", {"where": False}, "where="),
+        ("default", "cumsum", "f4", "plain", {"reverse": True}, "reverse="),
+        ("default", "count_nonzero", "f4", "plain", {"keepdims": True}, "keepdims="),
+    ],
+)
+def test_reasons(backend, function, dtype, view, options, reason):
+    with pytest.raises(ca.DeclinedError, match=f"{backend} declined: .*{reason}"):
+        takes(backend, function, VIEWS[view](unbacked((6, 8), dtype)), **options)
+
+
+def test_cub_device_declines_sizes_beyond_an_int():
+    assert takes("cub_device", "cumsum", unbacked((2**31 - 1,), "i8"))
+    for function in ("sum", "cumsum"):
+        with pytest.raises(ca.DeclinedError, match="2\\^31"):
+            takes("cub_device", function, unbacked((2**31,), "i8"))
+
+
+@pytest.mark.parametrize("axes", [(0,), (1,), (2,), (0, 2), (0, 1, 2)])
+def test_cutensors_stages_add_every_element_once(axes):
+    x = np.random.default_rng(0).integers(100, size=(23, 4, 50))
+    expected = x.sum(axes)
+    output_steps = iter(stride // 8 for stride in np.atleast_1d(expected).strides)
+    every = [
+        Axis(n, Offsets(x.strides[i] // 8, 0 if i in axes else next(output_steps)))
+        for i, n in enumerate(x.shape)
+    ]
+    kept, reduced = (
+        tuple(a for i, a in enumerate(every) if (i in axes) == want) for want in (False, True)
+    )
+
+    def view(buffer, walk, operand):
+        strides = [8 * axis.step[operand] for axis in walk]
+        return np.ndarray([axis.extent for axis in walk], "i8", buffer, 0, strides)
+
+    source = x.reshape(-1)
+    for stage in plan_stages(kept, reduced, longest=5):
+        target = np.full(stage.size, 10**9)
+        for step in stage.steps:
+            assert count(step.reduced) <= 5
+            terms = view(source[step.offset :], step.kept + step.reduced, 0)
+            sums = view(target, step.kept, 1)
+            sums[...] = terms.reshape(*sums.shape, -1).sum(-1) + sums * step.accumulates
+        source = target
+    np.testing.assert_array_equal(source, expected.reshape(-1))

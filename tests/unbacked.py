@@ -1,0 +1,29 @@
+"""CuPy arrays of any size with no memory behind them: enough to plan, never to run."""
+
+import cupyx_accel as ca
+from cupyx_accel._backends import kernel_runners
+from cupyx_accel._dispatch.plans import forget_runners
+
+
+def unbacked(shape, dtype="f4"):
+    import cupy
+
+    memory = cupy.cuda.UnownedMemory(1 << 40, 1 << 40, None, 0)
+    return cupy.ndarray(shape, dtype, cupy.cuda.MemoryPointer(memory, 0))
+
+
+def launches_of(monkeypatch, call, backend="native"):
+    """What `call` would launch."""
+    launches = []
+
+    def record(launch, device):
+        launches.append(launch)
+        return lambda *addresses: None
+
+    forget_runners()
+    with monkeypatch.context() as patch, ca.accelerators(backend, strict=True):
+        for module in (kernel_runners.__name__, "cupyx_accel._backends.product_runners"):
+            patch.setattr(f"{module}.launcher", record)
+        call()
+    forget_runners()
+    return launches
