@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._api import operands
-from cupyx_accel._api.operands import ARRAY_TYPES, fingerprint, optional_fingerprint
+from cupyx_accel._api.operands import ARRAY_TYPES, NO_OVERLAP, fingerprint, optional_fingerprint
 from cupyx_accel._dispatch.plans import find_runner, make_runner
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
@@ -59,7 +59,7 @@ def _multiply(
         raise ValueError(f"activation must be None or one of {ACTIVATIONS}, not {activation!r}")
 
     target = extras = None
-    overlap = Overlap.NONE
+    overlap = NO_OVERLAP
     if out is not None:
         target = operands.as_out(out)
         overlap = operands.overlap(target, a, b, addend)

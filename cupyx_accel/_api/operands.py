@@ -13,6 +13,8 @@ from cupyx_accel._model.dtypes import DType
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
 _ADDRESS_MASK = MAX_ALIGNMENT - 1
+# Looking up a member of an enum is slow enough to show in a small call.
+NO_OVERLAP = Overlap.NONE
 
 # The types that `as_array` returns. CuPy's joins when its first array is seen.
 ARRAY_TYPES: set[type] = {np.ndarray}

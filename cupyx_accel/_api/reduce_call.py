@@ -9,7 +9,7 @@ import numpy as np
 from cupyx_accel._api import operands
 from cupyx_accel._api.arguments import Axes, as_axes, resolve_axes, resolve_dtypes
 from cupyx_accel._api.dask_arrays import is_dask_array
-from cupyx_accel._api.operands import ARRAY_TYPES, fingerprint, optional_fingerprint
+from cupyx_accel._api.operands import ARRAY_TYPES, NO_OVERLAP, fingerprint, optional_fingerprint
 from cupyx_accel._dispatch.plans import find_runner, make_runner
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
@@ -51,7 +51,7 @@ def reduce(
     keepdims = bool(keepdims)
 
     target = mask = extras = None
-    overlap = Overlap.NONE
+    overlap = NO_OVERLAP
     if not (out is None and initial is None and where is True and companion is None):
         if initial is not None:
             initial = _as_initial(initial)

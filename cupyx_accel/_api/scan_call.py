@@ -6,7 +6,7 @@ from typing import Any
 from cupyx_accel._api import operands
 from cupyx_accel._api.arguments import as_axis, resolve_axes, resolve_dtypes
 from cupyx_accel._api.dask_arrays import is_dask_array
-from cupyx_accel._api.operands import ARRAY_TYPES, fingerprint
+from cupyx_accel._api.operands import ARRAY_TYPES, NO_OVERLAP, fingerprint
 from cupyx_accel._dispatch.plans import find_runner, make_runner
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model.arrays import Array, Overlap
@@ -38,7 +38,7 @@ def scan(
     flags = bool(reverse), bool(exclusive), bool(include_initial)
 
     target = extras = None
-    overlap = Overlap.NONE
+    overlap = NO_OVERLAP
     if out is not None:
         target = operands.as_out(out)
         overlap = operands.overlap(target, a)

@@ -28,6 +28,8 @@ find_runner: Callable[[Hashable], Runner | None] = _runners.get
 
 
 def _on_device(device: int, function: Runner) -> Runner:
+    if gpu().device_count() == 1:
+        return function
     current_device, set_device = gpu().current_device, gpu().set_device
 
     def run(*arrays: Any) -> Any:

@@ -1,5 +1,6 @@
 """The CUDA struct behind each operator, and the types that it computes in."""
 
+import enum
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -20,11 +21,21 @@ _UINT32: DType = np.dtype(np.uint32)
 _MOST_EXACT_SQUARES = 2**33
 
 
+class Cost(enum.Enum):
+    LIGHT = enum.auto()  # an instruction or two for an element or a merge
+    MODERATE = enum.auto()  # a merge is worth spreading over more elements
+    HEAVY = enum.auto()  # dozens for each element, so loops unroll less
+
+
 class Op(NamedTuple):
     type: str
     state_bytes: int  # at most
     includes: tuple[str, ...]
-    is_costly: bool = False  # an element takes dozens of instructions, so loops unroll less
+    cost: Cost
+
+    @property
+    def is_heavy(self) -> bool:
+        return self.cost is Cost.HEAVY
 
 
 class Task(NamedTuple):
@@ -39,7 +50,8 @@ class Task(NamedTuple):
 
 
 def _op(file: str, state_bytes: int, template: str, *arguments: str | int | DType) -> Op:
-    return Op(instance(template, *arguments), state_bytes, (f"operators/{file}.cuh",))
+    cost = Cost.LIGHT if file in ("arithmetic", "extremes") else Cost.MODERATE
+    return Op(instance(template, *arguments), state_bytes, (f"operators/{file}.cuh",), cost)
 
 
 def _wrapped(op: Op, template: str, *arguments: str | int | DType) -> Op:
@@ -52,6 +64,7 @@ def _both(first: Op, second: Op, template: str = "Both", *arguments: DType) -> O
         instance(template, first.type, second.type, *arguments),
         round_up(first.state_bytes, alignment) + round_up(second.state_bytes, alignment),
         tuple(dict.fromkeys(first.includes + second.includes)),
+        second.cost,
     )
 
 
@@ -134,7 +147,9 @@ def _position(greatest: bool, request: Reduction) -> Op:
     extreme = _extreme(greatest, request)
     state_bytes = round_up(extreme.state_bytes, 8) + 8
     op = _op("extremes", state_bytes, "ExtremePosition", extreme.type, greatest)
-    return op._replace(includes=tuple(dict.fromkeys(op.includes + extreme.includes)))
+    return op._replace(
+        includes=tuple(dict.fromkeys(op.includes + extreme.includes)), cost=Cost.MODERATE
+    )
 
 
 def _variance(root: bool, request: Reduction) -> Op:
@@ -158,12 +173,12 @@ def _log_sum(signed: bool, request: OperatorRequest) -> Op:
     number, weighted = dtypes.arithmetic(request.element_dtype), _has_companion(request)
     if not (signed or weighted or number.kind == "c"):
         op = _op("log_sum", 2 * number.itemsize, "LogSum", number)
-        return op._replace(is_costly=number.itemsize > 4)
+        return op._replace(cost=Cost.HEAVY) if number.itemsize > 4 else op
     state_bytes = dtypes.real_part(number).itemsize + 2 * number.itemsize
     op = _op(
         "log_sum", state_bytes, "SignedLogSum" if signed else "WeightedLogSum", number, weighted
     )
-    return op._replace(is_costly=True)
+    return op._replace(cost=Cost.HEAVY)
 
 
 _BUILDERS: dict[str, Callable[..., Op]] = {

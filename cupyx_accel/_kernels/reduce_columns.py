@@ -28,7 +28,7 @@ def _columns_for_each_thread(problem: Problem) -> int:
     columns = min(PACK_BYTES // problem.itemsize, _MOST_COLUMNS)
     while columns > 1 and columns * problem.task.op.state_bytes > _MOST_STATE_BYTES:
         columns //= 2
-    return min(columns, 2) if problem.task.op.is_costly else columns
+    return min(columns, 2) if problem.task.op.is_heavy else columns
 
 
 def _choose_fold(problem: Problem, across: Axis, columns: int, loads: int) -> int:
@@ -73,8 +73,10 @@ def plan_columns(problem: Problem) -> Launch:
     *slower, down = reduced or [Axis(1)]
     columns = _columns_for_each_thread(problem)
     loads = min(tuning.BATCH_BYTES // (columns * problem.itemsize), _MOST_LOADS)
-    if problem.task.op.is_costly:
+    if problem.task.op.is_heavy:
         loads = min(loads, 4)
+    if not reduced:
+        loads = 1
 
     fold = _choose_fold(problem, across, columns, loads)
     folded = [*slower, Axis(down.extent // fold, down.step.times(fold))]
@@ -85,24 +87,28 @@ def plan_columns(problem: Problem) -> Launch:
         lanes = _choose_lanes(problem, across, columns, ceil_div(rows, loads))
     width = lanes * columns // fold
     depth = max(min(THREADS // lanes, ceil_div(rows, loads)), 1)
-    splits, batches = problem.split(width, ceil_div(rows, depth * loads))
+    splitting = problem.split(width, ceil_div(rows, depth * loads))
 
     contiguous = across.step.input == 1 and (fold == 1 or down.step.input == across.extent)
     steps = [fold * across.extent, *(axis.step.input for axis in (*outer, *folded))]
     packed = contiguous and problem.is_aligned(columns, steps)
     fields: Field = (
         axes_field(folded),
-        (rows, batches * depth * loads),
+        splitting.work(rows, depth * loads),
         Divisor(lanes),
         depth,
         fold,
         down.step,
         down.extent % fold * width,
         packed,
+        packed
+        and depth > 1
+        and (not outer or across.extent * problem.itemsize >= tuning.STREAMED_BYTES)
+        and tuning.STREAMED_BYTES > 0,
     )
     kernel = instance("ReduceColumns", problem.task.type, rank(kept), len(folded), columns, loads)
     load_bytes = (columns if packed else 1) * problem.itemsize
     strategy = f"columns, {lanes} lanes by {depth} rows, {load_bytes}-byte loads"
     if fold > 1:
         strategy += f", {fold} rows folded into one"
-    return problem.launch(strategy, "reduce_columns.cu", kernel, width, splits, fields)
+    return problem.launch(strategy, "reduce_columns.cu", kernel, width, splitting.splits, fields)

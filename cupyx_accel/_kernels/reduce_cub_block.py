@@ -14,9 +14,9 @@ _LOADS = 8
 
 def plan_cub_block(problem: Problem) -> Launch:
     kept, reduced = problem.layout.kept, problem.layout.reduced
-    splits, batches = problem.split(1, ceil_div(count(reduced), _LOADS * THREADS))
-    fields: Field = axes_field(reduced), (count(reduced), batches * _LOADS * THREADS)
+    splitting = problem.split(1, ceil_div(count(reduced), _LOADS * THREADS))
+    fields: Field = axes_field(reduced), splitting.work(count(reduced), _LOADS * THREADS)
     kernel = instance("ReduceCubBlock", problem.task.type, rank(kept), rank(reduced), _LOADS)
     strategy = "cub::BlockReduce, a block for each output"
-    launch = problem.launch(strategy, "reduce_cub_block.cu", kernel, 1, splits, fields)
+    launch = problem.launch(strategy, "reduce_cub_block.cu", kernel, 1, splitting.splits, fields)
     return dataclasses.replace(launch, program=launch.program._replace(uses_cub=True))

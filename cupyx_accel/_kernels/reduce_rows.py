@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cupyx_accel._kernels import tuning
+from cupyx_accel._kernels.operators import Cost
 from cupyx_accel._kernels.parameters import (
     Divisor,
     Field,
@@ -39,9 +40,13 @@ def suits_rows(problem: Problem) -> bool:
     kept, reduced = problem.layout.kept, problem.layout.reduced
     if count(reduced) <= 1 or (kept and kept[-1].pace < reduced[-1].pace):
         return False
-    shortest = tuning.SHORTEST_ROW_BYTES // problem.itemsize
-    whole_packs = _segment(problem).singles == 0 and count(reduced) >= shortest
-    return not kept or reduced[-1].extent >= shortest or whole_packs
+    if not kept:
+        return True
+    if (
+        segment := _segment(problem)
+    ).singles == 0 and segment.pack_size * problem.itemsize == PACK_BYTES:
+        return count(reduced) * problem.itemsize >= tuning.SHORTEST_PACKED_BYTES
+    return reduced[-1].extent * problem.itemsize >= tuning.SHORTEST_RAGGED_BYTES
 
 
 def _choose_lanes(problem: Problem, batches: int) -> int:
@@ -49,7 +54,8 @@ def _choose_lanes(problem: Problem, batches: int) -> int:
     *segments, row = problem.layout.reduced
     kept = problem.layout.kept
     useful = min(power_of_two_from(batches), THREADS)
-    lanes = max(tuning.ROW_LANES, power_of_two_from(ceil_div(batches, tuning.ROW_BATCHES)))
+    share = tuning.LIGHT_ROW_BATCHES if problem.task.op.cost is Cost.LIGHT else tuning.ROW_BATCHES
+    lanes = max(tuning.ROW_LANES, power_of_two_from(ceil_div(batches, share)))
     row_bytes = row.extent * problem.itemsize
     interleaved = segments and kept and kept[-1].pace < segments[-1].pace
     if interleaved and row_bytes < tuning.SHORT_SEGMENT_BYTES:
@@ -65,21 +71,22 @@ def plan_rows(problem: Problem) -> Launch:
     *segments, row = problem.layout.reduced
     segment = _segment(problem)
     loads = min(tuning.BATCH_BYTES // (segment.pack_size * problem.itemsize), _MOST_LOADS)
-    if problem.task.op.is_costly:
+    if problem.task.op.is_heavy:
         loads = min(loads, 8 // segment.pack_size or 1)
     packs, singles = count(segments) * segment.packs, count(segments) * segment.singles
     units = max(packs, singles)
     lanes = _choose_lanes(problem, ceil_div(units, loads))
     width = THREADS // lanes
-    splits, batches = problem.split(width, ceil_div(units, loads * lanes))
+    splitting = problem.split(width, ceil_div(units, loads * lanes))
+    splits = splitting.splits
 
     fields: Field = (
         axes_field(segments),
         row.step,
         Divisor(segment.packs),
         Divisor(segment.singles),
-        (packs, batches * loads * lanes),
-        (singles, ceil_div(singles, splits)),
+        splitting.work(packs, loads * lanes),
+        (singles, ceil_div(singles, splits), 0, ceil_div(singles, splits)),
         segment.packs * segment.pack_size,
         lanes.bit_length() - 1,
     )

@@ -12,6 +12,7 @@ from cupyx_accel._kernels.parameters import (
     ceil_div,
     encode,
     index_bits,
+    power_of_two_from,
     rank,
     round_up,
 )
@@ -62,6 +63,8 @@ def _choose_shape(
     widest = min(tuning.STRIP_BYTES // slot_bytes, THREADS // 4)
     while widest > 1 and node_bytes > _LEAF_SHARE * (THREADS // widest) * run * result_bytes:
         widest //= 2
+    # Strips that hold every row need no tree, and may be as wide as fills a block.
+    widest = max(widest, THREADS // power_of_two_from(ceil_div(rows, run)))
     width = _choose_width(columns, widest, pack)
 
     # A small array is spread more thinly, since its time is that of one thread's run.
@@ -125,6 +128,8 @@ def plan_tiles(
             tiles // radix**level for level in range(tiles.bit_length()) if radix**level <= tiles
         ]
 
+    tile_bytes = shape.height * shape.width * slot_bytes
+    lookahead = int(tuning.PREFETCH_SHARE * device.l2_bytes) // tile_bytes
     pack = PACK_BYTES // slot_bytes
     loading = _staging(request.a, 0, layout, sequence, shape, pack)
     fields: Field = (
@@ -138,10 +143,12 @@ def plan_tiles(
         loading,
         _staging(target, 1, layout, sequence, shape, pack),
         (tiles, radix.bit_length() - 1, len(levels), sum(levels)),
+        lookahead if levels else 0,
+        max(tuning.PREFETCH_BYTES // request.a.dtype.itemsize, 1),
     )
     bits = index_bits(layout.origin, sequence + layout.inner)
     parameters = encode(fields, bits)
-    batch, unroll = (3, 1) if task.op.is_costly else (11, 3)
+    batch, unroll = (3, 1) if task.op.is_heavy else (11, 3)
     kernel = instance(
         "ScanTiles",
         task.type,
@@ -163,7 +170,7 @@ def plan_tiles(
             parameter_bytes=len(parameters),
             includes=task.op.includes,
             checks=task.checks,
-            resident_blocks=3 if task.op.is_costly else tuning.SCAN_RESIDENT_BLOCKS,
+            resident_blocks=3 if task.op.is_heavy else tuning.SCAN_RESIDENT_BLOCKS,
         ),
         blocks=tiles * strips,
         threads=THREADS,

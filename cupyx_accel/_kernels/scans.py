@@ -42,8 +42,8 @@ def _suits_columns(request: Scan, layout: ScanLayout, device: Device) -> bool:
 def _plan_columns(request: Scan, layout: ScanLayout, task: Task) -> Launch:
     columns = merged(layout.outer + layout.inner)
     along = layout.scanned[-1] if layout.scanned else Axis(1)
-    loads = 2 if task.op.is_costly else 4
-    per_thread = 2 if task.op.is_costly or request.a.dtype.itemsize >= 8 else 4
+    loads = 2 if task.op.is_heavy else 4
+    per_thread = 2 if task.op.is_heavy or request.a.dtype.itemsize >= 8 else 4
     bits = index_bits(layout.origin, columns + layout.scanned)
     fields: Field = layout.origin, axes_field(columns), count(columns), along.step, along.extent
     parameters = encode(fields, bits)
@@ -56,7 +56,7 @@ def _plan_columns(request: Scan, layout: ScanLayout, task: Task) -> Launch:
             index_bits=bits,
             parameter_bytes=len(parameters),
             includes=task.op.includes,
-            resident_blocks=2 if task.op.is_costly else tuning.RESIDENT_BLOCKS,
+            resident_blocks=2 if task.op.is_heavy else tuning.RESIDENT_BLOCKS,
         ),
         blocks=ceil_div(count(columns), THREADS * per_thread) if request.a.size else 0,
         threads=THREADS,

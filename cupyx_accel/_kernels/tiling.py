@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cupyx_accel._kernels import tuning
-from cupyx_accel._kernels.operators import Task
+from cupyx_accel._kernels.operators import Cost, Task
 from cupyx_accel._kernels.parameters import (
     Divisor,
     Field,
@@ -33,6 +33,12 @@ _SCRATCH_BYTES = 3 << 20
 class Splitting(NamedTuple):
     splits: int
     batches: int  # for each thread of a split
+
+    def work(self, total: int, batch: int) -> Field:
+        """`Work`, for so many units in all and in one batch of a block."""
+        if tuning.INTERLEAVE:
+            return total, batch, batch * self.splits, total
+        return total, batch * self.batches, batch, batch * self.batches
 
 
 def constants_field(request: Reduction) -> Field:
@@ -71,8 +77,11 @@ class Problem:
     def split(self, width: int, batches: int) -> Splitting:
         """For tiles of `width` outputs, where one block alone would need so many batches."""
         tiles = max(ceil_div(self.outputs, width), 1)
-        wanted = tiles * batches // (self.resident_blocks * tuning.WAVES)
-        share = min(max(wanted, tuning.FEWEST_BATCHES), tuning.MOST_BATCHES)
+        in_one_wave = tiles * batches // self.resident_blocks
+        waves = tuning.LIGHT_WAVES if self.task.op.cost is Cost.LIGHT else tuning.WAVES
+        to_pay_for_merge = width * self.task.op.state_bytes // tuning.STATE_BYTES_PER_BATCH
+        share = max(in_one_wave // waves, min(to_pay_for_merge, in_one_wave // 2))
+        share = min(max(share, tuning.FEWEST_BATCHES), tuning.MOST_BATCHES)
         allowance = _SCRATCH_BYTES + int(_SCRATCH_SHARE * self.request.a.size * self.itemsize)
         affordable = allowance // (tiles * width * self.task.op.state_bytes)
         splits = max(min(ceil_div(batches, share), affordable), 1)

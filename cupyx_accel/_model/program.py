@@ -19,6 +19,7 @@ class Device(NamedTuple):
 
     multiprocessors: int
     compute_capability: int  # 90 for 9.0
+    l2_bytes: int
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ _OLDEST_CUPY = 14
 _INSTALL = "install cupy-cuda12x[ctk] or cupy-cuda13x[ctk], whichever fits the driver"
 
 # Of cudaDeviceAttr, which CuPy does not export.
-_MULTIPROCESSOR_COUNT, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 16, 75, 76
+_MULTIPROCESSOR_COUNT, _L2_BYTES, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 16, 38, 75, 76
 
 
 class Gpu:
@@ -35,6 +35,7 @@ class Gpu:
 
         self.cupy = cupy
         # Bound directly, since a Python method around each would slow every small call.
+        self.device_count: Callable[[], int] = cupy.cuda.runtime.getDeviceCount
         self.current_device: Callable[[], int] = cupy.cuda.runtime.getDevice
         self.set_device: Callable[[int], None] = cupy.cuda.runtime.setDevice
         self.current_stream: Callable[[], Any] = cupy.cuda.get_current_stream
@@ -94,11 +95,11 @@ class Gpu:
 
 @functools.cache
 def _facts(runtime: Any, device: int) -> Device:
-    major, minor, multiprocessors = (
+    major, minor, multiprocessors, l2_bytes = (
         runtime.deviceGetAttribute(attribute, device)
-        for attribute in (_CAPABILITY_MAJOR, _CAPABILITY_MINOR, _MULTIPROCESSOR_COUNT)
+        for attribute in (_CAPABILITY_MAJOR, _CAPABILITY_MINOR, _MULTIPROCESSOR_COUNT, _L2_BYTES)
     )
-    return Device(multiprocessors, 10 * major + minor)
+    return Device(multiprocessors, 10 * major + minor, l2_bytes)
 
 
 _instance: Gpu | None = None

@@ -57,6 +57,7 @@ class EmulatedGpu(gate.Gpu):
         self.device = 0
         self.stream = types.SimpleNamespace(ptr=0)
         self.launches = 0
+        self.device_count = lambda: 2
         self.current_device = lambda: self.device
         self.set_device = lambda device: setattr(self, "device", device)
         self.current_stream = lambda: self.stream
@@ -73,7 +74,7 @@ class EmulatedGpu(gate.Gpu):
         return len(self._allocations)
 
     def facts(self, device):
-        return Device(self.multiprocessors, 90)
+        return Device(self.multiprocessors, 90, l2_bytes=self.multiprocessors * 400_000)
 
     def kernel(self, program, device):
         assert device == self.device, "a kernel was loaded for a device that is not current"

@@ -22,6 +22,7 @@ inline void memcpy(void* to, const void* from, unsigned long bytes) {
 
 inline void __syncthreads() { emulator_barrier(); }
 inline void __threadfence() {}
+inline void __nanosleep(unsigned) {}
 inline unsigned __shfl_down_sync(unsigned, unsigned word, int distance) {
   return emulator_shuffle(word, distance);
 }
@@ -45,8 +46,6 @@ inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a 
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return (unsigned __int128)a * b >> 64;
 }
-inline float __fdividef(float a, float b) { return a / b; }
-inline float __logf(float x) { return __builtin_logf(x); }
 inline float fmaf(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 
 // The standard headers would triple the time that a kernel takes to compile.
@@ -80,7 +79,7 @@ struct alignas(Bytes) Word {
   unsigned char bytes[Bytes];
 };
 
-template <int Bytes>
+template <int Bytes, bool Reused = true>
 Word<Bytes> load_word(const void* address) {
   emulator_check_access(address, Bytes, false);
   return *static_cast<const Word<Bytes>*>(address);
@@ -114,6 +113,10 @@ void start_copy(void* shared, const void* global) {
 }
 
 inline void finish_copies() {}
+inline void prefetch_into_l2(const void* address) { emulator_check_access(address, 1, false); }
+
+inline float quick_reciprocal(float x) { return 1 / x; }
+inline float quick_log2(float x) { return __builtin_log2f(x); }
 
 inline float half_bits_to_float(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
 

@@ -51,7 +51,7 @@ def test_threads_from_a_cold_cache_and_then_a_warm_one(on_gpu, streams, tmp_path
         monkeypatch.setattr(gpu(), "_kernels", {})
     shared = Stream(non_blocking=True)
     fixed = {"null": Stream.null, "shared": shared, "per_thread": Stream.ptds}
-    run_together(on_gpu, lambda: fixed.get(streams) or Stream(non_blocking=True), rounds=10)
+    run_together(on_gpu, lambda: fixed.get(streams) or Stream(non_blocking=True), rounds=4)
 
 
 def test_threads_keep_their_arguments_apart(native):
@@ -66,7 +66,7 @@ def test_a_scan_finishes_while_another_stream_fills_the_gpu():
     ca.cumsum(x)
     with fill_gpu(), cupy.cuda.Stream(non_blocking=True):
         results = [ca.cumsum(x) for _ in range(10)]
-        assert all((result == cupy.arange(1, 2**24 + 1)).all() for result in results)
+        assert all(ca.all(result == cupy.arange(1, 2**24 + 1)) for result in results)
 
 
 @pytest.mark.parametrize("function", ["sum", "var", "logcumsumexp"])

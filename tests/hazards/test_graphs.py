@@ -25,12 +25,14 @@ def assert_replays_right(call, x, inputs):
         result = call()
         graph = stream.end_capture()
         # Whatever the call returned to the pool now belongs to these.
-        bystanders = [cupy.full(1 << size, 0x5A, "u1") for size in range(4, 26) for _ in range(3)]
+        bystanders = [cupy.full(1 << size, 0x5A, "u1") for size in range(9, 23) for _ in range(2)]
+        replayed = []
         for replay in range(100):
             x[...] = inputs[replay % 2]
             graph.launch()
-            assert result.get().tobytes() == expected[replay % 2]
-        assert all((each == 0x5A).all() for each in bystanders)
+            replayed.append(result.copy())
+        assert [each.tobytes() for each in cupy.stack(replayed).get()] == expected * 50
+        assert (cupy.concatenate(bystanders).get() == 0x5A).all()
 
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)

@@ -1,7 +1,9 @@
 """The same input gives the same bits, however the blocks are scheduled."""
 
+import numpy as np
 import pytest
 
+import cupyx_accel as ca
 from tests.families import FAMILIES
 from tests.hazards.load import fill_gpu
 
@@ -12,11 +14,13 @@ def test_100_runs_beside_other_work(family):
     import cupy
 
     # Large enough for several waves of blocks.
-    x = cupy.tile(cupy.array(family.values()), (32,) + (1,) * (len(family.shape) - 1))
+    x = cupy.array(np.concatenate([family.values()] * 32))
     first = family(x).reshape(-1).view("u1")
     with fill_gpu(), cupy.cuda.Stream(non_blocking=True):
-        same = [(family(x).reshape(-1).view("u1") == first).all() for _ in range(100)]
-        assert all(same)
+        same = cupy.empty(100, "?")
+        for run in range(100):
+            ca.all(family(x).reshape(-1).view("u1") == first, out=same[run, ...])
+        assert same.get().all()
 
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)

@@ -39,9 +39,29 @@ struct WordOf<16> {
 template <int Bytes>
 using Word = typename WordOf<Bytes>::Type;
 
-template <int Bytes>
+// A pack brings its neighbours into L2 with it, since DRAM is quickest in long bursts. `Reused` is
+// false if no other load will want the rest of its cache line.
+template <int Bytes, bool Reused = true>
 Word<Bytes> load_word(const void* address) {
-  return __ldg(static_cast<const Word<Bytes>*>(address));
+  if constexpr (Bytes == 16 && __CUDA_ARCH__ >= 800) {
+    uint4 word;
+    if constexpr (Reused) {
+      asm volatile("ld.global.nc.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
+                   : "l"(address));
+    } else {
+      asm volatile("ld.global.nc.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
+                   : "l"(address));
+    }
+    return word;
+  } else {
+    return __ldg(static_cast<const Word<Bytes>*>(address));
+  }
+}
+
+inline void prefetch_into_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 template <int Bytes>
@@ -103,6 +123,17 @@ inline unsigned short to_half_bits(double value) {
   unsigned short bits;
   asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(value));
   return bits;
+}
+
+// One instruction each, for normal numbers: CUDA's intrinsics add several for subnormals.
+inline float quick_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+inline float quick_log2(float x) {
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 }
 
 // The greater or the lesser of two floats, or NaN if either is.

@@ -21,10 +21,11 @@ class ReduceColumns {
     Step within_fold;
     i64 leftover;  // the columns of a last folded row that is not whole
     i64 packed;    // whether a thread's columns are one aligned pack
+    i64 streams;   // and whether the packs of a row fill whole cache lines
   };
 
   static void run(const Memory& memory, const Parameters& p) {
-    __shared__ State states[kThreads * Columns];
+    alignas(16) __shared__ State states[kThreads * Columns];
     const auto [split, tile] = p.tiling.split_and_tile();
     const auto [y, x] = p.lanes.divide(threadIdx.x);
     const int lanes = p.lanes.value;
@@ -76,7 +77,8 @@ class ReduceColumns {
       const Index end = p.rows.end(split), stride = Loads * int(p.depth);
       Index first = p.rows.begin(split);
 #pragma unroll 1
-      for (; first + stride <= end; first += stride) absorb_batch<true>(first + y, end);
+      for (; first + stride <= end; first += Index(p.rows.stride))
+        absorb_batch<true>(first + y, end);
       if (first + y < end) absorb_batch<false>(first + y, end);
     }
 
@@ -92,7 +94,12 @@ class ReduceColumns {
       }
 
       Word<sizeof(Row)> loaded[Loads] = {};
-      if (p.packed) {
+      if (Full && sizeof(Row) == 16 && p.streams) {
+#pragma unroll
+        for (int i = 0; i < Loads; ++i) {
+          loaded[i] = load_word<sizeof(Row), false>(reader.address(row[i] + column[0]));
+        }
+      } else if (p.packed) {
 #pragma unroll
         for (int i = 0; i < Loads; ++i) {
           if (present[i]) loaded[i] = load_word<sizeof(Row)>(reader.address(row[i] + column[0]));

@@ -25,7 +25,7 @@ class ReduceRows {
   };
 
   static void run(const Memory& memory, const Parameters& p) {
-    __shared__ State states[kThreads];
+    alignas(16) __shared__ State states[kThreads];
     const auto [split, tile] = p.tiling.split_and_tile();
     const int width = p.tiling.width.value;
     const int lanes = 1 << int(p.lanes_log2);
@@ -63,7 +63,7 @@ class ReduceRows {
       State state = Op::identity();
       Index first = p.packs.begin(split), end = p.packs.end(split);
 #pragma unroll 1
-      for (; first + Loads * lanes <= end; first += Loads * lanes) {
+      for (; first + Loads * lanes <= end; first += Index(p.packs.stride)) {
         state = absorb_batch<true, Loads, true>(state, first, end);
       }
       if (first < end) state = absorb_batch<true, Loads, false>(state, first, end);

@@ -9,10 +9,10 @@ namespace accel {
 // Units of work, dealt out to the splits in contiguous shares.
 struct Work {
   i64 total;
-  i64 per_split;
+  i64 offset, stride, share;
 
-  Index begin(Index split) const { return lesser<i64>(split * per_split, total); }
-  Index end(Index split) const { return begin(split + 1); }
+  Index begin(Index split) const { return lesser<i64>(split * offset, total); }
+  Index end(Index split) const { return lesser<i64>(split * offset + share, total); }
 };
 
 // The splits of a tile merge in groups of `radix`, then the groups likewise, until one is left.
@@ -66,9 +66,14 @@ inline bool arrives_last(u32* counter, int size) {
   return is_last;
 }
 
+template <class T>
+constexpr int kWidestWord = sizeof(T) % 16 == 0  ? 16
+                            : sizeof(T) % 8 == 0 ? 8
+                                                 : 4;
+
 // A state in scratch memory, where it moves as whole words, padding included.
 template <class State>
-using Spilled = Pack<Word<alignof(State)>, sizeof(State) / alignof(State)>;
+using Spilled = Pack<Word<kWidestWord<State>>, sizeof(State) / kWidestWord<State>>;
 
 // Brings `size` rows of states from scratch into fewer rows of shared memory, and says how many.
 template <class Op, class State>

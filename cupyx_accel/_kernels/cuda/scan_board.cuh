@@ -16,7 +16,7 @@ struct Board {
   int width() const { return OneColumn ? 1 : int(divisor.value); }
 
   // Each thread posts its state, combined with those of up to `reach` rows above it in its warp.
-  // `farthest` is the greatest reach in the block, or more.
+  // `farthest` is the greatest reach in the warp, or more, and the same in all its lanes.
   void post(State state, int reach, int farthest) const {
     const int lane = threadIdx.x % kWarpSize;
 #pragma unroll 1

@@ -14,15 +14,25 @@ struct Staging {
 };
 
 // A rectangle of the array, held row by row in slots that fit an input or an output element.
-// `locate(row, column)` gives the place of an element within the arrays.
-template <class Slot, class Locate>
+// `Place` has its `rows` and `columns`, and can `locate(row, column)` within the arrays.
+template <class Slot, class Place>
 struct Tile {
   static constexpr int kPackSize = 16 / sizeof(Slot);
 
   Slot* slots;
   const Divisor& width;
-  int rows, columns;
-  Locate locate;
+  Place place;
+
+  // Asks for one element in every `spacing`.
+  template <class Input>
+  void prefetch(const Input* input, int spacing) const {
+    const int size = place.rows * int(width.value);
+#pragma unroll 1
+    for (int slot = threadIdx.x * spacing; slot < size; slot += kThreads * spacing) {
+      const auto [row, column] = width.divide(slot);
+      if (column < place.columns) prefetch_into_l2(input + place.locate(row, column).input);
+    }
+  }
 
   template <class Input>
   void load_from(const Input* input, const Staging& staging) const {
@@ -65,8 +75,8 @@ struct Tile {
   Cursor<Size> begin(const Staging& staging) const {
     const int slot = threadIdx.x * Size;
     const auto [row, column] = width.divide(slot);
-    const bool idle = slot >= int(staging.stride) || column >= columns;
-    return {staging, slot, idle ? 0 : rows * int(width.value), int(row), int(column)};
+    const bool idle = slot >= int(staging.stride) || column >= place.columns;
+    return {staging, slot, idle ? 0 : place.rows * int(width.value), int(row), int(column)};
   }
 
   template <int Size>
@@ -86,7 +96,7 @@ struct Tile {
   void load_as(const Input* input, const Staging& staging) const {
     constexpr int kBytes = Size * sizeof(Slot);
     auto at = begin<Size>(staging);
-    const auto source = [&] { return input + locate(at.row, at.column).input; };
+    const auto source = [&] { return input + place.locate(at.row, at.column).input; };
 
     if constexpr (sizeof(Input) == sizeof(Slot) && kBytes >= 4) {
 #pragma unroll 4
@@ -118,7 +128,7 @@ struct Tile {
   template <int Size, class Output>
   void store_as(Output* output, const Staging& staging) const {
     auto at = begin<Size>(staging);
-    const auto target = [&] { return output + locate(at.row, at.column).output; };
+    const auto target = [&] { return output + place.locate(at.row, at.column).output; };
 #pragma unroll 4
     for (; at.whole(); at.advance()) {
       store(target(), repack<Output>(reinterpret<Pack<Slot, Size>>(shared_word<Size>(at.slot))));

@@ -31,60 +31,45 @@ class ScanTiles {
     i64 depth;  // runs in a column of a tile
     Staging loading, storing;
     TreeShape tree;  // it has no levels if no scan leaves its tile
+    i64 lookahead;   // in tiles
+    i64 prefetch_spacing;
   };
 
   static void run(const Memory& memory, const Parameters& p) {
     __shared__ Word<16> storage[kThreads * LongestRun * sizeof(Slot) / 16];
     __shared__ State posted[kThreads];
+    Slot* const slots = reinterpret_cast<Slot*>(storage);
+    const auto* input = static_cast<const Input*>(memory.input);
 
-    const auto [tile_index, strip] = p.strips.divide(claim_tile(memory, p));
-    const int width = kOneColumn ? 1 : int(p.width.value);
-    const Index top = tile_index * Index(p.height.value), left = strip * width;
-    const int rows = lesser<Index>(p.height.value, Index(p.row_count) - top);
-    const int columns = lesser<Index>(width, Index(p.column_count) - left);
-    const auto locate = [&](int row, int column) {
-      const Offsets at = p.origin.times(1) + p.sequence.locate(top + row);
-      return kOneColumn ? at : at + p.columns.locate(left + column);
-    };
-    const Tile<Slot, decltype(locate)> tile{reinterpret_cast<Slot*>(storage), p.width, rows,
-                                            columns, locate};
-    tile.load_from(static_cast<const Input*>(memory.input), p.loading);
+    // A block that waits for earlier tiles has no loads in flight. Fetching a later tile into L2
+    // keeps DRAM busy meanwhile, and spares that tile's successors a wait for DRAM.
+    if (const Place later(p, blockIdx.x + Index(p.lookahead)); p.lookahead && later.rows > 0) {
+      Tile<Slot, Place>{slots, p.width, later}.prefetch(input, p.prefetch_spacing);
+    }
+    const Place place(p, claim_tile(memory, p));
+    const Tile<Slot, Place> tile{slots, p.width, place};
+    tile.load_from(input, p.loading);
 
-    const Quotient place =
-        kOneColumn ? Quotient{Index(threadIdx.x), 0} : p.width.divide(threadIdx.x);
-    const int y = place.whole, x = place.remainder;
-    const Board<Op, kOneColumn> board{posted, p.width, x, y, int(p.depth)};
-    const int begin = lesser(y * int(p.run.value), rows),
-              end = lesser(begin + int(p.run.value), rows);
-    const Run run{tile.slots + begin * width + x, width, x < columns ? end - begin : 0};
+    const auto [y, x] = kOneColumn ? Quotient{Index(threadIdx.x), 0} : p.width.divide(threadIdx.x);
+    const Board<Op, kOneColumn> board{posted, p.width, int(x), int(y), int(p.depth)};
+    const int begin = lesser<int>(y * p.run.value, place.rows);
+    const int end = lesser<int>(begin + p.run.value, place.rows);
+    const Run run{slots + begin * board.width() + x, board.width(),
+                  x < place.columns ? end - begin : 0};
 
-    // How many rows of its own scan precede a row of the tile, and in which run that scan begins.
-    const auto depth_in_scan = [&](int row) { return p.length.divide(top + row).remainder; };
-    const auto first_run = [&](int row) {
-      return int(p.run.divide(greater<Index>(row - depth_in_scan(row), 0)).whole);
-    };
-    const auto first_tile = [&](int row) {
-      return p.height.divide(top + row - depth_in_scan(row)).whole;
-    };
-
-    const int restart = greater<Index>(end - 1 - depth_in_scan(end - 1) - begin, 0);
-    board.post(run.fold_from(restart), y - first_run(end - 1),
-               p.run.divide(p.length.value).whole + 1);
-    State prefix = board.read(y - 1, run.size && depth_in_scan(begin) ? y - first_run(begin) : 0);
+    // A run's total covers only the last scan in it, and so do the totals made from those.
+    const int longest_reach = p.run.divide(p.length.value).whole + 1;
+    const State total = run.fold_from(greater(place.scan_start(end - 1) - begin, 0));
+    board.post(total, y - place.first_run(end - 1), longest_reach);
+    const bool continues = run.size > 0 && place.rows_before(begin) > 0;
+    State prefix = board.read(y - 1, continues ? y - place.first_run(begin) : 0);
 
     if (p.tree.levels) {
-      const TileTree<Op, kOneColumn> tree(static_cast<u64*>(memory.zeroed) + kTicketWords, p.tree,
-                                          board, strip, tile_index);
-      if (tile_index + 1 < Index(p.tree.tiles)) {
-        const int last = p.run.divide(rows - 1).whole;
-        tree.publish(board.read(last, y == 0 ? last - first_run(rows - 1) + 1 : 0),
-                     first_tile(rows - 1));
-      }
-      const State carried = tree.prefix(first_tile(0));
-      if (depth_in_scan(begin) > begin) prefix = Op::combine(carried, prefix);
+      const State carried = exchange_totals(memory, p, place, board);
+      if (place.rows_before(begin) > begin) prefix = Op::combine(carried, prefix);
     }
 
-    run.walk(prefix, Index(p.length.value) - depth_in_scan(begin), p.length.value);
+    run.walk(prefix, Index(p.length.value) - place.rows_before(begin), p.length.value);
     tile.store_to(static_cast<Output*>(memory.output), p.storing);
   }
 
@@ -97,6 +82,47 @@ class ScanTiles {
 
   static constexpr bool kOneColumn = ColumnRank == 0;
   static constexpr int kTicketWords = 16;  // a cache line to itself
+
+  // Where a tile lies, and where the scans that cross it begin.
+  struct Place {
+    const Parameters& p;
+    Index index, strip, top, left;
+    int rows, columns;
+
+    Place(const Parameters& p, Index number) : p(p) {
+      const Quotient position = p.strips.divide(number);
+      index = lesser<Index>(position.whole, p.tree.tiles);
+      strip = position.remainder;
+      top = index * Index(p.height.value);
+      left = strip * Index(p.width.value);
+      rows = lesser<Index>(p.height.value, Index(p.row_count) - top);
+      columns = kOneColumn ? 1 : lesser<Index>(p.width.value, Index(p.column_count) - left);
+    }
+
+    Offsets locate(int row, int column) const {
+      const Offsets at = p.origin.times(1) + p.sequence.locate(top + row);
+      return kOneColumn ? at : at + p.columns.locate(left + column);
+    }
+
+    // Of the scan that `row` belongs to: how much of it precedes that row, and where it starts.
+    Index rows_before(int row) const { return p.length.divide(top + row).remainder; }
+    int scan_start(int row) const { return greater<Index>(row - rows_before(row), 0); }
+    int first_run(int row) const { return p.run.divide(scan_start(row)).whole; }
+    Index first_tile(int row) const { return p.height.divide(top + row - rows_before(row)).whole; }
+  };
+
+  // Publishes this tile's total, and gives the state of its first scan up to its first row.
+  static State exchange_totals(const Memory& memory, const Parameters& p, const Place& place,
+                               const Board<Op, kOneColumn>& board) {
+    u64* const nodes = static_cast<u64*>(memory.zeroed) + kTicketWords;
+    const TileTree<Op, kOneColumn> tree(nodes, p.tree, board, place.strip, place.index);
+    if (place.index + 1 < Index(p.tree.tiles)) {
+      const int last_row = place.rows - 1, last_run = p.run.divide(last_row).whole;
+      const int runs = board.y == 0 ? last_run - place.first_run(last_row) + 1 : 0;
+      tree.publish(board.read(last_run, runs), place.first_tile(last_row));
+    }
+    return tree.prefix(place.first_tile(0));
+  }
 
   // Tiles are handed out in the order in which blocks start. So a block waits only for blocks that
   // are already running, whatever else occupies the GPU.
@@ -112,19 +138,23 @@ class ScanTiles {
     Slot* slots;
     int spacing, size;
 
-    State fold_from(int first) const {
+    // Batches keep their places whatever `start` is, or the threads would meet in one bank.
+    State fold_from(int start) const {
       State state = Op::identity();
 #pragma unroll 1
-      for (; first + Batch <= size; first += Batch) state = absorb<true>(state, first);
-      return first < size ? absorb<false>(state, first) : state;
+      for (int first = start - start % Batch; first < size; first += Batch) {
+        const bool full = start <= first && first + Batch <= size;
+        state = full ? absorb<true>(state, first, start) : absorb<false>(state, first, start);
+      }
+      return state;
     }
 
     template <bool Full>
-    State absorb(State state, int first) const {
+    State absorb(State state, int first, int start) const {
       Item<typename Task::Reader::Value> items[Batch];
 #pragma unroll
       for (int i = 0; i < Batch; ++i) {
-        const bool present = Full || first + i < size;
+        const bool present = Full || (start <= first + i && first + i < size);
         const Input stored = present ? reinterpret<Input>(slots[(first + i) * spacing]) : Input{};
         items[i] = Task::Reader::bare_item(stored, present);
       }

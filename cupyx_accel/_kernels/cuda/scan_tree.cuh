@@ -112,7 +112,8 @@ class TileTree {
       state = Op::combine(state, await_node(find_sibling(number, lowest, since)));
     }
     __syncthreads();  // the board is about to be overwritten
-    board_.post(state, board_.y, rows - 1);
+    const bool warp_has_nodes = int(threadIdx.x) / kWarpSize * kWarpSize < rows * board_.width();
+    board_.post(state, board_.y, warp_has_nodes ? rows - 1 : 0);
     return board_.read(rows - 1, rows);
   }
 

@@ -5,23 +5,23 @@
 // terms far too small to change a sum that included it.
 #pragma once
 
-#include "operators/operator.cuh"
+#include "operators/extremes.cuh"
 
 namespace accel {
 
 // For t >= 0. The library's log1pf alone would take a third of a float32 scan's instructions.
 inline float log_one_plus(float t) {
   // Near 0 the hardware's logarithm has too few digits; there, use 2 atanh(t / (2 + t)).
-  const float s = __fdividef(1, fmaf(t, 0.5f, 1)) * t;
+  const float s = quick_reciprocal(fmaf(t, 0.5f, 1)) * t;
   const float z = s * s;
   const float series =
       fmaf(fmaf(fmaf(fmaf(1.f / 11264, z, 1.f / 2304), z, 1.f / 448), z, 1.f / 80), z, 1.f / 12);
-  return t < 0.75f ? fmaf(s * z, series, s) : __logf(1 + t);
+  return t < 0.75f ? fmaf(s * z, series, s) : 0.69314718f * quick_log2(1 + t);
 }
 
 inline double log_one_plus(double t) { return log1p(t); }
 
-// peak + log1p(rest). A NaN ends up in `rest`, from where nothing can remove it.
+// peak + log1p(rest). Once a NaN is in either field, nothing removes it.
 template <class Real>
 struct RealLogSumState {
   Real peak;
@@ -42,11 +42,11 @@ struct LogSum : Operator<LogSum<Real>, RealLogSumState<Real>> {
   }
 
   static State combine(State a, State b) {
-    // Equal infinities have no difference to take.
-    const Real scale = exp(a.peak == b.peak ? 0 : -fabs(a.peak - b.peak));
-    const State high = a.peak < b.peak ? b : a;
-    const State low = a.peak < b.peak ? a : b;
-    return {high.peak, fma(1 + low.rest, scale, high.rest)};
+    // Equal infinities differ by NaN, which fmin turns into the 0 that is meant.
+    const Real scale = exp(fmin(-fabs(a.peak - b.peak), Real(0)));
+    const bool rises = a.peak < b.peak;
+    const Real high = rises ? b.rest : a.rest, low = rises ? a.rest : b.rest;
+    return {Extreme<Real, Real, true>::combine(a.peak, b.peak), fma(low, scale, scale) + high};
   }
 
   // Finds the new peak first, so that the exponentials do not wait for each other.

@@ -12,8 +12,8 @@ struct Scatter {
   Real squares;
 };
 
-// Counts are small whole numbers, for which the quick division is good to 2 ulp.
-inline float ratio_of_counts(float a, float b) { return __fdividef(a, b); }
+// Good to 2 ulp for counts, which are whole numbers from 1 up.
+inline float ratio_of_counts(float a, float b) { return a * quick_reciprocal(b); }
 inline double ratio_of_counts(double a, double b) { return a / b; }
 
 // Each batch takes two passes in registers, and merges by the formula of Chan, Golub and LeVeque.
@@ -130,6 +130,8 @@ struct Variance : DeviationsOp {
     const auto scatter = DeviationsOp::finish(state, constants);
     using Real = decltype(scatter.count);
     const Real freedom = greater<Real>(scatter.count - Real(constants.ddof), 0);
+    // Constant data is common, and a zero would send both operations down their slow paths.
+    if (scatter.squares == 0 && freedom > 0) return Real(0);
     const Real variance =
         SkipsNan && freedom == 0 ? not_a_number<Real>() : scatter.squares / freedom;
     return Root ? sqrt(variance) : variance;
