@@ -1,0 +1,50 @@
+# Each target sets up .venv as it needs. To use another environment as it is: make test PY=python3
+PYTHON ?= python3
+PY ?= .venv/bin/python
+RESULTS ?= bench/results
+
+ifeq ($(PY),.venv/bin/python)
+RUNTIME := .venv/runtime.stamp
+TOOLS := .venv/tools.stamp
+endif
+
+GPU_EXTRA = $(shell $(PYTHON) .ci/driver_extra.py)
+# Without a GPU the tests still need CuPy's arrays, NVRTC and the CUDA headers.
+WITHOUT_GPU = $(foreach package,cupy-cuda12x>=14 nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12,\
+	'$(package); sys_platform != "darwin"')
+
+.PHONY: demo test lint sanitize bench tables
+
+demo: $(RUNTIME)
+	$(PY) examples/demo.py
+
+test: $(TOOLS)
+	$(PY) -m pytest -q -n auto --maxprocesses 14 --dist loadgroup -p no:benchmark
+
+lint: $(TOOLS)
+	$(PY) -m ruff check . .ci
+	$(PY) -m ruff format --check . .ci
+	$(PY) -m mypy
+
+sanitize: $(TOOLS)
+	for tool in memcheck racecheck initcheck synccheck; do \
+		compute-sanitizer --tool $$tool --error-exitcode 1 \
+			$(PY) -m tests.hazards.memory_safety || exit 1; \
+	done
+
+bench: $(TOOLS)
+	$(PY) -m pytest -q bench --results $(RESULTS) --benchmark-quiet
+	$(PY) bench/programs.py --output $(RESULTS)/programs.json
+	$(PY) -m bench.host_matmul $(RESULTS)
+
+tables: $(TOOLS)
+	$(PY) -m bench.report
+
+.venv/runtime.stamp: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PY) -m pip install -q -e '.$(addprefix [,$(addsuffix ],$(GPU_EXTRA)))'
+	touch $@
+
+.venv/tools.stamp: .venv/runtime.stamp
+	$(PY) -m pip install -q -e '.[test]' $(if $(GPU_EXTRA),,$(WITHOUT_GPU))
+	touch $@

@@ -1,0 +1,45 @@
+"""Rewrites the docs' tables and plot from bench/results: `python -m bench.report`."""
+
+import re
+from pathlib import Path
+
+from bench import results
+from bench.tables import TABLES
+from bench.workloads import SWEEP_FUNCTIONS
+
+ROOT = Path(__file__).parent.parent
+PAGES = (ROOT / "README.md", ROOT / "docs" / "performance.md")
+LINES = {"native": "cupyx_accel", "cupy": "CuPy", "torch": "PyTorch"}
+
+_MARKED = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def with_current_tables(text):
+    return _MARKED.sub(lambda found: f"{found[1]}{TABLES[found[2]]()}\n{found[3]}", text)
+
+
+def plot_sweep(path):
+    from matplotlib.figure import Figure
+
+    rows = results.rows("sweep")
+    figure = Figure(figsize=(15, 6), layout="constrained")
+    panels = figure.subplots(2, len(SWEEP_FUNCTIONS), sharex=True, sharey=True)
+    for axis, line_of_panels in zip("01", panels, strict=True):
+        for function, panel in zip(SWEEP_FUNCTIONS, line_of_panels, strict=True):
+            own = [row for row in rows if (row["function"], row["axis"]) == (function, axis)]
+            for name, label in LINES.items():
+                shares = [100 * row["floor"] / row.get(name, float("nan")) for row in own]
+                panel.plot(list(map(results.width, own)), shares, ".-", label=label, linewidth=1)
+            panel.set(title=f"{function}, axis {axis}", ylim=(0, 105))
+            panel.set_xscale("log", base=2)
+            panel.grid(alpha=0.3)
+    figure.supxlabel("width (columns), of 2²⁸ float32")
+    figure.supylabel("share of the floor, %")
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.savefig(path, dpi=90, metadata={"Software": None})
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(with_current_tables(page.read_text("utf-8")), "utf-8")
+    plot_sweep(ROOT / "docs" / "sweep.png")

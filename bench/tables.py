@@ -1,0 +1,206 @@
+"""The Markdown of each table in the docs, by the name of its marker."""
+
+from statistics import geometric_mean
+
+from bench import results
+
+PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
+LIBRARIES = ("cub_device", "cub_block", "cutensor")
+SMALL_GROUPS = ("medium", "small")
+
+
+def markdown(header, rows, text_columns=1):
+    rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
+
+
+def time(value):
+    return "" if value is None else f"{value:,.1f}" if value < 100 else f"{value:,.0f}"
+
+
+def percent(share):
+    return f"{100 * share:.0f}%" if share >= 0.02 else f"{100 * share:.1g}%"
+
+
+def best_peer(row):
+    return min(row[peer] for peer in PEERS if peer in row)
+
+
+def ratio(ours, theirs):
+    """Their time over ours; a loss is in bold."""
+    speedup = theirs / ours
+    return f"**{speedup:.2f}**" if round(speedup, 2) < 1 else f"{speedup:.2f}"
+
+
+def workloads(*groups):
+    return [row for row in results.rows("workloads") if row["group"] in groups]
+
+
+def large_reductions():
+    return workloads("cube", "whole", "rows", "columns", "mixed", "views")
+
+
+def call(row):
+    view = f", {row['view']}" if row["view"] else ""
+    return f"`{row['function']}` {row['dtype']} {row['shape']}{view}, axis {row['axis']}"
+
+
+def machine():
+    facts = results.record("machine")
+    names = PEERS | {"numpy": "NumPy"}
+    versions = ", ".join(f"{names[name]} {version}" for name, version in facts["versions"].items())
+    rates = facts["gigabytes_per_second"]
+    return (
+        f"{facts['gpu']}, CUDA {facts['cuda'] // 1000}.{facts['cuda'] % 1000 // 10}, {versions}. "
+        f"A bare read ran at {rates['read']:,} GB/s, and a copy at {rates['copy']:,} GB/s."
+    )
+
+
+def headline():
+    def cell(rows, name):
+        shares = [row["floor"] / row[name] for row in rows if name in row]
+        return f"{percent(geometric_mean(shares))} ({percent(min(shares))})" if shares else "none"
+
+    single = [row for row in workloads("logcumsumexp") if row["dtype"] == "float32"]
+    families = {
+        "large reductions": large_reductions(),
+        "`cumsum`": workloads("cumsum"),
+        "float32 `logcumsumexp`": single,
+    }
+    return markdown(
+        ["Share of memory speed: mean (worst)", "cupyx_accel", *PEERS.values()],
+        [
+            [f"{name}, {len(rows)} cases", *(cell(rows, each) for each in ("native", *PEERS))]
+            for name, rows in families.items()
+        ],
+    )
+
+
+def workload_table(rows, libraries=LIBRARIES):
+    return markdown(
+        ["Call", "Floor", "`native`", "Share", "Best peer / ours", *PEERS.values()]
+        + [f"`{name}`" for name in libraries],
+        [
+            [
+                call(row),
+                time(row["floor"]),
+                time(row["native"]),
+                "" if row["group"] in SMALL_GROUPS else percent(row["floor"] / row["native"]),
+                ratio(row["native"], best_peer(row)),
+                *(time(row.get(name)) for name in (*PEERS, *libraries)),
+            ]
+            for row in rows
+        ],
+    )
+
+
+def sweep():
+    rows = results.rows("sweep")
+
+    def line(function, axis):
+        own = [row for row in rows if (row["function"], row["axis"]) == (function, axis)]
+        shares = {results.width(row): row["floor"] / row["native"] for row in own}
+        worst = min(shares, key=shares.get)
+        mean = geometric_mean(shares.values())
+        return [f"`{function}`, axis {axis}", percent(mean), percent(shares[worst]), f"{worst:,}"]
+
+    calls = dict.fromkeys((row["function"], row["axis"]) for row in rows)
+    return markdown(
+        ["Call", "Mean share", "Worst share", "At width"], [line(*each) for each in calls]
+    )
+
+
+def scale():
+    return markdown(
+        ["Call", "1 GB", "10 GB", "Time for each byte, 10 GB / 1 GB"],
+        [
+            [
+                call(row),
+                time(row["1 GB"]),
+                time(row["10 GB"]),
+                f"{row['10 GB'] / row['1 GB'] / 10:.2f}",
+            ]
+            for row in results.rows("scale")
+        ],
+    )
+
+
+def first_call():
+    seconds = {(row["function"], row["axis"]): row["seconds"] for row in results.rows("first_call")}
+    functions = list(dict.fromkeys(function for function, _ in seconds))
+    return markdown(
+        ["Seconds", *(f"`{function}`" for function in functions)],
+        [[f"axis {axis}", *(f"{seconds[name, axis]:.2f}" for name in functions)] for axis in "10"],
+    )
+
+
+def matmul():
+    others = {"torch": "PyTorch", "cupy": "Plain CuPy", "bare": "Bare product"}
+    others |= {"default": "Unfused (`default`)", "cudnn": "`cudnn`"}
+    return markdown(
+        ["M x K x N", "dtype", "Activation", "`cublaslt`", "PyTorch / ours", *others.values()],
+        [
+            [
+                *(row[column] for column in ("shape", "dtype", "activation")),
+                time(row["cublaslt"]),
+                ratio(row["cublaslt"], row["torch"]) if "torch" in row else "",
+                *(time(row.get(name)) for name in others),
+            ]
+            for row in results.rows("matmul")
+        ],
+        text_columns=3,
+    )
+
+
+def host_matmul():
+    rows = results.rows("host_matmul")
+    return markdown(
+        [
+            f"M x K x N, on {rows[0]['machine']}",
+            "Activation",
+            "`onednn`",
+            "`numpy`",
+            "`numpy` / `onednn`",
+        ],
+        [
+            [
+                row["shape"],
+                row["activation"],
+                time(row["onednn"]),
+                time(row["numpy"]),
+                ratio(row["onednn"], row["numpy"]),
+            ]
+            for row in rows
+        ],
+        text_columns=2,
+    )
+
+
+def programs():
+    return markdown(
+        ["Program", "Stock CuPy, ms", "With the overrides, ms", "Stock / ours"],
+        [
+            [
+                row["program"],
+                f"{row['stock_ms']:.2f}",
+                f"{row['accelerated_ms']:.2f}",
+                ratio(row["accelerated_ms"], row["stock_ms"]),
+            ]
+            for row in results.record("programs")
+        ],
+    )
+
+
+TABLES = {
+    "machine": machine,
+    "headline": headline,
+    "reductions": lambda: workload_table(large_reductions()),
+    "scans": lambda: workload_table(workloads("cumsum", "logcumsumexp"), ["cub_device"]),
+    "small": lambda: workload_table(workloads(*SMALL_GROUPS)),
+    "sweep": sweep,
+    "scale": scale,
+    "first_call": first_call,
+    "matmul": matmul,
+    "host_matmul": host_matmul,
+    "programs": programs,
+}
