@@ -33,7 +33,7 @@ sanitize: $(TOOLS)
 	done
 
 bench: $(TOOLS)
-	$(PY) -m pytest -q bench --results $(RESULTS) --benchmark-quiet
+	$(PY) -m pytest -q bench --results=$(RESULTS) --benchmark-quiet
 	$(PY) bench/programs.py --output $(RESULTS)/programs.json
 	$(PY) -m bench.host_matmul $(RESULTS)
 

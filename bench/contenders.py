@@ -28,6 +28,7 @@ def _torch(workload, x):
     name = {"max": "amax"}.get(workload.function, workload.function)
     if not hasattr(torch, name) or min(x.strides) < 0:
         pytest.skip("PyTorch lacks it")
+    torch.cuda.empty_cache()
     options = {} if workload.axes is None else {"dim": workload.axes}
     if name == "logsumexp":
         options.setdefault("dim", tuple(range(x.ndim)))

@@ -28,8 +28,9 @@ def plot_sweep(path):
         for function, panel in zip(SWEEP_FUNCTIONS, line_of_panels, strict=True):
             own = [row for row in rows if (row["function"], row["axis"]) == (function, axis)]
             for name, label in LINES.items():
-                shares = [100 * row["floor"] / row.get(name, float("nan")) for row in own]
-                panel.plot(list(map(results.width, own)), shares, ".-", label=label, linewidth=1)
+                timed = [row for row in own if name in row]
+                shares = [100 * row["floor"] / row[name] for row in timed]
+                panel.plot(list(map(results.width, timed)), shares, ".-", label=label, linewidth=1)
             panel.set(title=f"{function}, axis {axis}", ylim=(0, 105))
             panel.set_xscale("log", base=2)
             panel.grid(alpha=0.3)

@@ -65,7 +65,10 @@ def test_product(measure, row, case, name):
     if name == "torch":
         row(case)[name] = measure(torch_call(case, a, b, bias))
     elif name == "cupy":
-        row(case)[name] = measure(lambda: PLAIN[case.activation](a @ b + bias))
+        try:
+            row(case)[name] = measure(lambda: PLAIN[case.activation](a @ b + bias))
+        except TypeError as error:
+            pytest.skip(f"CuPy lacks it: {error}")
     elif name == "bare":
         with only("cublaslt"):
             row(case)[name] = measure(functools.partial(ca.matmul, a, b))

@@ -174,6 +174,7 @@ def test_logsumexp_as_in_scipy(machine, return_sign, b_shape, dtype):
         ("cumsum", {"axis": -3}, np.exceptions.AxisError, "axis"),
         ("sum", {"dtype": "U3"}, TypeError, "dtype"),
         ("nanmean", {"dtype": "i4"}, TypeError, "dtype"),
+        ("meanvar", {"dtype": "i4"}, TypeError, "dtype"),
         ("logcumsumexp", {"dtype": "i4"}, TypeError, "dtype"),
         ("sum", {"where": np.ones(3, "i4")}, TypeError, "where"),
         ("sum", {"where": np.ones(2, "?")}, ValueError, "where"),
@@ -220,3 +221,13 @@ def test_nanargmin_fills_a_narrow_out(ours):
     out = ours.array([7, 7], "i4")
     assert ours.call(ca.nanargmin, ours.array(GRID * [np.nan, 1, 1]), 1, out) is out
     assert ours.get(out).tolist() == [1, 1]
+
+
+def test_a_narrow_mean_leaves_a_variance_of_integers_float64(ours):
+    got = ours.run(ca.var, np.array([0, 200], "u1"), mean=np.float16(-300))
+    assert_array_equal(got, np.float64(170_000), strict=True)
+
+
+def test_zero_dimensional_oddities_that_numpy_accepts(ours):
+    assert ours.run(ca.nanmean, np.array(2.5), axis=0) == 2.5
+    assert ours.get(ours.call(ca.var, ours.array(GRID), ddof=np.array(1))) == 3.5

@@ -250,3 +250,20 @@ def test_tf32_only_when_asked_for(monkeypatch):
     has_tf32 = int(cupy.cuda.Device().compute_capability) >= 80
     assert errors["0"] < 5e-5
     assert (errors["1"] > 1e-3) == has_tf32
+
+
+@pytest.mark.parametrize("bias", [1.5, 2, np.float16(1)])
+def test_a_scalar_addend_keeps_the_dtype_of_the_operands(multiplier, bias):
+    a, b = normal((16, 8), "float16"), normal((8, 24), "float16", 1)
+    assert_close(multiplier.run(ca.matmul, a, b, bias=bias), a, b, bias)
+
+
+def test_a_half_precision_product_is_scaled_before_it_is_rounded(multiplier):
+    a = np.full((64, 64), 40, "f2")
+    assert_array_equal(multiplier.run(ca.addmm, a[0] * 0, a, a, alpha=1 / 64), 1600)
+    assert_array_equal(multiplier.run(ca.matmul, a, a, bias=np.zeros(64, "f4")), 102_400)
+
+
+def test_long_double_on_the_host():
+    x = np.ones((1, 1), np.longdouble)
+    assert_allclose(ca.matmul(x, x, activation="gelu"), ACTIVATIONS["gelu"](1.0), 1e-15)

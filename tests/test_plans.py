@@ -36,7 +36,7 @@ def test_scratch_is_small(plan, function, dtype):
         assert launch.scratch_bytes + launch.zeroed_bytes <= allowed + 2**22, (shape, axis)
 
 
-@pytest.mark.parametrize(("function", "kernels"), [("sum", 2), ("var", 2), ("cumsum", 3)])
+@pytest.mark.parametrize(("function", "kernels"), [("sum", 3), ("var", 3), ("cumsum", 3)])
 def test_all_contiguous_matrices_share_a_few_kernels(plan, function, kernels):
     calls = [
         functools.partial(
@@ -99,3 +99,9 @@ def test_a_gpu_newer_than_nvrtc_gets_ptx_that_keeps_subnormals(plan):
     ptx = compiler.compile_program(launch.program, 990)
     assert b"add.f32" in ptx
     assert b".ftz" not in ptx
+
+
+def test_scratch_is_small_for_a_scan_just_taller_than_a_tile(plan):
+    x = unbacked((137, 2**24), "?")[:, :-1]
+    (launch,) = plan(lambda: ca.logcumsumexp(x, 0))
+    assert 0 < launch.zeroed_bytes <= 0.05 * 8 * x.size

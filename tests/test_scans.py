@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._runtime.gpu import gpu
 from tests.layouts import VIEWS
 from tests.reference import SCANS, assert_right, sample
 
@@ -137,3 +138,10 @@ def test_in_place(machine, shape, axis, reverse):
     held = machine.array(x)
     assert machine.call(ca.cumsum, held, axis, out=held, reverse=reverse) is held
     np.testing.assert_array_equal(machine.get(held), ca.cumsum(x, axis, reverse=reverse))
+
+
+@pytest.mark.parametrize("shape", [(17, 129), (32, 255), (100, 201), (132, 131)])
+@pytest.mark.parametrize("dtype", ["u1", "f2"])
+def test_small_arrays_of_narrow_elements_on_a_large_gpu(native, dtype, shape, monkeypatch):
+    monkeypatch.setattr(gpu(), "multiprocessors", 132, raising=False)
+    check(native, "cummax", sample("cummax", shape, dtype), 0)

@@ -207,3 +207,8 @@ def test_only_the_host_warns_about_data(ours, function, values, message):
     else:
         got = ours.run(getattr(ca, function), np.array(values, "f4"))
     assert np.isnan(got)
+
+
+def test_tiny_weights_keep_their_small_terms(ours):
+    got = ours.run(ca.logsumexp, np.array([0, -1], "f4"), b=np.array([4e-23, 4e-24], "f4"))
+    assert_allclose(got, math.log(4e-23 + 4e-24 / math.e), 2e-7)

@@ -1,6 +1,5 @@
 """Matrix products with a fused addend and activation."""
 
-import numbers
 import os
 from collections.abc import Hashable
 from typing import Any
@@ -9,12 +8,13 @@ import numpy as np
 
 from cupyx_accel._api import operands
 from cupyx_accel._api.operands import ARRAY_TYPES, NO_OVERLAP, fingerprint, optional_fingerprint
-from cupyx_accel._dispatch.plans import find_runner, make_runner
+from cupyx_accel._dispatch.plans import find_runner, make_runner, on_device
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import Array, ArraySpec, Overlap
+from cupyx_accel._model.arrays import Array, ArraySpec, Overlap, packed
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.products import ACTIVATIONS, Epilogue, Product
+from cupyx_accel._runtime.gpu import gpu
 
 
 def matmul(
@@ -38,9 +38,7 @@ def addmm(
     out: Array | None = None,
 ) -> Any:
     """`activation(beta * c + alpha * (a @ b))`. With `beta=0`, `c` is not read."""
-    for name, factor in (("alpha", alpha), ("beta", beta)):
-        if not isinstance(factor, numbers.Complex | np.bool_):
-            raise TypeError(f"{name} must be a number on the host, not {type(factor).__name__}")
+    alpha, beta = _as_factor(alpha, "alpha"), _as_factor(beta, "beta")
     if c is None and beta != 0:
         raise TypeError("c must be an array unless beta is 0")
     return _multiply("addmm", a, b, c, alpha, beta, activation, out)
@@ -54,7 +52,7 @@ def _multiply(
     if type(b) is not type(a) or type(b) is np.ndarray:
         b = _as_operand(b, "b")
     if addend is not None and (type(addend) is not type(a) or type(a) is np.ndarray):
-        addend = _as_operand(addend, _addend_name(function))
+        addend = _as_addend(addend, _addend_name(function), a, b)
     if activation is not None and not (isinstance(activation, str) and activation in ACTIVATIONS):
         raise ValueError(f"activation must be None or one of {ACTIVATIONS}, not {activation!r}")
 
@@ -85,6 +83,34 @@ def _as_operand(value: Any, name: str) -> Array:
     if type(array) is np.ndarray and not (array.flags.aligned and array.dtype.isnative):
         return array.astype(array.dtype.newbyteorder("="))
     return array
+
+
+def _as_factor(value: Any, name: str) -> Any:
+    factor = operands.as_array_or_scalar(value, name)
+    if type(factor) in ARRAY_TYPES or not dtypes.is_numeric(np.asarray(factor).dtype):
+        raise TypeError(f"{name} must be a number on the host, not {type(value).__name__}")
+    return factor
+
+
+def _as_addend(value: Any, name: str, a: Array, b: Array) -> Array:
+    """A scalar becomes a 0-d array beside `a`, of the dtype that NumPy would add it in."""
+    addend = operands.as_array_or_scalar(value, name)
+    if type(addend) in ARRAY_TYPES:
+        return _as_operand(addend, name)
+    left, right = operands.describe(a, "a"), operands.describe(b, "b")
+    dtype = dtypes.promote_scalar(dtypes.promote(left.dtype, right.dtype), _as_factor(addend, name))
+    constant = np.array(addend, dtype)
+    if left.device is None:
+        return constant
+    spec = packed((), dtype, left.device)
+
+    def upload() -> Array:
+        array = gpu().temporary(spec)
+        if not current_priority().rehearsal:
+            array.fill(constant[()])
+        return array
+
+    return on_device(left.device, upload)()
 
 
 def _addend_name(function: str) -> str:

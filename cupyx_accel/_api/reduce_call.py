@@ -105,6 +105,8 @@ def _request(
 
     given = spec.dtype
     beside = _side_operand(companion, _companion_name(function), spec)
+    if beside is not None and operator.counts:
+        given = dtypes.inexact(given)
     if isinstance(beside, ArraySpec):
         given = dtypes.promote(given, beside.dtype)
     elif beside is not None:
@@ -115,7 +117,9 @@ def _request(
         function=function,
         operator=operator,
         a=spec,
-        axes=resolve_axes(axis, spec.ndim, scalar_has_axis=not operator.counts),
+        axes=resolve_axes(
+            axis, spec.ndim, scalar_has_axis=operator.skips_nan or not operator.counts
+        ),
         element_dtype=typing.element,
         result_dtypes=typing.results,
         requested_dtype=dtype,
@@ -157,6 +161,8 @@ def _if_array(value: Any) -> Array | None:
 
 
 def _as_ddof(value: Any) -> float:
+    if isinstance(value, np.ndarray):
+        value = value[()]
     if not isinstance(value, numbers.Real):
         raise TypeError(f"ddof must be a real number, not {type(value).__name__}")
     return float(value)

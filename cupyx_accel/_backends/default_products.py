@@ -12,7 +12,11 @@ from cupyx_accel._runtime.gpu import gpu
 
 def plan_plain_product(request: Product) -> Plan:
     dtype = dtypes.promote(request.a.dtype, request.b.dtype)
-    path = route(request, request.epilogue, dtypes.FLOAT32 if dtypes.is_bfloat16(dtype) else dtype)
+    # CuPy rounds a float16 product at once, which would overflow before a factor scaled it down.
+    stays_narrow = dtype == request.dtype and request.epilogue.alpha == 1
+    if dtypes.is_bfloat16(dtype) or not stays_narrow:
+        dtype = dtypes.arithmetic(dtype)
+    path = route(request, request.epilogue, dtype)
     return Plan(path.describe("cupy.matmul"), partial(_runner, request, path))
 
 

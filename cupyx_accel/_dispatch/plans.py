@@ -27,7 +27,8 @@ _CHECK_ONLY = Priority((), rehearsal=True)
 find_runner: Callable[[Hashable], Runner | None] = _runners.get
 
 
-def _on_device(device: int, function: Runner) -> Runner:
+def on_device(device: int, function: Runner) -> Runner:
+    """The function, called with `device` current."""
     if gpu().device_count() == 1:
         return function
     current_device, set_device = gpu().current_device, gpu().set_device
@@ -71,7 +72,7 @@ def make_runner(key: Hashable, request: Request) -> Runner:
     if request.device is None:
         runner = plan.prepare()
     else:
-        runner = _on_device(request.device, _on_device(request.device, plan.prepare)())
+        runner = on_device(request.device, on_device(request.device, plan.prepare)())
     if _tally is not None:
         runner = _counted(runner, request.function, explanation, _tally)
     with _lock:

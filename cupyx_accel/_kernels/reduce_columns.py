@@ -20,6 +20,7 @@ from cupyx_accel._model.program import Launch
 _MOST_COLUMNS = 4
 _MOST_STATE_BYTES = 96  # for one thread, in registers and again in shared memory
 _MOST_LOADS = 8
+_LINE_BYTES = 128
 # Up to this many lanes, a row of any length leaves at most a fifth of a block idle.
 _WIDEST_WHOLE_ROW = 64
 
@@ -92,6 +93,7 @@ def plan_columns(problem: Problem) -> Launch:
     contiguous = across.step.input == 1 and (fold == 1 or down.step.input == across.extent)
     steps = [fold * across.extent, *(axis.step.input for axis in (*outer, *folded))]
     packed = contiguous and problem.is_aligned(columns, steps)
+    fills_lines = not outer or across.extent * problem.itemsize >= _LINE_BYTES
     fields: Field = (
         axes_field(folded),
         splitting.work(rows, depth * loads),
@@ -101,10 +103,7 @@ def plan_columns(problem: Problem) -> Launch:
         down.step,
         down.extent % fold * width,
         packed,
-        packed
-        and depth > 1
-        and (not outer or across.extent * problem.itemsize >= tuning.STREAMED_BYTES)
-        and tuning.STREAMED_BYTES > 0,
+        packed and depth > 1 and fills_lines,
     )
     kernel = instance("ReduceColumns", problem.task.type, rank(kept), len(folded), columns, loads)
     load_bytes = (columns if packed else 1) * problem.itemsize

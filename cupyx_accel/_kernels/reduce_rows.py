@@ -42,9 +42,8 @@ def suits_rows(problem: Problem) -> bool:
         return False
     if not kept:
         return True
-    if (
-        segment := _segment(problem)
-    ).singles == 0 and segment.pack_size * problem.itemsize == PACK_BYTES:
+    segment = _segment(problem)
+    if segment.singles == 0 and segment.pack_size * problem.itemsize == PACK_BYTES:
         return count(reduced) * problem.itemsize >= tuning.SHORTEST_PACKED_BYTES
     return reduced[-1].extent * problem.itemsize >= tuning.SHORTEST_RAGGED_BYTES
 
@@ -86,7 +85,7 @@ def plan_rows(problem: Problem) -> Launch:
         Divisor(segment.packs),
         Divisor(segment.singles),
         splitting.work(packs, loads * lanes),
-        (singles, ceil_div(singles, splits), 0, ceil_div(singles, splits)),
+        (singles, ceil_div(singles, splits)),
         segment.packs * segment.pack_size,
         lanes.bit_length() - 1,
     )

@@ -69,7 +69,7 @@ def _choose_shape(
 
     # A small array is spread more thinly, since its time is that of one thread's run.
     spread = ceil_div(rows * columns, device.multiprocessors * THREADS)
-    run = min(run, max(spread, _SHORTEST_RUN) | 1)
+    run = min(run, max(spread, _SHORTEST_RUN, pack) | 1)
     most = THREADS // width * run
 
     # Heights keep every tile on a pack's boundary.
@@ -124,9 +124,10 @@ def plan_tiles(
     radix = tuning.ROW_RADIX if shape.depth >= tuning.ROW_RADIX else tuning.STRIP_RADIX
     levels = []
     if tiles > 1 and shape.height % length:
-        levels = [
-            tiles // radix**level for level in range(tiles.bit_length()) if radix**level <= tiles
-        ]
+        leaves = tiles - 1  # nobody reads the last tile's total
+        levels = list(
+            filter(None, (leaves // radix**level for level in range(leaves.bit_length())))
+        )
 
     tile_bytes = shape.height * shape.width * slot_bytes
     lookahead = int(tuning.PREFETCH_SHARE * device.l2_bytes) // tile_bytes

@@ -36,9 +36,7 @@ class Splitting(NamedTuple):
 
     def work(self, total: int, batch: int) -> Field:
         """`Work`, for so many units in all and in one batch of a block."""
-        if tuning.INTERLEAVE:
-            return total, batch, batch * self.splits, total
-        return total, batch * self.batches, batch, batch * self.batches
+        return total, batch * self.batches
 
 
 def constants_field(request: Reduction) -> Field:

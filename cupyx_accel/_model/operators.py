@@ -44,6 +44,8 @@ def _spread(given: DType, requested: DType | None, out: DType | None) -> Typing:
 
 
 def _average_and_spread(given: DType, requested: DType | None, out: DType | None) -> Typing:
+    if requested is not None and not dtypes.is_inexact(requested):
+        raise TypeError(f"dtype must be floating or complex for meanvar, not {requested}")
     element, spread = _spread(given, requested, out)
     return Typing(element, _average(given, requested, out).results + spread)
 

@@ -22,7 +22,6 @@ inline void memcpy(void* to, const void* from, unsigned long bytes) {
 
 inline void __syncthreads() { emulator_barrier(); }
 inline void __threadfence() {}
-inline void __nanosleep(unsigned) {}
 inline unsigned __shfl_down_sync(unsigned, unsigned word, int distance) {
   return emulator_shuffle(word, distance);
 }

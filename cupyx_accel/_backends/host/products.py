@@ -26,7 +26,7 @@ def _activate(x: Array, activation: str) -> None:
     if activation == "relu":
         np.maximum(x, x.dtype.type(0), out=x)
     elif activation == "gelu":
-        x *= _erfc()(x * -math.sqrt(0.5)) / 2
+        x *= _erfc()((x if x.itemsize <= 8 else x.astype(float)) * -math.sqrt(0.5)) / 2
     elif activation == "gelu_tanh":
         x /= 1 + np.exp(-math.sqrt(8 / math.pi) * x * (1 + 0.044715 * x * x))
     else:

@@ -77,8 +77,7 @@ class ReduceColumns {
       const Index end = p.rows.end(split), stride = Loads * int(p.depth);
       Index first = p.rows.begin(split);
 #pragma unroll 1
-      for (; first + stride <= end; first += Index(p.rows.stride))
-        absorb_batch<true>(first + y, end);
+      for (; first + stride <= end; first += stride) absorb_batch<true>(first + y, end);
       if (first + y < end) absorb_batch<false>(first + y, end);
     }
 

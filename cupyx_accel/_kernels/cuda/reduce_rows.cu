@@ -63,7 +63,7 @@ class ReduceRows {
       State state = Op::identity();
       Index first = p.packs.begin(split), end = p.packs.end(split);
 #pragma unroll 1
-      for (; first + Loads * lanes <= end; first += Index(p.packs.stride)) {
+      for (; first + Loads * lanes <= end; first += Loads * lanes) {
         state = absorb_batch<true, Loads, true>(state, first, end);
       }
       if (first < end) state = absorb_batch<true, Loads, false>(state, first, end);

@@ -9,10 +9,10 @@ namespace accel {
 // Units of work, dealt out to the splits in contiguous shares.
 struct Work {
   i64 total;
-  i64 offset, stride, share;
+  i64 per_split;
 
-  Index begin(Index split) const { return lesser<i64>(split * offset, total); }
-  Index end(Index split) const { return lesser<i64>(split * offset + share, total); }
+  Index begin(Index split) const { return lesser<i64>(split * per_split, total); }
+  Index end(Index split) const { return begin(split + 1); }
 };
 
 // The splits of a tile merge in groups of `radix`, then the groups likewise, until one is left.

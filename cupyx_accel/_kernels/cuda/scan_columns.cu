@@ -34,16 +34,19 @@ struct ScanColumns {
 #pragma unroll 1
     for (int first = 0; first < length[0]; first += Loads) {
       const auto locate = [&](int i, int c) { return top[c] + p.along.times(first + i); };
-      Input loaded[Loads][Columns] = {};
+      // Not read-only loads, which a compiler may move past the stores of a scan in place.
+      Word<sizeof(Input)> loaded[Loads][Columns] = {};
 #pragma unroll
       for (int k = 0; k < Loads * Columns; ++k) {
         const int i = k / Columns, c = k % Columns;
-        if (first + i < length[c]) loaded[i][c] = load<Input>(input + locate(i, c).input);
+        if (first + i < length[c])
+          loaded[i][c] = load_word_from_l2<sizeof(Input)>(input + locate(i, c).input);
       }
 #pragma unroll
       for (int k = 0; k < Loads * Columns; ++k) {
         const int i = k / Columns, c = k % Columns;
-        if (first + i < length[c]) store(output + locate(i, c).output, walks[c].step(loaded[i][c]));
+        if (first + i < length[c])
+          store(output + locate(i, c).output, walks[c].step(reinterpret<Input>(loaded[i][c])));
       }
 #pragma unroll
       for (int c = 0; c < Columns; ++c) walks[c].settle();

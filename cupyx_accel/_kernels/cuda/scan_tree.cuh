@@ -42,7 +42,7 @@ class TileTree {
       const bool closes_group = (~index & digit_mask()) == 0;
       if (!closes_group) return;
       total = Op::combine(fold_siblings(level, level + 1, since), total);
-      level_start += above(shape_.tiles, level);
+      level_start += nodes_in(level);
     }
   }
 
@@ -57,6 +57,9 @@ class TileTree {
 
   Index digit_mask() const { return (1 << int(shape_.radix_log2)) - 1; }
   Index above(Index tile, int level) const { return tile >> (level * int(shape_.radix_log2)); }
+  Index nodes_in(int level) const {
+    return above(shape_.tiles - 1, level);
+  }  // none for the last tile
   u64* word(Index node, int i) const { return words_ + (i64(node) * kWords + i) * board_.width(); }
 
   void store_node(Index node, State state) const {
@@ -93,7 +96,7 @@ class TileTree {
       const int count = level < lowest ? 0 : count_siblings(level, since);
       if (number < count) return level_start + above(tile_, level) - 1 - number;
       number -= count;
-      level_start += above(shape_.tiles, level);
+      level_start += nodes_in(level);
     }
   }
 

@@ -115,7 +115,8 @@ struct WeightedLogSum : Operator<WeightedLogSum<Number, Weighted>, WeightedLogSu
   static Real level(State state) {
     const Real lead_squared = dot(state.lead, state.lead);
     const Real rest_squared = dot(state.rest, state.rest);
-    const bool rest_is_small = 256 * rest_squared < lead_squared && lead_squared < highest<Real>();
+    const bool squares_keep_digits = Real(1e-20) < lead_squared && lead_squared < highest<Real>();
+    const bool rest_is_small = squares_keep_digits && 256 * rest_squared < lead_squared;
     const Real bulk = log(magnitude(rest_is_small ? state.lead : state.lead + state.rest));
     if (!rest_is_small) return state.peak + bulk;
     const Real growth = (2 * dot(state.lead, state.rest) + rest_squared) / lead_squared;
