@@ -14,8 +14,15 @@ LINES = {"native": "cupyx_accel", "cupy": "CuPy", "torch": "PyTorch"}
 _MARKED = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
+def _table(name):
+    try:
+        return TABLES[name]()
+    except FileNotFoundError:
+        return "No results are saved for this table: run `make bench tables` on a GPU."
+
+
 def with_current_tables(text):
-    return _MARKED.sub(lambda found: f"{found[1]}{TABLES[found[2]]()}\n{found[3]}", text)
+    return _MARKED.sub(lambda found: f"{found[1]}{_table(found[2])}\n{found[3]}", text)
 
 
 def plot_sweep(path):
@@ -43,4 +50,5 @@ def plot_sweep(path):
 if __name__ == "__main__":
     for page in PAGES:
         page.write_text(with_current_tables(page.read_text("utf-8")), "utf-8")
-    plot_sweep(ROOT / "docs" / "sweep.png")
+    if (results.FOLDER / "sweep.csv").exists():
+        plot_sweep(ROOT / "docs" / "sweep.png")

@@ -179,7 +179,9 @@ def test_a_new_plan_is_logged_once(caplog):
 
 
 def test_importing_and_host_calls_load_no_optional_library():
-    code = "import sys, cupyx_accel as ca; ca.sum([1]); print(*sys.modules)"
+    # Some wheels have a module imported whenever Python starts.
+    code = "import sys; old = {*sys.modules}; import cupyx_accel as ca; ca.sum([1]); "
+    code += "print(*{*sys.modules} - old)"
     loaded = {name.split(".")[0] for name in python(code, CUPYX_ACCELERATORS="cutensor").split()}
     assert not loaded & {"cupy", "cuda", "cudnn", "dask", "scipy", "ml_dtypes"}
 

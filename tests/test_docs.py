@@ -13,23 +13,20 @@ from tests.machines import has_gpu
 
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-# Without a GPU, NumPy answers to CuPy's name in the examples.
-STAND_IN = "import sys, numpy, types\nsys.modules['cupy'] = cupy = types.ModuleType('cupy')\n"
-STAND_IN += "vars(cupy).update(vars(numpy), random=numpy.random, ndarray=(), __version__='0')\n"
-
 
 def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize("where", ["host", pytest.param("gpu", marks=pytest.mark.gpu)])
-@pytest.mark.parametrize("page", filter(examples, MANUAL), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, MANUAL)), ids=lambda page: page.name)
 def test_examples_run(page, where):
     if where == "host" and has_gpu():
         pytest.skip("they run on the GPU here")
     code = "\n".join(examples(page))
-    needs_stand_in = where == "host" and re.search(r"^import cupy$", code, re.MULTILINE)
-    done = python("-c", STAND_IN + code if needs_stand_in else code)
+    if where == "host":
+        code = re.sub(r"^import cupy$", "import numpy as cupy", code, flags=re.MULTILINE)
+    done = python("-c", code)
     assert done.returncode == 0, done.stderr
 
 
