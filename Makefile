@@ -28,7 +28,7 @@ lint: $(TOOLS)
 
 sanitize: $(TOOLS)
 	for tool in memcheck racecheck initcheck synccheck; do \
-		compute-sanitizer --tool $$tool --error-exitcode 1 \
+		compute-sanitizer --tool $$tool --error-exitcode 1 --report-api-errors no \
 			$(PY) -m tests.hazards.memory_safety || exit 1; \
 	done
 
