@@ -26,7 +26,7 @@ COLUMN_BATCHES = 4
 
 # Work is split until it fills the GPU so many times over, which keeps the idle tail short.
 WAVES = 6
-LIGHT_WAVES = 24
+LIGHT_WAVES = 8
 # A split pays for its merge with this many batches, or one for every so many bytes of its states.
 FEWEST_BATCHES = 4
 STATE_BYTES_PER_BATCH = 32
@@ -46,8 +46,8 @@ STRIP_RADIX = 8
 # Tiles shrink by up to this share to hold whole scans, and so need no tree.
 WHOLE_SCAN_WASTE = 1 / 8
 # How far ahead a tile is prefetched, as a share of L2, and the bytes between two requests.
-PREFETCH_SHARE = 0.15
-PREFETCH_BYTES = 64
+PREFETCH_SHARE = 0.04
+PREFETCH_BYTES = 128
 # Up to this length a thread walks a whole column, given enough columns of this many bytes in a row.
 LONGEST_WALK = 24
 NARROWEST_WALK_BYTES = 32
