@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bench import results
 from bench.tables import TABLES
-from bench.workloads import SWEEP_FUNCTIONS
+from bench.workloads import PEER_WIDTHS, SWEEP_FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
 PAGES = (ROOT / "README.md", ROOT / "docs" / "performance.md")
@@ -35,8 +35,10 @@ def plot_sweep(path):
         for function, panel in zip(SWEEP_FUNCTIONS, line_of_panels, strict=True):
             own = [row for row in rows if (row["function"], row["axis"]) == (function, axis)]
             for name, label in LINES.items():
-                timed = [row for row in own if name in row]
-                shares = [100 * row["floor"] / row[name] for row in timed]
+                timed = [
+                    row for row in own if name == "native" or results.width(row) in PEER_WIDTHS
+                ]
+                shares = [100 * row["floor"] / row.get(name, float("nan")) for row in timed]
                 panel.plot(list(map(results.width, timed)), shares, ".-", label=label, linewidth=1)
             panel.set(title=f"{function}, axis {axis}", ylim=(0, 105))
             panel.set_xscale("log", base=2)

@@ -14,6 +14,8 @@ class Call(NamedTuple):
 
 def test_first_calls(row, tmp_path):
     command = [sys.executable, "-m", "bench.first_call"]
-    printed = subprocess.check_output(command, env=os.environ | {"CUPY_CACHE_DIR": str(tmp_path)})
+    # NVRTC has a disk cache of its own, which the second variable turns off.
+    cold = {"CUPY_CACHE_DIR": str(tmp_path), "CUDA_CACHE_DISABLE": "1"}
+    printed = subprocess.check_output(command, env=os.environ | cold)
     for call, seconds in json.loads(printed).items():
         row(Call(*call.split()))["seconds"] = round(seconds, 3)

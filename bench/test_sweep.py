@@ -22,8 +22,8 @@ def is_hopeless(name, workload, x):
 @pytest.mark.parametrize("name", ["native", "cupy", "torch"])
 @pytest.mark.parametrize("workload", workloads.sweep(), ids=str)
 def test_width(measure, row, workload, name):
-    if name != "native" and workload.extents[1] not in workloads.SWEEP_WIDTHS[::2]:
-        pytest.skip("peers are slow, and get every other width")
+    if name != "native" and workload.extents[1] not in workloads.PEER_WIDTHS:
+        pytest.skip("not one of the peers' widths")
     x = workload.array()
     if name != "native" and is_hopeless(name, workload, x):
         pytest.skip("under 1% of the floor")

@@ -13,6 +13,8 @@ SWEEP_WIDTHS = (
     *(513, 1000, 1025, 4096, 4097, 16383, 2**16, 2**18 + 1, 2**20, 2**21 - 1, 2**22, 2**23 - 1),
     *(2**24, 2**25 + 1, 2**28 // 5, 2**26, 2**28 // 3, 2**27, 2**28),
 )
+# Peers are slow, and get every other one.
+PEER_WIDTHS = SWEEP_WIDTHS[::2]
 
 
 class Workload(NamedTuple):

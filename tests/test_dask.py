@@ -182,7 +182,9 @@ def test_empty_and_0d(chunks, name, shape):
 def test_chunks_of_unknown_size(chunks, name):
     values = np.arange(9.0)
     x = chunks.array(values, 2)
-    assert_right(name, chunks.get(getattr(ca, name)(x[x > 4])), values[5:])
+    # Dask's selection forgets the type of its chunks.
+    selected = x[x > 4].map_blocks(lambda chunk: chunk, meta=x._meta)
+    assert_right(name, chunks.get(getattr(ca, name)(selected)), values[5:])
 
 
 def test_a_selection_of_nothing_has_no_maximum():
@@ -239,3 +241,11 @@ def test_dasks_own_functions_work_overridden(name):
     with ca.overrides():
         got = getattr(da, name)(chunks.array(values, 4), axis=0).compute(scheduler="threads")
     assert_like_whole(got.get(), getattr(np, name)(values, axis=0))
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0)])
+def test_a_flattened_scan_of_nothing_stays_on_the_device(emulator, shape):
+    x = emulator.to_device(np.empty(shape))
+    result = ca.cumsum(da.from_array(x, 2, asarray=False, name=False, meta=x[:0, :0]))
+    assert (result.shape, type(result._meta)) == ((0,), type(x))
+    assert type(result.compute(scheduler="sync")) is type(x)

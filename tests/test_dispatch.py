@@ -220,13 +220,14 @@ print(_accelerator.get_routine_accelerators() + _accelerator.get_reduction_accel
 
 @pytest.mark.gpu
 def test_default_follows_cupys_own_accelerators():
-    # CUB adds float16 in float16, where the plain kernel uses float32, so the sum tells which ran.
+    # CUB adds float16 in float16, where the plain kernel uses float32, so this sum can overflow.
     code = """
 import cupy, cupyx_accel as ca
 ca.set_accelerators("default")
 x = cupy.zeros(3, "f2")
 x[0], x[1], x[2] = 60000, 60000, -60000
-print(ca.sum(x), cupy.sum(x))
+print(float(ca.sum(x)), float(cupy.sum(x)))
 """
     assert python(code, CUPY_ACCELERATORS="") == "60000.0 60000.0\n"
-    assert python(code, CUPY_ACCELERATORS="cub") == "inf inf\n"
+    ours, stock = python(code, CUPY_ACCELERATORS="cub").split()
+    assert ours == stock

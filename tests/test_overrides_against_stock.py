@@ -115,7 +115,8 @@ ARGUMENTS = {
     "integer variance out": lambda a: into((6, 5), "f4", lambda out: a.i.var(0, out=out))[1:],
     "narrow out": lambda a: into((6, 5), "i2", lambda out: a.i.sum(0, out=out)),
     "unsigned out": lambda a: into((6, 5), "u8", lambda out: a.i.sum(0, out=out)),
-    "scan in out's dtype": lambda a: into(SHAPE, "i4", lambda out: a.x.cumsum(0, "f8", out)),
+    # Here CuPy returns a view of `out`, and we return `out` itself, as NumPy does.
+    "scan in out's dtype": lambda a: into(SHAPE, "i4", lambda out: a.x.cumsum(0, "f8", out))[:2],
     "scan in place": lambda a: cupy.cumsum(a.i, 2, out=a.i),
     "include_initial": lambda a: cupy.cumulative_sum(a.x, axis=0, include_initial=True),
     "cumulative_prod": lambda a: cupy.cumulative_prod(a.v),
@@ -197,8 +198,9 @@ INTERNAL_CALLERS = {
     "softmax": lambda a: (scipy("special").softmax(a.x, 0), scipy("special").log_softmax(a.x, 0)),
     "zscore": lambda a: scipy("stats").zscore(a.x),
     "ndimage": lambda a: (
-        scipy("ndimage").variance(a.x),
-        scipy("ndimage").center_of_mass(abs(a.m)),
+        # Their results are float64 whatever they add up in, and so are compared as that.
+        scipy("ndimage").variance(a.x.astype("f8")),
+        scipy("ndimage").center_of_mass(abs(a.m).astype("f8")),
     ),
     "sparse": sparse,
 }

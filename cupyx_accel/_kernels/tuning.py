@@ -1,4 +1,4 @@
-"""The numbers behind the planners' rules, chosen by timing bench/'s cases on an H100."""
+"""The numbers behind the planners' rules, chosen by timing bench/'s cases on an H100 and H200."""
 
 # A thread loads this much before it uses any of it. Such a load is a "batch".
 BATCH_BYTES = 64

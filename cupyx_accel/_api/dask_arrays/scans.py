@@ -38,8 +38,11 @@ def scan_lazily(
     if current_priority().rehearsal:
         return stand_ins.explain_chunks(request, a)
 
-    if request.flattens:
-        a = (a if a.size else a.rechunk(-1)).reshape(-1)
+    if request.flattens and a.size == 0:
+        # Dask's reshape would make an empty array of NumPy's, whatever the chunks were.
+        a = da.from_array(stand_ins.result_meta(a, 1, a.dtype), -1, asarray=False, name=False)
+    elif request.flattens:
+        a = a.reshape(-1)
     axis = request.result_axis
     # Dask takes each carry from the end of the chunk before, so none may be empty.
     sizes = tuple(filter(None, a.chunks[axis])) or (0,)
