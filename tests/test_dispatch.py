@@ -2,9 +2,6 @@
 
 import asyncio
 import logging
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,6 +10,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._backends.base import Installation, Plan
 from cupyx_accel._backends.registry import BACKENDS
+from tests import commands
 
 BUILT_IN = [
     "native",
@@ -45,9 +43,7 @@ def first(count=1):
 
 
 def python(code, **variables):
-    done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, text=True
-    )
+    done = commands.python("-c", code, **variables)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

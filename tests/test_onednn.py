@@ -5,13 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import cupyx_accel as ca
+from tests.commands import ROOT
 
-ROOT = Path(__file__).parent.parent
 PREFIX = ROOT / ".cache" / "onednn"
 
 

@@ -204,9 +204,7 @@ def _side_operand(value: Any, name: str, a: ArraySpec) -> SideOperand:
         scalar: np.generic[Any] = constant[()]
         return scalar
     spec = operands.describe(value, name, a)
-    pairs = zip(reversed(spec.shape), reversed(a.shape), strict=False)
-    if spec.ndim > a.ndim or any(own not in (1, wanted) for own, wanted in pairs):
-        raise ValueError(f"{name} has shape {spec.shape}, which does not broadcast to {a.shape}")
+    operands.check_broadcasts(spec, name, a.shape)
     return spec
 
 
