@@ -225,5 +225,4 @@ x[0], x[1], x[2] = 60000, 60000, -60000
 print(float(ca.sum(x)), float(cupy.sum(x)))
 """
     assert python(code, CUPY_ACCELERATORS="") == "60000.0 60000.0\n"
-    ours, stock = python(code, CUPY_ACCELERATORS="cub").split()
-    assert ours == stock
+    assert python(code, CUPY_ACCELERATORS="cub") == "inf inf\n"
