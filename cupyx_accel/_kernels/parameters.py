@@ -16,6 +16,10 @@ class Divisor(NamedTuple):
     value: int
 
 
+class SmallDivisor(Divisor):
+    """For 32-bit numbers, whatever the kernel's `Index`."""
+
+
 Field: TypeAlias = "int | float | bytes | Divisor | Sequence[Field]"
 
 
@@ -67,6 +71,7 @@ def encode(field: Field, bits: int) -> bytes:
     if isinstance(field, Divisor):
         # Granlund and Montgomery's multiplier, less the top bit that the kernel adds back.
         value = max(field.value, 1)
+        bits = 32 if isinstance(field, SmallDivisor) else bits
         shift = (value - 1).bit_length()
         return struct.pack("qQq", value, (((1 << shift) - value) << bits) // value + 1, shift)
     return b"".join([encode(part, bits) for part in field])

@@ -8,6 +8,7 @@ from cupyx_accel._kernels.operators import Task
 from cupyx_accel._kernels.parameters import (
     Divisor,
     Field,
+    SmallDivisor,
     axes_field,
     ceil_div,
     encode,
@@ -25,8 +26,8 @@ from cupyx_accel._model.requests import Scan
 
 _TICKET_BYTES = 128  # kTicketWords
 _SHORTEST_RUN = 9
-# Of a tile's results; the levels above fit in what remains of the promised 5% plus 4 MiB.
-_LEAF_SHARE = 0.04
+# Of a tile's results. Tiles that are not full must still keep within the promised 5%.
+_NODE_SHARE = 0.04
 
 
 class _Shape(NamedTuple):
@@ -61,7 +62,7 @@ def _choose_shape(
     run, pack = _longest_run(slot_bytes), PACK_BYTES // slot_bytes
 
     widest = min(tuning.STRIP_BYTES // slot_bytes, THREADS // 4)
-    while widest > 1 and node_bytes > _LEAF_SHARE * (THREADS // widest) * run * result_bytes:
+    while widest > 1 and node_bytes > _NODE_SHARE * (THREADS // widest) * run * result_bytes:
         widest //= 2
     # Strips that hold every row need no tree, and may be as wide as fills a block.
     widest = max(widest, THREADS // power_of_two_from(ceil_div(rows, run)))
@@ -122,12 +123,8 @@ def plan_tiles(
     tiles, strips = ceil_div(rows, shape.height), ceil_div(columns, shape.width)
 
     radix = tuning.ROW_RADIX if shape.depth >= tuning.ROW_RADIX else tuning.STRIP_RADIX
-    levels = []
-    if tiles > 1 and shape.height % length:
-        leaves = tiles - 1  # nobody reads the last tile's total
-        levels = list(
-            filter(None, (leaves // radix**level for level in range(leaves.bit_length())))
-        )
+    has_tree = tiles > 1 and shape.height % length != 0
+    nodes = strips * (tiles - 1) * shape.width
 
     tile_bytes = shape.height * shape.width * slot_bytes
     lookahead = int(tuning.PREFETCH_SHARE * device.l2_bytes) // tile_bytes
@@ -139,12 +136,15 @@ def plan_tiles(
         axes_field(layout.inner),
         rows,
         columns,
-        [Divisor(n) for n in (length, strips, shape.width, shape.height, shape.run)],
+        Divisor(length),
+        Divisor(shape.height),
+        tiles,
+        [SmallDivisor(n) for n in (strips, shape.width, min(length, shape.height), shape.run)],
         shape.depth,
         loading,
         _staging(target, 1, layout, sequence, shape, pack),
-        (tiles, radix.bit_length() - 1, len(levels), sum(levels)),
-        lookahead if levels else 0,
+        radix.bit_length() - 1 if has_tree else 0,
+        lookahead if has_tree else 0,
         max(tuning.PREFETCH_BYTES // request.a.dtype.itemsize, 1),
     )
     bits = index_bits(layout.origin, sequence + layout.inner)
@@ -163,7 +163,7 @@ def plan_tiles(
     load_bytes = (pack if loading[0] else 1) * request.a.dtype.itemsize
     strategy = f"tiles of {shape.height} by {shape.width}, {load_bytes}-byte loads"
     return Launch(
-        strategy=strategy + (f", joined by a tree of {len(levels)} levels" if levels else ""),
+        strategy=strategy + (f", joined by a tree of radix {radix}" if has_tree else ""),
         program=program(
             "scan_tiles.cu",
             kernel,
@@ -176,7 +176,5 @@ def plan_tiles(
         blocks=tiles * strips,
         threads=THREADS,
         parameters=parameters,
-        zeroed_bytes=_TICKET_BYTES + strips * sum(levels) * shape.width * node_bytes
-        if levels
-        else 0,
+        zeroed_bytes=_TICKET_BYTES + nodes * node_bytes if has_tree else 0,
     )

@@ -115,6 +115,7 @@ inline void finish_copies() {}
 inline void prefetch_into_l2(const void* address) { emulator_check_access(address, 1, false); }
 
 inline float quick_reciprocal(float x) { return 1 / x; }
+inline float quick_exp2(float x) { return __builtin_exp2f(x); }
 inline float quick_log2(float x) { return __builtin_log2f(x); }
 
 inline float half_bits_to_float(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }

@@ -21,26 +21,32 @@ struct Memory {
   void* zeroed;
 };
 
+template <class Int>
 struct Quotient {
-  Index whole, remainder;
+  Int whole, remainder;
 };
 
-// Division of a non-negative `Index` by a multiplication and a shift.
-struct Divisor {
+// Division of a non-negative `Int` by a multiplication and a shift.
+template <class Int>
+struct DivisorOf {
   i64 value;
   u64 multiplier;
   i64 shift;
 
-  Quotient divide(Index n) const {
-    Index whole;
-    if constexpr (sizeof(Index) == 4) {
+  Quotient<Int> divide(Int n) const {
+    Int whole;
+    if constexpr (sizeof(Int) == 4) {
       whole = (__umulhi(n, u32(multiplier)) + u32(n)) >> int(shift);
     } else {
       whole = (__umul64hi(n, multiplier) + u64(n)) >> int(shift);
     }
-    return {whole, n - whole * Index(value)};
+    return {whole, n - whole * Int(value)};
   }
 };
+
+using Divisor = DivisorOf<Index>;
+// For numbers of threads and blocks, which fit 32 bits however large the array is.
+using SmallDivisor = DivisorOf<int>;
 
 // A place in every operand at once, in elements. The compiler drops the fields that go unused.
 struct Offsets {
@@ -73,9 +79,9 @@ struct Axes {
     Offsets at{};
 #pragma unroll
     for (int i = Rank - 1; i > 0; --i) {
-      const Quotient split = axis[i].extent.divide(flat);
-      at = at + axis[i].step.times(split.remainder);
-      flat = split.whole;
+      const auto [slower, index] = axis[i].extent.divide(flat);
+      at = at + axis[i].step.times(index);
+      flat = slower;
     }
     return at + axis[0].step.times(flat);
   }

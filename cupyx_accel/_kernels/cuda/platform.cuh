@@ -131,6 +131,11 @@ inline float quick_reciprocal(float x) {
   return x;
 }
 
+inline float quick_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 inline float quick_log2(float x) {
   asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;

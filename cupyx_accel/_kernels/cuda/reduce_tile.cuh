@@ -34,7 +34,7 @@ struct Tiling {
   MergeTree tree;
 
   // The split, and the tile as remainder: blocks that run together then read nearby memory.
-  Quotient split_and_tile() const { return tiles.divide(blockIdx.x); }
+  Quotient<Index> split_and_tile() const { return tiles.divide(blockIdx.x); }
   Offsets locate(Index output) const { return origin.times(1) + kept.locate(output); }
 };
 

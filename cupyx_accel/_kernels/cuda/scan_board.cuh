@@ -10,7 +10,7 @@ struct Board {
   using State = typename Op::State;
 
   State* posted;  // in shared memory, one for each thread
-  const Divisor& divisor;
+  const SmallDivisor& divisor;
   int x, y, depth;
 
   int width() const { return OneColumn ? 1 : int(divisor.value); }

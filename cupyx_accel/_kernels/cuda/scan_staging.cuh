@@ -20,7 +20,7 @@ struct Tile {
   static constexpr int kPackSize = 16 / sizeof(Slot);
 
   Slot* slots;
-  const Divisor& width;
+  const SmallDivisor& width;
   Place place;
 
   // Asks for one element in every `spacing`.
@@ -76,7 +76,7 @@ struct Tile {
     const int slot = threadIdx.x * Size;
     const auto [row, column] = width.divide(slot);
     const bool idle = slot >= int(staging.stride) || column >= place.columns;
-    return {staging, slot, idle ? 0 : place.rows * int(width.value), int(row), int(column)};
+    return {staging, slot, idle ? 0 : place.rows * int(width.value), row, column};
   }
 
   template <int Size>

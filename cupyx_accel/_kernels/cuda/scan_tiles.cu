@@ -24,13 +24,15 @@ class ScanTiles {
     i64 row_count;
     i64 column_count;
     Divisor length;
-    Divisor strips;  // of tiles, side by side
-    Divisor width;   // of a tile
-    Divisor height;
-    Divisor run;
+    Divisor height;       // of a tile
+    i64 tiles;            // in a strip
+    SmallDivisor strips;  // of tiles, side by side
+    SmallDivisor width;   // of a tile
+    SmallDivisor period;  // the lesser of `length` and `height`
+    SmallDivisor run;
     i64 depth;  // runs in a column of a tile
     Staging loading, storing;
-    TreeShape tree;  // it has no levels if no scan leaves its tile
+    i64 radix_log2;  // of the tree of tiles, or 0 if no scan leaves its tile
     i64 lookahead;   // in tiles
     i64 prefetch_spacing;
   };
@@ -43,33 +45,36 @@ class ScanTiles {
 
     // A block that waits for earlier tiles has no loads in flight. Fetching a later tile into L2
     // keeps DRAM busy meanwhile, and spares that tile's successors a wait for DRAM.
-    if (const Place later(p, blockIdx.x + Index(p.lookahead)); p.lookahead && later.rows > 0) {
+    if (const Place later(p, blockIdx.x + int(p.lookahead)); p.lookahead && later.rows > 0) {
       Tile<Slot, Place>{slots, p.width, later}.prefetch(input, p.prefetch_spacing);
     }
     const Place place(p, claim_tile(memory, p));
     const Tile<Slot, Place> tile{slots, p.width, place};
     tile.load_from(input, p.loading);
 
-    const auto [y, x] = kOneColumn ? Quotient{Index(threadIdx.x), 0} : p.width.divide(threadIdx.x);
-    const Board<Op, kOneColumn> board{posted, p.width, int(x), int(y), int(p.depth)};
+    const int thread = threadIdx.x;
+    const auto [y, x] = kOneColumn ? Quotient<int>{thread, 0} : p.width.divide(thread);
+    const Board<Op, kOneColumn> board{posted, p.width, x, y, int(p.depth)};
     const int begin = lesser<int>(y * p.run.value, place.rows);
     const int end = lesser<int>(begin + p.run.value, place.rows);
     const Run run{slots + begin * board.width() + x, board.width(),
                   x < place.columns ? end - begin : 0};
 
     // A run's total covers only the last scan in it, and so do the totals made from those.
-    const int longest_reach = p.run.divide(p.length.value).whole + 1;
-    const State total = run.fold_from(greater(place.scan_start(end - 1) - begin, 0));
-    board.post(total, y - place.first_run(end - 1), longest_reach);
-    const bool continues = run.size > 0 && place.rows_before(begin) > 0;
-    State prefix = board.read(y - 1, continues ? y - place.first_run(begin) : 0);
+    const Starts starts(p, place);
+    const int longest_reach = p.run.divide(p.period.value).whole + 1;
+    const State total = run.fold_from(greater(starts.last_up_to(end - 1) - begin, 0));
+    board.post(total, y - starts.first_run(end - 1), longest_reach);
+    const int restart = starts.next_from(begin) - begin;
+    const bool continues = run.size > 0 && restart > 0;
+    State prefix = board.read(y - 1, continues ? y - starts.first_run(begin) : 0);
 
-    if (p.tree.levels) {
-      const State carried = exchange_totals(memory, p, place, board);
-      if (place.rows_before(begin) > begin) prefix = Op::combine(carried, prefix);
+    if (p.radix_log2) {
+      const State carried = exchange_totals(memory, p, place, starts, board);
+      if (begin < starts.first) prefix = Op::combine(carried, prefix);
     }
 
-    run.walk(prefix, Index(p.length.value) - place.rows_before(begin), p.length.value);
+    run.walk(prefix, total, restart, p.period.value);
     tile.store_to(static_cast<Output*>(memory.output), p.storing);
   }
 
@@ -83,15 +88,16 @@ class ScanTiles {
   static constexpr bool kOneColumn = ColumnRank == 0;
   static constexpr int kTicketWords = 16;  // a cache line to itself
 
-  // Where a tile lies, and where the scans that cross it begin.
+  // Where a tile lies.
   struct Place {
     const Parameters& p;
-    Index index, strip, top, left;
+    int index, strip;
+    Index top, left;
     int rows, columns;
 
-    Place(const Parameters& p, Index number) : p(p) {
-      const Quotient position = p.strips.divide(number);
-      index = lesser<Index>(position.whole, p.tree.tiles);
+    Place(const Parameters& p, int number) : p(p) {
+      const Quotient<int> position = p.strips.divide(number);
+      index = lesser<int>(position.whole, p.tiles);
       strip = position.remainder;
       top = index * Index(p.height.value);
       left = strip * Index(p.width.value);
@@ -103,32 +109,52 @@ class ScanTiles {
       const Offsets at = p.origin.times(1) + p.sequence.locate(top + row);
       return kOneColumn ? at : at + p.columns.locate(left + column);
     }
+  };
 
-    // Of the scan that `row` belongs to: how much of it precedes that row, and where it starts.
-    Index rows_before(int row) const { return p.length.divide(top + row).remainder; }
-    int scan_start(int row) const { return greater<Index>(row - rows_before(row), 0); }
-    int first_run(int row) const { return p.run.divide(scan_start(row)).whole; }
-    Index first_tile(int row) const { return p.height.divide(top + row - rows_before(row)).whole; }
+  // The rows of a tile at which scans start: `first`, and every `period` rows from there.
+  struct Starts {
+    const Parameters& p;
+    int first;
+    int origin_tile;  // where the scan began that the rows before `first` belong to
+
+    Starts(const Parameters& p, const Place& place) : p(p) {
+      const Index behind = p.length.divide(place.top).remainder;
+      first = behind == 0 ? 0 : lesser<Index>(Index(p.length.value) - behind, p.height.value);
+      origin_tile = p.height.divide(place.top - behind).whole;
+    }
+
+    int last_up_to(int row) const {
+      return row < first ? 0 : row - p.period.divide(row - first).remainder;
+    }
+    int next_from(int row) const {
+      return row <= first ? first : last_up_to(row - 1) + int(p.period.value);
+    }
+    int first_run(int row) const { return p.run.divide(last_up_to(row)).whole; }
   };
 
   // Publishes this tile's total, and gives the state of its first scan up to its first row.
   static State exchange_totals(const Memory& memory, const Parameters& p, const Place& place,
-                               const Board<Op, kOneColumn>& board) {
-    u64* const nodes = static_cast<u64*>(memory.zeroed) + kTicketWords;
-    const TileTree<Op, kOneColumn> tree(nodes, p.tree, board, place.strip, place.index);
-    if (place.index + 1 < Index(p.tree.tiles)) {
+                               const Starts& starts, const Board<Op, kOneColumn>& board) {
+    using Tree = TileTree<Op, kOneColumn>;
+    // Each strip has a tree of its own, with no node for its last tile.
+    const int last_tile = int(p.tiles) - 1;
+    u64* const nodes = static_cast<u64*>(memory.zeroed) + kTicketWords +
+                       i64(place.strip * last_tile) * (Tree::kWords * board.width());
+    const Tree tree(nodes, p.radix_log2, board, place.index);
+    if (place.index < last_tile) {
       const int last_row = place.rows - 1, last_run = p.run.divide(last_row).whole;
-      const int runs = board.y == 0 ? last_run - place.first_run(last_row) + 1 : 0;
-      tree.publish(board.read(last_run, runs), place.first_tile(last_row));
+      const int runs = board.y == 0 ? last_run - starts.first_run(last_row) + 1 : 0;
+      const int since = last_row < starts.first ? starts.origin_tile : place.index;
+      tree.publish(board.read(last_run, runs), since);
     }
-    return tree.prefix(place.first_tile(0));
+    return tree.prefix(starts.origin_tile);
   }
 
   // Tiles are handed out in the order in which blocks start. So a block waits only for blocks that
   // are already running, whatever else occupies the GPU.
-  static Index claim_tile(const Memory& memory, const Parameters& p) {
+  static int claim_tile(const Memory& memory, const Parameters& p) {
     __shared__ u32 ticket;
-    if (!p.tree.levels) return blockIdx.x;
+    if (!p.radix_log2) return blockIdx.x;
     if (threadIdx.x == 0) ticket = atomicAdd(static_cast<u32*>(memory.zeroed), 1u);
     __syncthreads();
     return ticket;
@@ -161,19 +187,33 @@ class ScanTiles {
       return Op::absorb(state, items);
     }
 
-    // The scan restarts at element `restart`, and every `length` elements from there.
-    void walk(State prefix, Index restart, Index length) const {
+    // The scan restarts at element `restart`, and every `period` elements from there.
+    void walk(State prefix, State total, int restart, int period) const {
+      if constexpr (Op::kHasSteadyForm) {
+        if (restart >= size && Op::stays_steady(prefix, total)) return walk_steadily(prefix);
+      }
       Walk<Task, Exclusive> walk;
       walk.start_from(prefix);
 #pragma unroll Unroll
       for (int i = 0; i < size; ++i) {
         if (i == restart) {
           walk.start_from(Op::identity());
-          restart += length;
+          restart += period;
         }
-        Slot& slot = slots[i * spacing];
-        slot = reinterpret<Slot>(walk.step(reinterpret<Input>(slot)));
+        step(walk, i);
       }
+    }
+
+    void walk_steadily(State prefix) const {
+      SteadyWalk<Task, Exclusive> walk{prefix};
+#pragma unroll Unroll
+      for (int i = 0; i < size; ++i) step(walk, i);
+    }
+
+    template <class AnyWalk>
+    void step(AnyWalk& walk, int i) const {
+      Slot& slot = slots[i * spacing];
+      slot = reinterpret<Slot>(walk.step(reinterpret<Input>(slot)));
     }
   };
 };

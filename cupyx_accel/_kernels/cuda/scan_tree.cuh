@@ -1,8 +1,9 @@
 // How a tile of a scan learns what the tiles before it add up to, with the same bits on every run.
 //
-// Tile totals are the leaves of a tree in zeroed memory. The last tile of a group of siblings also
-// publishes the group's total, one level up. A tile's prefix is then made of its earlier siblings
-// at each level: always the same nodes in the same order, however the blocks were scheduled.
+// Tiles form groups, those form larger groups, and so on. Each tile publishes one node in zeroed
+// memory: the total of the largest group that it ends, as in a Fenwick tree. A tile's prefix is
+// then made of its earlier siblings at each level: always the same nodes in the same order, however
+// the blocks were scheduled.
 //
 // A node's total covers only the last scan that runs through it, and a tile reads only the nodes
 // that its own scan ran through. So one tree serves any number of scans laid end to end.
@@ -12,108 +13,103 @@
 
 namespace accel {
 
-struct TreeShape {
-  i64 tiles;
-  i64 radix_log2;
-  i64 levels;
-  i64 nodes;  // of all levels
-};
-
 template <class Op, bool OneColumn>
 class TileTree {
  public:
   using State = typename Op::State;
 
-  // Each strip of columns has a tree of its own.
-  TileTree(u64* trees, const TreeShape& shape, const Board<Op, OneColumn>& board, Index strip,
-           Index tile)
-      : words_(trees + strip * shape.nodes * kWords * board.width() + board.x),
-        shape_(shape),
-        board_(board),
-        tile_(tile) {}
+  // Every word of a node carries its own mark, so no value can be mistaken for "not ready", and no
+  // fence is needed between the words of a wide state.
+  static constexpr int kWords = kWordsIn<State>;
 
-  // The top row of threads holds `total`. It belongs to a scan that began in tile `since`.
-  void publish(State total, Index since) const {
-    Index level_start = 0;
+  TileTree(u64* nodes, int radix_log2, const Board<Op, OneColumn>& board, int tile)
+      : words_(nodes + board.x), radix_log2_(radix_log2), board_(board), tile_(tile) {}
+
+  // The top row of threads holds the tile's `total`. It belongs to a scan that began in tile
+  // `since`.
+  void publish(State total, int since) const {
+    int in_group = 0;
 #pragma unroll 1
-    for (int level = 0;; ++level) {
-      const Index index = above(tile_, level);
-      if (board_.y == 0) store_node(level_start + index, total);
-      const bool closes_group = (~index & digit_mask()) == 0;
-      if (!closes_group) return;
-      total = Op::combine(fold_siblings(level, level + 1, since), total);
-      level_start += nodes_in(level);
-    }
+    for (int index = tile_; digit(~index) == 0; index >>= radix_log2_) in_group += digit(index);
+    if (in_group > 0)
+      total = Op::combine(fold_nearest(lesser(in_group, count_nodes(since))), total);
+    if (board_.y > 0) return;
+    const auto words = reinterpret<Words<State>>(total);
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) store_relaxed(word(tile_, i), kReady | words.at[i]);
   }
 
   // The state, up to this tile, of a scan that began in tile `since`.
-  State prefix(Index since) const { return fold_siblings(0, shape_.levels, since); }
+  State prefix(int since) const { return fold_nearest(count_nodes(since)); }
 
  private:
-  static constexpr int kWords = kWordsIn<State>;
-  // Every word carries its own mark, so no value can be mistaken for "not ready", and no fence is
-  // needed between the words of a wide state.
   static constexpr u64 kReady = 1ull << 32;
+  // Old nodes may have left L2, so several are asked for at once.
+  static constexpr int kInFlight = OneColumn ? 1 : greater(4 / kWords, 1);
 
-  Index digit_mask() const { return (1 << int(shape_.radix_log2)) - 1; }
-  Index above(Index tile, int level) const { return tile >> (level * int(shape_.radix_log2)); }
-  Index nodes_in(int level) const {
-    return above(shape_.tiles - 1, level);
-  }  // none for the last tile
-  u64* word(Index node, int i) const { return words_ + (i64(node) * kWords + i) * board_.width(); }
-
-  void store_node(Index node, State state) const {
-    const auto words = reinterpret<Words<State>>(state);
-#pragma unroll
-    for (int i = 0; i < kWords; ++i) store_relaxed(word(node, i), kReady | words.at[i]);
-  }
-
-  State await_node(Index node) const {
+  struct Reading {
     Words<State> words;
-    u64 marks;
-    do {
-      marks = kReady;
+    bool ready;
+  };
+
+  int digit(int index) const { return index & ((1 << radix_log2_) - 1); }
+  u64* word(int node, int i) const { return words_ + (i64(node) * kWords + i) * board_.width(); }
+
+  Reading read(int node) const {
+    Words<State> words;
+    u64 marks = kReady;
 #pragma unroll
-      for (int i = 0; i < kWords; ++i) {
-        const u64 marked = load_relaxed(word(node, i));
-        words.at[i] = u32(marked);
-        marks &= marked;
-      }
-    } while (!marks);
-    return reinterpret<State>(words);
-  }
-
-  int count_siblings(int level, Index since) const {
-    const Index index = above(tile_, level);
-    return lesser(index & digit_mask(), index - above(since, level));
-  }
-
-  // Siblings are numbered from the nearest, through the levels from `lowest` up.
-  Index find_sibling(int number, int lowest, Index since) const {
-    Index level_start = 0;
-#pragma unroll 1
-    for (int level = 0;; ++level) {
-      const int count = level < lowest ? 0 : count_siblings(level, since);
-      if (number < count) return level_start + above(tile_, level) - 1 - number;
-      number -= count;
-      level_start += nodes_in(level);
+    for (int i = 0; i < kWords; ++i) {
+      const u64 marked = load_relaxed(word(node, i));
+      words.at[i] = u32(marked);
+      marks &= marked;
     }
+    return {words, marks != 0};
+  }
+
+  int count_nodes(int since) const {
+    int count = 0;
+#pragma unroll 1
+    for (int index = tile_; index > since; index >>= radix_log2_, since >>= radix_log2_) {
+      count += lesser(digit(index), index - since);
+    }
+    return count;
+  }
+
+  // The nodes of the prefix are numbered from the nearest.
+  int find_node(int number) const {
+    int shift = 0;
+#pragma unroll 1
+    for (; number >= digit(tile_ >> shift); shift += radix_log2_) number -= digit(tile_ >> shift);
+    return (((tile_ >> shift) - number) << shift) - 1;
+  }
+
+  // Nodes `first`, `first - spacing` and so on: oldest first, which leaves the newest more time.
+  State fold_share(int first, int spacing) const {
+    State state = Op::identity();
+#pragma unroll 1
+    for (; first >= 0; first -= kInFlight * spacing) {
+      int nodes[kInFlight];
+      Reading readings[kInFlight];
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) nodes[i] = find_node(greater(first - i * spacing, 0));
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) readings[i] = read(nodes[i]);
+#pragma unroll
+      for (int i = 0; i < kInFlight; ++i) {
+        if (first < i * spacing) break;
+        while (!readings[i].ready) readings[i] = read(nodes[i]);
+        state = Op::combine(state, reinterpret<State>(readings[i].words));
+      }
+    }
+    return state;
   }
 
   // The whole block takes part: the rows of threads share out the nodes.
-  State fold_siblings(int lowest, int end, Index since) const {
-    int count = 0;
-#pragma unroll 1
-    for (int level = lowest; level < end; ++level) count += count_siblings(level, since);
+  State fold_nearest(int count) const {
     if (count == 0) return Op::identity();
-
-    // Oldest first, which leaves the newest more time to arrive.
     const int rows = lesser(count, board_.depth);
-    State state = Op::identity();
-#pragma unroll 1
-    for (int number = board_.y < rows ? count - 1 - board_.y : -1; number >= 0; number -= rows) {
-      state = Op::combine(state, await_node(find_sibling(number, lowest, since)));
-    }
+    const State state = fold_share(board_.y < rows ? count - 1 - board_.y : -1, rows);
     __syncthreads();  // the board is about to be overwritten
     const bool warp_has_nodes = int(threadIdx.x) / kWarpSize * kWarpSize < rows * board_.width();
     board_.post(state, board_.y, warp_has_nodes ? rows - 1 : 0);
@@ -121,9 +117,9 @@ class TileTree {
   }
 
   u64* words_;
-  const TreeShape& shape_;
+  int radix_log2_;
   const Board<Op, OneColumn>& board_;
-  Index tile_;
+  int tile_;
 };
 
 }  // namespace accel

@@ -36,4 +36,19 @@ class Walk {
   State earlier_, recent_;
 };
 
+// A far cheaper walk, for a run of which `Op::stays_steady`: it is a plain sum of terms.
+template <class Task, bool Exclusive>
+struct SteadyWalk {
+  using Op = typename Task::Op;
+
+  typename Task::State prefix;
+  typename Op::Term recent = 0;
+
+  typename Task::Writer::Stored step(typename Task::Reader::Stored stored) {
+    const auto before = recent;
+    recent += Op::steady_term(prefix, Task::Reader::bare_item(stored, true));
+    return Task::Writer::cast(Op::steady_finish(prefix, Exclusive ? before : recent));
+  }
+};
+
 }  // namespace accel

@@ -9,6 +9,15 @@
 
 namespace accel {
 
+// From here on the rest of a sum outweighs any rounding of its terms, or of 1 + rest.
+constexpr float kLargeRest = 0.75f;
+
+// Good to a few ulp of 1, which is enough beside a large rest.
+inline float rough_exp(float x) { return quick_exp2(1.44269504f * x); }
+inline float rough_log(float x) { return 0.69314718f * quick_log2(x); }
+inline double rough_exp(double x) { return exp(x); }
+inline double rough_log(double x) { return log(x); }
+
 // For t >= 0. The library's log1pf alone would take a third of a float32 scan's instructions.
 inline float log_one_plus(float t) {
   // Near 0 the hardware's logarithm has too few digits; there, use 2 atanh(t / (2 + t)).
@@ -16,7 +25,7 @@ inline float log_one_plus(float t) {
   const float z = s * s;
   const float series =
       fmaf(fmaf(fmaf(fmaf(1.f / 11264, z, 1.f / 2304), z, 1.f / 448), z, 1.f / 80), z, 1.f / 12);
-  return t < 0.75f ? fmaf(s * z, series, s) : 0.69314718f * quick_log2(1 + t);
+  return t < kLargeRest ? fmaf(s * z, series, s) : rough_log(1 + t);
 }
 
 inline double log_one_plus(double t) { return log1p(t); }
@@ -31,8 +40,10 @@ struct RealLogSumState {
 template <class Real>
 struct LogSum : Operator<LogSum<Real>, RealLogSumState<Real>> {
   using State = RealLogSumState<Real>;
+  using Term = Real;
 
   static constexpr bool kCombinesCheaply = false;
+  static constexpr bool kHasSteadyForm = true;
 
   static State identity() { return {lowest<Real>(), 0}; }
 
@@ -72,6 +83,21 @@ struct LogSum : Operator<LogSum<Real>, RealLogSumState<Real>> {
 
   static Real finish(State state, const Constants&) {
     return state.peak + log_one_plus(state.rest);
+  }
+
+  // Well into a scan, no element of a run exceeds the sum so far, and the peak can stay where it
+  // is. False for a NaN, and for an infinity that differs from the peak by NaN.
+  static bool stays_steady(State prefix, State run) {
+    return prefix.rest >= kLargeRest && run.peak - prefix.peak <= rough_log(1 + prefix.rest);
+  }
+
+  template <class Item>
+  static Term steady_term(State prefix, const Item& item) {
+    return item.present ? rough_exp(item.value - prefix.peak) : 0;
+  }
+
+  static Real steady_finish(State prefix, Term terms) {
+    return prefix.peak + rough_log((1 + prefix.rest) + terms);
   }
 };
 

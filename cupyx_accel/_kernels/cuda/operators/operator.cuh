@@ -42,6 +42,8 @@ struct Operator {
 
   // Whether a scan can afford a second `combine` for each element.
   static constexpr bool kCombinesCheaply = true;
+  // Whether it has the members that `SteadyWalk` needs.
+  static constexpr bool kHasSteadyForm = false;
 
   template <class Item>
   static State take(const Item& item) {
