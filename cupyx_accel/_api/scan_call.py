@@ -35,7 +35,9 @@ def scan(
         axis = as_axis(axis)
     if dtype is not None:
         dtype = operands.as_dtype(dtype)
-    flags = bool(reverse), bool(exclusive), bool(include_initial)
+    flags = (False, False, False)
+    if reverse or exclusive or include_initial:
+        flags = bool(reverse), bool(exclusive), bool(include_initial)
 
     target = extras = None
     overlap = NO_OVERLAP

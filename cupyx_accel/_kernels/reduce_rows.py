@@ -54,7 +54,8 @@ def _choose_lanes(problem: Problem, batches: int) -> int:
     kept = problem.layout.kept
     useful = min(power_of_two_from(batches), THREADS)
     share = tuning.LIGHT_ROW_BATCHES if problem.task.op.cost is Cost.LIGHT else tuning.ROW_BATCHES
-    lanes = max(tuning.ROW_LANES, power_of_two_from(ceil_div(batches, share)))
+    few = min(tuning.ROW_LANES, power_of_two_from(ceil_div(batches, tuning.SHORT_ROW_BATCHES)))
+    lanes = max(few, power_of_two_from(ceil_div(batches, share)))
     row_bytes = row.extent * problem.itemsize
     interleaved = segments and kept and kept[-1].pace < segments[-1].pace
     if interleaved and row_bytes < tuning.SHORT_SEGMENT_BYTES:
@@ -73,7 +74,7 @@ def plan_rows(problem: Problem) -> Launch:
     if problem.task.op.is_heavy:
         loads = min(loads, 8 // segment.pack_size or 1)
     packs, singles = count(segments) * segment.packs, count(segments) * segment.singles
-    units = max(packs, singles)
+    units = max(packs, ceil_div(singles, tuning.SINGLES_PER_PACK))
     lanes = _choose_lanes(problem, ceil_div(units, loads))
     width = THREADS // lanes
     splitting = problem.split(width, ceil_div(units, loads * lanes))

@@ -8,9 +8,11 @@ RESIDENT_BLOCKS = 4
 # Below these, lanes run along the outputs instead: a row of whole packs, and one with a head or
 # tail, which costs more.
 SHORTEST_PACKED_BYTES = 64
-SHORTEST_RAGGED_BYTES = 96
+SHORTEST_RAGGED_BYTES = 64
 # So many lanes cover a cache line in one load.
 ROW_LANES = 8
+SHORT_ROW_BATCHES = 2
+SINGLES_PER_PACK = 2
 # Batches that a lane takes before a row gets more lanes. One keeps the reads in address order,
 # which DRAM likes, but only a light operator can afford a merge for each.
 ROW_BATCHES = 4
@@ -46,7 +48,7 @@ STRIP_RADIX = 8
 # Tiles shrink by up to this share to hold whole scans, and so need no tree.
 WHOLE_SCAN_WASTE = 1 / 8
 # How far ahead a tile is prefetched, as a share of L2, and the bytes between two requests.
-PREFETCH_SHARE = 0.04
+PREFETCH_SHARE = 0.025
 PREFETCH_BYTES = 128
 # Up to this length a thread walks a whole column, given enough columns of this many bytes in a row.
 LONGEST_WALK = 24

@@ -82,7 +82,9 @@ class Gpu:
     def allocator(self, spec: ArraySpec) -> Callable[[], Array]:
         """A maker of new arrays, for a `spec` without gaps."""
         if spec.is_c_contiguous:
-            return functools.partial(self.cupy.ndarray, spec.shape, spec.dtype)
+            # As in NumPy, __new__ does it all. Leaving out __init__ shows in a small call.
+            ndarray = self.cupy.ndarray
+            return functools.partial(ndarray.__new__, ndarray, spec.shape, spec.dtype)
         order = spec.memory_order
         stored_shape = tuple(spec.shape[axis] for axis in order)
         restore = tuple(order.index(axis) for axis in range(spec.ndim))

@@ -117,11 +117,7 @@ def _problem(request: Product, gemm: Gemm, fusion: _Fusion, written: ArraySpec) 
 def _runner(
     request: Product, gemm: Gemm, fusion: _Fusion, path: Route, matmul: binding.Matmul
 ) -> Runner:
-    call = matmul.caller()
-
-    def multiply(a: Array, b: Array, addend: Array, product: Array) -> None:
-        call(a.data.ptr, b.data.ptr, 0 if addend is None else addend.data.ptr, product.data.ptr)
-
+    multiply = matmul.caller()
     awkward = _bias_to_copy(request, gemm, fusion)
     if awkward is None:
         return product_runner(request, path, multiply)

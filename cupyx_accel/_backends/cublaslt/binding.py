@@ -11,7 +11,9 @@ import weakref
 from ctypes import POINTER, byref, c_int, c_int32, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
+from cupyx_accel._backends.product_runners import Multiply
 from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.products import Gemm, Matrix
@@ -49,7 +51,6 @@ _SIGNATURES: dict[str, list[Any]] = {
     "MatrixLayoutCreate": [_NEW, c_int, c_uint64, c_uint64, c_int64],
     "MatmulPreferenceCreate": [_NEW],
     "MatmulAlgoGetHeuristic": [*[c_void_p] * 7, c_int, POINTER(_Heuristic), POINTER(c_int)],
-    "Matmul": [*[c_void_p] * 14, c_size_t, c_void_p],
 }
 _SIGNATURES |= {f"{kind}SetAttribute": [c_void_p, c_int, c_void_p, c_size_t] for kind in _OBJECTS}
 _SIGNATURES |= {f"{kind}Destroy": [c_void_p] for kind in _OBJECTS}
@@ -108,6 +109,7 @@ class _Object:
         self._kind = kind
         self._as_parameter_ = c_void_p()
         _call(f"{kind}Create", byref(self._as_parameter_), *arguments)
+        self.address = c_void_p.from_param(self._as_parameter_.value)
         weakref.finalize(self, _call, f"{kind}Destroy", self._as_parameter_)
 
     def set(self, attribute: int, value: Any) -> None:
@@ -192,35 +194,40 @@ class Matmul:
             _check("MatmulAlgoGetHeuristic", status)
         return status == 0 and found.value > 0
 
-    def caller(self) -> Any:
-        """A function of the addresses of a, b, the addend and the result."""
-        problem, cuda, matmul = self._problem, gpu(), _library().cublasLtMatmul
+    def caller(self) -> Multiply:
+        problem, cuda = self._problem, gpu()
+        # Declared argument types would double the cost of the call. So it has none, and every
+        # argument is converted by hand, most of them only once.
+        matmul, pointer = _library().cublasLtMatmul, c_void_p.from_param
         scalar = ctypes.c_double if problem.operand_dtype.itemsize == 8 else ctypes.c_float
         alpha, beta = byref(scalar(problem.alpha)), byref(scalar(problem.beta))
-        b_layout, a_layout, addend_layout, result_layout = (
-            layout._as_parameter_ for layout in self._layouts
-        )
-        handle, algorithm = self._handle, byref(self._chosen)
+        b_layout, a_layout, addend_layout, result_layout = (each.address for each in self._layouts)
+        handle, algorithm = pointer(self._handle.value), byref(self._chosen)
         workspace_bytes = self._chosen.workspace_bytes
+        workspace_size = c_size_t.from_param(workspace_bytes)
         has_bias, reads_addend = problem.has_bias, problem.beta != 0
+        current_stream = cuda.current_stream
         # The bias's address lives in the descriptor, so each thread needs its own.
         local = threading.local()
 
-        def call(a: int, b: int, addend: int, result: int) -> None:
+        def call(a: Array, b: Array, addend: Array, product: Array) -> None:
             state = local.__dict__
             if not state:
                 cuda.set_device(problem.device)  # binds a context to a new thread
                 state.update(descriptor=self._descriptor(), bias=None)
             descriptor = state["descriptor"]
-            if has_bias and state["bias"] != addend:
-                descriptor.set(_BIAS_POINTER, c_void_p(addend))
-                state["bias"] = addend
-            stream = cuda.current_stream().ptr
+            if has_bias and state["bias"] != (bias := addend.data.ptr):
+                descriptor.set(_BIAS_POINTER, c_void_p(bias))
+                state["bias"] = bias
+            stream, result = current_stream().ptr, pointer(product.data.ptr)
             workspace = cuda.scratch(workspace_bytes, stream) if workspace_bytes else None
             status = matmul(
-                handle, descriptor._as_parameter_, alpha, b, b_layout, a, a_layout, beta,
-                addend if reads_addend else result, addend_layout, result, result_layout,
-                algorithm, None if workspace is None else workspace.ptr, workspace_bytes, stream,
+                handle, descriptor.address, alpha,
+                pointer(b.data.ptr), b_layout, pointer(a.data.ptr), a_layout, beta,
+                pointer(addend.data.ptr) if reads_addend else result, addend_layout,
+                result, result_layout, algorithm,
+                None if workspace is None else pointer(workspace.ptr), workspace_size,
+                pointer(stream),
             )  # fmt: skip
             if status:
                 _check("Matmul", status)

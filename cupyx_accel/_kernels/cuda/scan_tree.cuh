@@ -44,27 +44,23 @@ class TileTree {
 
  private:
   static constexpr u64 kReady = 1ull << 32;
-  // Old nodes may have left L2, so several are asked for at once.
-  static constexpr int kInFlight = OneColumn ? 1 : greater(4 / kWords, 1);
-
-  struct Reading {
-    Words<State> words;
-    bool ready;
-  };
 
   int digit(int index) const { return index & ((1 << radix_log2_) - 1); }
   u64* word(int node, int i) const { return words_ + (i64(node) * kWords + i) * board_.width(); }
 
-  Reading read(int node) const {
+  State await_node(int node) const {
     Words<State> words;
-    u64 marks = kReady;
+    u64 marks;
+    do {
+      marks = kReady;
 #pragma unroll
-    for (int i = 0; i < kWords; ++i) {
-      const u64 marked = load_relaxed(word(node, i));
-      words.at[i] = u32(marked);
-      marks &= marked;
-    }
-    return {words, marks != 0};
+      for (int i = 0; i < kWords; ++i) {
+        const u64 marked = load_relaxed(word(node, i));
+        words.at[i] = u32(marked);
+        marks &= marked;
+      }
+    } while (!marks);
+    return reinterpret<State>(words);
   }
 
   int count_nodes(int since) const {
@@ -84,32 +80,16 @@ class TileTree {
     return (((tile_ >> shift) - number) << shift) - 1;
   }
 
-  // Nodes `first`, `first - spacing` and so on: oldest first, which leaves the newest more time.
-  State fold_share(int first, int spacing) const {
-    State state = Op::identity();
-#pragma unroll 1
-    for (; first >= 0; first -= kInFlight * spacing) {
-      int nodes[kInFlight];
-      Reading readings[kInFlight];
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) nodes[i] = find_node(greater(first - i * spacing, 0));
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) readings[i] = read(nodes[i]);
-#pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        if (first < i * spacing) break;
-        while (!readings[i].ready) readings[i] = read(nodes[i]);
-        state = Op::combine(state, reinterpret<State>(readings[i].words));
-      }
-    }
-    return state;
-  }
-
   // The whole block takes part: the rows of threads share out the nodes.
   State fold_nearest(int count) const {
     if (count == 0) return Op::identity();
     const int rows = lesser(count, board_.depth);
-    const State state = fold_share(board_.y < rows ? count - 1 - board_.y : -1, rows);
+    State state = Op::identity();
+    // Oldest first, which leaves the newest more time to arrive.
+#pragma unroll 1
+    for (int number = board_.y < rows ? count - 1 - board_.y : -1; number >= 0; number -= rows) {
+      state = Op::combine(state, await_node(find_node(number)));
+    }
     __syncthreads();  // the board is about to be overwritten
     const bool warp_has_nodes = int(threadIdx.x) / kWarpSize * kWarpSize < rows * board_.width();
     board_.post(state, board_.y, warp_has_nodes ? rows - 1 : 0);
