@@ -51,10 +51,25 @@ def test_views(machine, view, axis):
 
 
 @pytest.mark.parametrize("shape", [(400_003,), (5, 90_001), (9001, 70), (3, 7001, 12)])
-def test_a_deep_tree_of_tiles(native, shape, monkeypatch):
-    monkeypatch.setattr("cupyx_accel._kernels.tuning.ROW_RADIX", 4)
-    monkeypatch.setattr("cupyx_accel._kernels.tuning.STRIP_RADIX", 2)
+@pytest.mark.parametrize("radix", [2, 4])
+def test_a_deep_tree_of_tiles(native, shape, radix, monkeypatch):
+    monkeypatch.setattr("cupyx_accel._kernels.tuning.MOST_RADIX", radix)
     check(native, "cumsum", sample("cumsum", shape, "i8"), int(np.argmax(shape)))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize("level", [0, -1e4, -np.inf, np.inf])
+def test_a_sudden_change_well_into_a_log_scan(native, level, exclusive, dtype):
+    changes = [-np.inf, -200, 3, 7, 8, 80, 90, 800, 1e30, np.inf, np.nan]
+    x = np.full((len(changes), 3000), level, dtype)
+    x[:, 2000] = np.add(changes, level if np.isfinite(level) else 0)
+    got = native.run(ca.logcumsumexp, x, 1, exclusive=exclusive)
+    with np.errstate(invalid="ignore"):
+        expected = np.logaddexp.accumulate(x.astype(np.longdouble), 1).astype(dtype)
+    if exclusive:
+        got, expected = got[:, 1:], expected[:, :-1]
+    np.testing.assert_allclose(got, expected, rtol=4 * np.finfo(dtype).eps)
 
 
 @pytest.mark.parametrize("reverse", [False, True])

@@ -1,8 +1,9 @@
 """The planner of copy.cu."""
 
-from cupyx_accel._kernels.parameters import axes_field, ceil_div, encode, index_bits, rank
+from cupyx_accel._kernels.integers import ceil_div
+from cupyx_accel._kernels.parameters import axes_field, encode, index_bits, rank
 from cupyx_accel._kernels.source import THREADS, program
-from cupyx_accel._kernels.types import cuda_type, instance
+from cupyx_accel._kernels.types import cuda_type, instantiate
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Offsets, elementwise_layout
 from cupyx_accel._model.program import Launch
@@ -16,7 +17,7 @@ def _plan(
     axes = elementwise_layout(source, target)
     bits = index_bits(Offsets(), axes)
     parameters = encode((axes_field(axes), target.size, float(value)), bits)
-    kernel = instance("Copy", source_type, target.dtype, rank(axes), divides)
+    kernel = instantiate("Copy", source_type, target.dtype, rank(axes), divides)
     return Launch(
         strategy="copy",
         program=program("copy.cu", kernel, index_bits=bits, parameter_bytes=len(parameters)),

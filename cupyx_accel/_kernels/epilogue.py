@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from cupyx_accel._kernels.integers import ceil_div
 from cupyx_accel._kernels.parameters import (
     Field,
     axes_field,
-    ceil_div,
     encode,
     index_bits,
     rank,
     scalar_field,
 )
 from cupyx_accel._kernels.source import PACK_BYTES, THREADS, program
-from cupyx_accel._kernels.types import instance
+from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Axis, Offsets, count, elementwise_layout
@@ -55,7 +55,7 @@ def plan_epilogue(
     parameters = encode(fields, bits)
     types = product.dtype, "void" if addend is None else addend.dtype, request.dtype, target.dtype
     scales = bool(work.alpha != 1 or work.beta not in (0, 1))
-    kernel = instance(
+    kernel = instantiate(
         "Epilogue", *types, _ACTIVATIONS[work.activation], scales, rank(packs), size, loads
     )
     return Launch(

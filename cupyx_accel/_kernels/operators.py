@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cupyx_accel._kernels.parameters import round_up
-from cupyx_accel._kernels.types import instance
+from cupyx_accel._kernels.integers import round_up
+from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.dtypes import DType
@@ -51,17 +51,17 @@ class Task(NamedTuple):
 
 def _op(file: str, state_bytes: int, template: str, *arguments: str | int | DType) -> Op:
     cost = Cost.LIGHT if file in ("arithmetic", "extremes") else Cost.MODERATE
-    return Op(instance(template, *arguments), state_bytes, (f"operators/{file}.cuh",), cost)
+    return Op(instantiate(template, *arguments), state_bytes, (f"operators/{file}.cuh",), cost)
 
 
 def _wrapped(op: Op, template: str, *arguments: str | int | DType) -> Op:
-    return op._replace(type=instance(template, op.type, *arguments))
+    return op._replace(type=instantiate(template, op.type, *arguments))
 
 
 def _both(first: Op, second: Op, template: str = "Both", *arguments: DType) -> Op:
     alignment = min(8, max(first.state_bytes, second.state_bytes))
     return Op(
-        instance(template, first.type, second.type, *arguments),
+        instantiate(template, first.type, second.type, *arguments),
         round_up(first.state_bytes, alignment) + round_up(second.state_bytes, alignment),
         tuple(dict.fromkeys(first.includes + second.includes)),
         second.cost,
@@ -215,6 +215,8 @@ def task_for(request: Reduction | Scan, target: ArraySpec) -> Task:
         elif request.companion is not None:
             companion = "ConstantCompanion"
     skips_nan = request.operator.skips_nan
-    reader = instance("Reader", request.a.dtype, _read_as(request), skips_nan, masked, companion)
-    writer = instance("Writer", request.result_dtypes[0], target.dtype, *request.result_dtypes[1:])
-    return Task(instance("Task", reader, op.type, writer), op)
+    reader = instantiate("Reader", request.a.dtype, _read_as(request), skips_nan, masked, companion)
+    writer = instantiate(
+        "Writer", request.result_dtypes[0], target.dtype, *request.result_dtypes[1:]
+    )
+    return Task(instantiate("Task", reader, op.type, writer), op)

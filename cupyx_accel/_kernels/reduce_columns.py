@@ -3,33 +3,20 @@
 import math
 
 from cupyx_accel._kernels import tuning
-from cupyx_accel._kernels.parameters import (
-    Divisor,
-    Field,
-    axes_field,
-    ceil_div,
-    power_of_two_from,
-    rank,
-)
+from cupyx_accel._kernels.integers import ceil_div, power_of_two_from
+from cupyx_accel._kernels.parameters import Divisor, Field, axes_field, rank
 from cupyx_accel._kernels.source import PACK_BYTES, THREADS
 from cupyx_accel._kernels.tiling import Problem
-from cupyx_accel._kernels.types import instance
+from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model.layout import Axis, count
 from cupyx_accel._model.program import Launch
 
-_MOST_COLUMNS = 4
-_MOST_STATE_BYTES = 96  # for one thread, in registers and again in shared memory
-_MOST_LOADS = 8
-_LINE_BYTES = 128
-# Up to this many lanes, a row of any length leaves at most a fifth of a block idle.
-_WIDEST_WHOLE_ROW = 64
-
 
 def _columns_for_each_thread(problem: Problem) -> int:
-    columns = min(PACK_BYTES // problem.itemsize, _MOST_COLUMNS)
-    while columns > 1 and columns * problem.task.op.state_bytes > _MOST_STATE_BYTES:
+    columns = min(PACK_BYTES // problem.itemsize, tuning.MOST_COLUMNS)
+    while columns > 1 and columns * problem.task.op.state_bytes > tuning.MOST_STATE_BYTES:
         columns //= 2
-    return min(columns, 2) if problem.task.op.is_heavy else columns
+    return min(columns, tuning.HEAVY_COLUMNS) if problem.task.op.is_heavy else columns
 
 
 def _choose_fold(problem: Problem, across: Axis, columns: int, loads: int) -> int:
@@ -37,7 +24,7 @@ def _choose_fold(problem: Problem, across: Axis, columns: int, loads: int) -> in
     reduced = problem.layout.reduced
     fold = columns // math.gcd(across.extent, columns)
     lanes = fold * across.extent // columns
-    if not reduced or not 0 < lanes <= _WIDEST_WHOLE_ROW or across.pace > reduced[-1].pace:
+    if not reduced or not 0 < lanes <= tuning.WIDEST_WHOLE_ROW or across.pace > reduced[-1].pace:
         return 1
     fills_block = count(reduced) >= fold * (THREADS // lanes) * loads // 2
     divides = len(reduced) == 1 or reduced[-1].extent % fold == 0
@@ -48,12 +35,12 @@ def _choose_lanes(problem: Problem, across: Axis, columns: int, batches: int) ->
     """For a column that would take one thread so many batches."""
     needed = max(ceil_div(problem.outputs, columns), 1)
     in_a_row = ceil_div(across.extent, columns)
-    lanes = in_a_row if 0 < in_a_row <= _WIDEST_WHOLE_ROW else tuning.COLUMN_LANES
+    lanes = in_a_row if 0 < in_a_row <= tuning.WIDEST_WHOLE_ROW else tuning.COLUMN_LANES
     share = tuning.COLUMN_BATCHES
 
     # Where narrower tiles alone give every multiprocessor a block, they spare a merge of splits.
     narrow = power_of_two_from(ceil_div(needed, 2 * problem.device.multiprocessors))
-    if needed * batches <= problem.resident_blocks * THREADS * tuning.WAVES:
+    if needed * batches <= problem.resident_blocks * THREADS * tuning.SMALL_ARRAY_BATCHES:
         share = 1
         if tuning.FEWEST_COLUMN_LANES <= narrow < lanes:
             lanes = narrow
@@ -63,9 +50,8 @@ def _choose_lanes(problem: Problem, across: Axis, columns: int, batches: int) ->
         lanes *= 2
     if depth == 1:
         lanes = THREADS
-    # Equal tiles, where a last one that is nearly empty would matter.
     tiles = ceil_div(needed, lanes)
-    return ceil_div(needed, tiles) if tiles < 8 else lanes
+    return ceil_div(needed, tiles) if tiles < tuning.FEW_TILES else lanes
 
 
 def plan_columns(problem: Problem) -> Launch:
@@ -73,9 +59,9 @@ def plan_columns(problem: Problem) -> Launch:
     *outer, across = kept or [Axis(1)]
     *slower, down = reduced or [Axis(1)]
     columns = _columns_for_each_thread(problem)
-    loads = min(tuning.BATCH_BYTES // (columns * problem.itemsize), _MOST_LOADS)
+    loads = min(tuning.BATCH_BYTES // (columns * problem.itemsize), tuning.MOST_COLUMN_LOADS)
     if problem.task.op.is_heavy:
-        loads = min(loads, 4)
+        loads = min(loads, tuning.HEAVY_COLUMN_LOADS)
     if not reduced:
         loads = 1
 
@@ -93,7 +79,8 @@ def plan_columns(problem: Problem) -> Launch:
     contiguous = across.step.input == 1 and (fold == 1 or down.step.input == across.extent)
     steps = [fold * across.extent, *(axis.step.input for axis in (*outer, *folded))]
     packed = contiguous and problem.is_aligned(columns, steps)
-    fills_lines = not outer or across.extent * problem.itemsize >= _LINE_BYTES
+    packed = packed and rows > tuning.LONGEST_UNPACKED_COLUMN
+    fills_lines = not outer or across.extent * problem.itemsize >= tuning.LINE_BYTES
     fields: Field = (
         axes_field(folded),
         splitting.work(rows, depth * loads),
@@ -104,8 +91,11 @@ def plan_columns(problem: Problem) -> Launch:
         down.extent % fold * width,
         packed,
         packed and depth > 1 and fills_lines,
+        not packed and depth * fold * splitting.splits == 1,
     )
-    kernel = instance("ReduceColumns", problem.task.type, rank(kept), len(folded), columns, loads)
+    kernel = instantiate(
+        "ReduceColumns", problem.task.type, rank(kept), len(folded), columns, loads
+    )
     load_bytes = (columns if packed else 1) * problem.itemsize
     strategy = f"columns, {lanes} lanes by {depth} rows, {load_bytes}-byte loads"
     if fold > 1:

@@ -2,10 +2,11 @@
 
 import dataclasses
 
-from cupyx_accel._kernels.parameters import Field, axes_field, ceil_div, rank
+from cupyx_accel._kernels.integers import ceil_div
+from cupyx_accel._kernels.parameters import Field, axes_field, rank
 from cupyx_accel._kernels.source import THREADS
 from cupyx_accel._kernels.tiling import Problem
-from cupyx_accel._kernels.types import instance
+from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model.layout import count
 from cupyx_accel._model.program import Launch
 
@@ -16,7 +17,7 @@ def plan_cub_block(problem: Problem) -> Launch:
     kept, reduced = problem.layout.kept, problem.layout.reduced
     splitting = problem.split(1, ceil_div(count(reduced), _LOADS * THREADS))
     fields: Field = axes_field(reduced), splitting.work(count(reduced), _LOADS * THREADS)
-    kernel = instance("ReduceCubBlock", problem.task.type, rank(kept), rank(reduced), _LOADS)
+    kernel = instantiate("ReduceCubBlock", problem.task.type, rank(kept), rank(reduced), _LOADS)
     strategy = "cub::BlockReduce, a block for each output"
     launch = problem.launch(strategy, "reduce_cub_block.cu", kernel, 1, splitting.splits, fields)
     return dataclasses.replace(launch, program=launch.program._replace(uses_cub=True))

@@ -3,22 +3,14 @@
 from typing import NamedTuple
 
 from cupyx_accel._kernels import tuning
+from cupyx_accel._kernels.integers import ceil_div, power_of_two_from
 from cupyx_accel._kernels.operators import Cost
-from cupyx_accel._kernels.parameters import (
-    Divisor,
-    Field,
-    axes_field,
-    ceil_div,
-    power_of_two_from,
-    rank,
-)
+from cupyx_accel._kernels.parameters import Divisor, Field, axes_field, rank
 from cupyx_accel._kernels.source import PACK_BYTES, THREADS
 from cupyx_accel._kernels.tiling import Problem
-from cupyx_accel._kernels.types import instance
+from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model.layout import count
 from cupyx_accel._model.program import Launch
-
-_MOST_LOADS = 16
 
 
 class _Segment(NamedTuple):
@@ -42,10 +34,11 @@ def suits_rows(problem: Problem) -> bool:
         return False
     if not kept:
         return True
+    # Segments of whole packs are as good as one row.
     segment = _segment(problem)
-    if segment.singles == 0 and segment.pack_size * problem.itemsize == PACK_BYTES:
-        return count(reduced) * problem.itemsize >= tuning.SHORTEST_PACKED_BYTES
-    return reduced[-1].extent * problem.itemsize >= tuning.SHORTEST_RAGGED_BYTES
+    whole_packs = segment.singles == 0 and segment.pack_size * problem.itemsize == PACK_BYTES
+    length = count(reduced) if whole_packs else reduced[-1].extent
+    return length * problem.itemsize >= tuning.SHORTEST_ROW_BYTES
 
 
 def _choose_lanes(problem: Problem, batches: int) -> int:
@@ -53,7 +46,8 @@ def _choose_lanes(problem: Problem, batches: int) -> int:
     *segments, row = problem.layout.reduced
     kept = problem.layout.kept
     useful = min(power_of_two_from(batches), THREADS)
-    share = tuning.LIGHT_ROW_BATCHES if problem.task.op.cost is Cost.LIGHT else tuning.ROW_BATCHES
+    is_light = problem.task.op.cost is Cost.LIGHT and problem.itemsize >= 4
+    share = tuning.LIGHT_ROW_BATCHES if is_light else tuning.ROW_BATCHES
     few = min(tuning.ROW_LANES, power_of_two_from(ceil_div(batches, tuning.SHORT_ROW_BATCHES)))
     lanes = max(few, power_of_two_from(ceil_div(batches, share)))
     row_bytes = row.extent * problem.itemsize
@@ -70,11 +64,11 @@ def _choose_lanes(problem: Problem, batches: int) -> int:
 def plan_rows(problem: Problem) -> Launch:
     *segments, row = problem.layout.reduced
     segment = _segment(problem)
-    loads = min(tuning.BATCH_BYTES // (segment.pack_size * problem.itemsize), _MOST_LOADS)
+    loads = min(tuning.BATCH_BYTES // (segment.pack_size * problem.itemsize), tuning.MOST_ROW_LOADS)
     if problem.task.op.is_heavy:
-        loads = min(loads, 8 // segment.pack_size or 1)
+        loads = min(loads, tuning.HEAVY_ROW_ELEMENTS // segment.pack_size or 1)
     packs, singles = count(segments) * segment.packs, count(segments) * segment.singles
-    units = max(packs, ceil_div(singles, tuning.SINGLES_PER_PACK))
+    units = packs or singles
     lanes = _choose_lanes(problem, ceil_div(units, loads))
     width = THREADS // lanes
     splitting = problem.split(width, ceil_div(units, loads * lanes))
@@ -90,7 +84,7 @@ def plan_rows(problem: Problem) -> Launch:
         segment.packs * segment.pack_size,
         lanes.bit_length() - 1,
     )
-    kernel = instance(
+    kernel = instantiate(
         "ReduceRows",
         problem.task.type,
         rank(problem.layout.kept),

@@ -4,28 +4,25 @@ import math
 from typing import NamedTuple
 
 from cupyx_accel._kernels import tuning
+from cupyx_accel._kernels.integers import ceil_div, power_of_two_from, round_up
 from cupyx_accel._kernels.operators import Task
 from cupyx_accel._kernels.parameters import (
     Divisor,
     Field,
     SmallDivisor,
     axes_field,
-    ceil_div,
     encode,
     index_bits,
-    power_of_two_from,
     rank,
-    round_up,
 )
 from cupyx_accel._kernels.source import PACK_BYTES, THREADS, program
-from cupyx_accel._kernels.types import instance
+from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Axis, ScanLayout, count, merged
 from cupyx_accel._model.program import Device, Launch
 from cupyx_accel._model.requests import Scan
 
 _TICKET_BYTES = 128  # kTicketWords
-_SHORTEST_RUN = 9
 # Of a tile's results. Tiles that are not full must still keep within the promised 5%.
 _NODE_SHARE = 0.04
 
@@ -46,12 +43,26 @@ def _longest_run(slot_bytes: int) -> int:
     return tuning.RUN_WORDS * 4 // slot_bytes | 1
 
 
+def _cuts_many_lines(row_bytes: int) -> bool:
+    return row_bytes % tuning.LINE_BYTES != 0 and row_bytes >= tuning.WIDE_ARRAY_BYTES
+
+
+def _strip_bytes(row_bytes: int) -> int:
+    if row_bytes % tuning.LINE_BYTES == 0 and row_bytes <= tuning.NARROW_ARRAY_BYTES:
+        return tuning.LINE_BYTES
+    return tuning.WIDE_STRIP_BYTES if _cuts_many_lines(row_bytes) else tuning.STRIP_BYTES
+
+
 def _choose_width(columns: int, widest: int, pack: int) -> int:
     """All the columns if they fit; else equal strips of whole packs."""
     if columns <= widest:
         return columns
     strips = ceil_div(columns, widest)
-    return widest if strips >= 8 else min(round_up(ceil_div(columns, strips), pack), widest)
+    return (
+        widest
+        if strips >= tuning.FEW_TILES
+        else min(round_up(ceil_div(columns, strips), pack), widest)
+    )
 
 
 def _choose_shape(
@@ -61,7 +72,7 @@ def _choose_shape(
     rows = count(layout.outer) * length
     run, pack = _longest_run(slot_bytes), PACK_BYTES // slot_bytes
 
-    widest = min(tuning.STRIP_BYTES // slot_bytes, THREADS // 4)
+    widest = min(_strip_bytes(columns * slot_bytes) // slot_bytes, THREADS // 2)
     while widest > 1 and node_bytes > _NODE_SHARE * (THREADS // widest) * run * result_bytes:
         widest //= 2
     # Strips that hold every row need no tree, and may be as wide as fills a block.
@@ -70,7 +81,7 @@ def _choose_shape(
 
     # A small array is spread more thinly, since its time is that of one thread's run.
     spread = ceil_div(rows * columns, device.multiprocessors * THREADS)
-    run = min(run, max(spread, _SHORTEST_RUN, pack) | 1)
+    run = min(run, max(spread, tuning.SHORTEST_RUN, pack) | 1)
     most = THREADS // width * run
 
     # Heights keep every tile on a pack's boundary.
@@ -122,12 +133,13 @@ def plan_tiles(
     shape = _choose_shape(layout, slot_bytes, node_bytes, target.dtype.itemsize, device)
     tiles, strips = ceil_div(rows, shape.height), ceil_div(columns, shape.width)
 
-    radix = tuning.ROW_RADIX if shape.depth >= tuning.ROW_RADIX else tuning.STRIP_RADIX
+    radix = min(max(power_of_two_from(shape.depth), tuning.LEAST_RADIX), tuning.MOST_RADIX)
     has_tree = tiles > 1 and shape.height % length != 0
     nodes = strips * (tiles - 1) * shape.width
 
     tile_bytes = shape.height * shape.width * slot_bytes
     lookahead = int(tuning.PREFETCH_SHARE * device.l2_bytes) // tile_bytes
+    prefetches = has_tree and not _cuts_many_lines(columns * slot_bytes)
     pack = PACK_BYTES // slot_bytes
     loading = _staging(request.a, 0, layout, sequence, shape, pack)
     fields: Field = (
@@ -144,13 +156,17 @@ def plan_tiles(
         loading,
         _staging(target, 1, layout, sequence, shape, pack),
         radix.bit_length() - 1 if has_tree else 0,
-        lookahead if has_tree else 0,
-        max(tuning.PREFETCH_BYTES // request.a.dtype.itemsize, 1),
+        lookahead if prefetches else 0,
+        tuning.LINE_BYTES // request.a.dtype.itemsize,
     )
     bits = index_bits(layout.origin, sequence + layout.inner)
     parameters = encode(fields, bits)
-    batch, unroll = (3, 1) if task.op.is_heavy else (11, 3)
-    kernel = instance(
+    batch, unroll = tuning.RUN_BATCH, tuning.RUN_UNROLL
+    resident = tuning.STRIP_RESIDENT_BLOCKS if layout.inner else tuning.ROW_RESIDENT_BLOCKS
+    if task.op.is_heavy:
+        batch, unroll = tuning.HEAVY_RUN_BATCH, tuning.HEAVY_RUN_UNROLL
+        resident = tuning.HEAVY_SCAN_RESIDENT_BLOCKS
+    kernel = instantiate(
         "ScanTiles",
         task.type,
         request.exclusive,
@@ -171,7 +187,7 @@ def plan_tiles(
             parameter_bytes=len(parameters),
             includes=task.op.includes,
             checks=task.checks,
-            resident_blocks=3 if task.op.is_heavy else tuning.SCAN_RESIDENT_BLOCKS,
+            resident_blocks=resident,
         ),
         blocks=tiles * strips,
         threads=THREADS,

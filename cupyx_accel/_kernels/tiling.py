@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cupyx_accel._kernels import tuning
-from cupyx_accel._kernels.operators import Cost, Task
+from cupyx_accel._kernels.integers import ceil_div
+from cupyx_accel._kernels.operators import Task
 from cupyx_accel._kernels.parameters import (
     Divisor,
     Field,
     axes_field,
-    ceil_div,
     encode,
     index_bits,
     scalar_field,
@@ -76,9 +76,8 @@ class Problem:
         """For tiles of `width` outputs, where one block alone would need so many batches."""
         tiles = max(ceil_div(self.outputs, width), 1)
         in_one_wave = tiles * batches // self.resident_blocks
-        waves = tuning.LIGHT_WAVES if self.task.op.cost is Cost.LIGHT else tuning.WAVES
         to_pay_for_merge = width * self.task.op.state_bytes // tuning.STATE_BYTES_PER_BATCH
-        share = max(in_one_wave // waves, min(to_pay_for_merge, in_one_wave // 2))
+        share = max(in_one_wave // tuning.WAVES, min(to_pay_for_merge, in_one_wave // 2))
         share = min(max(share, tuning.FEWEST_BATCHES), tuning.MOST_BATCHES)
         allowance = _SCRATCH_BYTES + int(_SCRATCH_SHARE * self.request.a.size * self.itemsize)
         affordable = allowance // (tiles * width * self.task.op.state_bytes)
@@ -109,6 +108,7 @@ class Problem:
         )
         bits = index_bits(layout.origin, layout.kept + layout.reduced)
         parameters = encode((tiling, fields), bits)
+        is_wide = self.task.op.state_bytes > tuning.WIDE_STATE_BYTES
         return Launch(
             strategy=strategy + (f", in {splits} splits" if splits > 1 else ""),
             program=program(
@@ -118,7 +118,7 @@ class Problem:
                 parameter_bytes=len(parameters),
                 includes=self.task.op.includes,
                 checks=self.task.checks,
-                resident_blocks=tuning.RESIDENT_BLOCKS if self.task.op.state_bytes <= 24 else 2,
+                resident_blocks=tuning.WIDE_RESIDENT_BLOCKS if is_wide else tuning.RESIDENT_BLOCKS,
             ),
             blocks=tiles * splits,
             threads=THREADS,

@@ -1,34 +1,52 @@
-"""The numbers behind the planners' rules, chosen by timing bench/'s cases on an H100 and H200."""
+"""The numbers behind the planners' rules, chosen by timing many shapes on an H100."""
+
+LINE_BYTES = 128  # of the caches
 
 # A thread loads this much before it uses any of it. Such a load is a "batch".
 BATCH_BYTES = 64
-# Blocks of a reduction that one multiprocessor holds. More would spill registers.
+# Blocks of a reduction that one multiprocessor holds. More would spill registers, and so would
+# this many with a wide state.
 RESIDENT_BLOCKS = 4
+WIDE_STATE_BYTES = 24
+WIDE_RESIDENT_BLOCKS = 2
 
-# Below these, lanes run along the outputs instead: a row of whole packs, and one with a head or
-# tail, which costs more.
-SHORTEST_PACKED_BYTES = 64
-SHORTEST_RAGGED_BYTES = 64
+# Below this, lanes run along the outputs instead of along a row.
+SHORTEST_ROW_BYTES = 60
+MOST_ROW_LOADS = 16
+HEAVY_ROW_ELEMENTS = 8  # in a batch
 # So many lanes cover a cache line in one load.
 ROW_LANES = 8
+# Batches that a lane takes before a row gets more lanes, below ROW_LANES and from there on. One
+# keeps the reads in address order, which DRAM likes, but only a light operator on wide elements can
+# afford a merge for each.
 SHORT_ROW_BATCHES = 2
-SINGLES_PER_PACK = 2
-# Batches that a lane takes before a row gets more lanes. One keeps the reads in address order,
-# which DRAM likes, but only a light operator can afford a merge for each.
 ROW_BATCHES = 4
 LIGHT_ROW_BATCHES = 1
 # Below this, a segment shares its DRAM page with the next output's, so one block takes both.
 SHORT_SEGMENT_BYTES = 512
 
+# A thread's columns, their states (in registers and again in shared memory), and its loads.
+MOST_COLUMNS = 4
+MOST_STATE_BYTES = 96
+MOST_COLUMN_LOADS = 8
+HEAVY_COLUMNS = 2
+HEAVY_COLUMN_LOADS = 4
 # Lanes along the outputs of a wide array, and the fewest that still fill whole sectors.
 COLUMN_LANES = 32
 FEWEST_COLUMN_LANES = 4
-# Threads share a column only when each still gets this many batches.
+# Up to this many lanes, a row of any length leaves at most a fifth of a block idle.
+WIDEST_WHOLE_ROW = 64
+# Threads share a column only when each still gets this many batches, unless the whole array is
+# only so many batches for each resident thread.
 COLUMN_BATCHES = 4
+SMALL_ARRAY_BATCHES = 6
+# Up to this length, writing costs more than reading, so it is the writes that must coalesce.
+LONGEST_UNPACKED_COLUMN = 2
+# Fewer tiles than this across a row are made equal, since a nearly empty last one would matter.
+FEW_TILES = 8
 
 # Work is split until it fills the GPU so many times over, which keeps the idle tail short.
-WAVES = 6
-LIGHT_WAVES = 8
+WAVES = 12
 # A split pays for its merge with this many batches, or one for every so many bytes of its states.
 FEWEST_BATCHES = 4
 STATE_BYTES_PER_BATCH = 32
@@ -39,17 +57,33 @@ MERGE_LOADS = 8
 
 # A scan's thread holds this many 32-bit words of a tile. Odd, so that banks do not collide.
 RUN_WORDS = 33
-SCAN_RESIDENT_BLOCKS = 6
-# A strip of a wide array's columns.
+SHORTEST_RUN = 9
+# Elements that it folds at once, and by how much its walk is unrolled.
+RUN_BATCH, RUN_UNROLL = 11, 3
+HEAVY_RUN_BATCH, HEAVY_RUN_UNROLL = 3, 1
+# Strips leave more of the multiprocessor's memory to L1, which their unaligned loads pass through.
+ROW_RESIDENT_BLOCKS = 6
+STRIP_RESIDENT_BLOCKS = 5
+HEAVY_SCAN_RESIDENT_BLOCKS = 3
+# A strip of an array's columns. A narrow array gains from taller tiles, if strips of one cache line
+# cut none. A wide one whose strips must cut lines gains from fewer cuts.
 STRIP_BYTES = 256
-# Siblings in the tree of tiles, for one column and for a strip.
-ROW_RADIX = 32
-STRIP_RADIX = 8
+NARROW_ARRAY_BYTES = 1024
+WIDE_ARRAY_BYTES = 8192
+WIDE_STRIP_BYTES = 512
+# Siblings in the tree of tiles: within these bounds, one for each row of threads.
+LEAST_RADIX = 8
+MOST_RADIX = 64
 # Tiles shrink by up to this share to hold whole scans, and so need no tree.
 WHOLE_SCAN_WASTE = 1 / 8
-# How far ahead a tile is prefetched, as a share of L2, and the bytes between two requests.
+# How far ahead a tile is prefetched, as a share of L2.
 PREFETCH_SHARE = 0.025
-PREFETCH_BYTES = 128
-# Up to this length a thread walks a whole column, given enough columns of this many bytes in a row.
+
+# Up to this length a thread walks whole columns, given this many bytes of them in a row. Up to the
+# shorter length it does so even if they are too few to fill the GPU.
 LONGEST_WALK = 24
+LONGEST_LONE_WALK = 16
 NARROWEST_WALK_BYTES = 32
+# For each such thread: its columns, and the loads in flight for each.
+WALK_COLUMNS, WALK_LOADS = 4, 4
+HEAVY_WALK_COLUMNS, HEAVY_WALK_LOADS = 2, 2

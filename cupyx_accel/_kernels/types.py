@@ -20,7 +20,7 @@ def cuda_type(dtype: DType) -> str:
     return "BFloat16" if is_bfloat16(dtype) else _NAMES[f"{dtype.kind}{dtype.itemsize}"]
 
 
-def instance(template: str, *arguments: str | int | DType) -> str:
+def instantiate(template: str, *arguments: str | int | DType) -> str:
     """A C++ template applied to type names, dtypes, integers and bools."""
 
     def spell(argument: str | int | DType) -> str:

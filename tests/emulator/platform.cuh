@@ -78,7 +78,7 @@ struct alignas(Bytes) Word {
   unsigned char bytes[Bytes];
 };
 
-template <int Bytes, bool Reused = true>
+template <int Bytes>
 Word<Bytes> load_word(const void* address) {
   emulator_check_access(address, Bytes, false);
   return *static_cast<const Word<Bytes>*>(address);
@@ -88,6 +88,16 @@ template <int Bytes>
 void store_word(void* address, Word<Bytes> word) {
   emulator_check_access(address, Bytes, true);
   *static_cast<Word<Bytes>*>(address) = word;
+}
+
+template <int Bytes, bool WithNeighbours>
+Word<Bytes> load_word_once(const void* address) {
+  return load_word<Bytes>(address);
+}
+
+template <int Bytes>
+void stream_word(void* address, Word<Bytes> word) {
+  store_word<Bytes>(address, word);
 }
 
 template <int Bytes>

@@ -39,21 +39,28 @@ struct WordOf<16> {
 template <int Bytes>
 using Word = typename WordOf<Bytes>::Type;
 
-// A pack brings its neighbours into L2 with it, since DRAM is quickest in long bursts. `Reused` is
-// false if no other load will want the rest of its cache line.
-template <int Bytes, bool Reused = true>
+// A pack brings its neighbours into L2 with it, since DRAM is quickest in long bursts.
+template <int Bytes>
 Word<Bytes> load_word(const void* address) {
   if constexpr (Bytes == 16 && __CUDA_ARCH__ >= 800) {
     uint4 word;
-    if constexpr (Reused) {
-      asm volatile("ld.global.nc.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
-                   : "l"(address));
-    } else {
-      asm volatile("ld.global.nc.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
-                   : "l"(address));
-    }
+    asm volatile("ld.global.nc.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
+                 : "l"(address));
+    return word;
+  } else {
+    return __ldg(static_cast<const Word<Bytes>*>(address));
+  }
+}
+
+// For a pack whose cache line no later load will want.
+template <int Bytes, bool WithNeighbours>
+Word<Bytes> load_word_once(const void* address) {
+  if constexpr (Bytes == 16 && __CUDA_ARCH__ >= 800 && WithNeighbours) {
+    uint4 word;
+    asm volatile("ld.global.nc.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
+                 : "l"(address));
     return word;
   } else {
     return __ldg(static_cast<const Word<Bytes>*>(address));
@@ -67,6 +74,12 @@ inline void prefetch_into_l2(const void* address) {
 template <int Bytes>
 void store_word(void* address, Word<Bytes> word) {
   *static_cast<Word<Bytes>*>(address) = word;
+}
+
+// The first to leave L2, which then has room for what is still to be read.
+template <int Bytes>
+void stream_word(void* address, Word<Bytes> word) {
+  __stcs(static_cast<Word<Bytes>*>(address), word);
 }
 
 // Reads what another block wrote, which this multiprocessor's L1 cache may not have seen.

@@ -22,6 +22,7 @@ class ReduceColumns {
     i64 leftover;  // the columns of a last folded row that is not whole
     i64 packed;    // whether a thread's columns are one aligned pack
     i64 streams;   // and whether the packs of a row fill whole cache lines
+    i64 direct;    // whether each thread finishes and writes its own outputs
   };
 
   static void run(const Memory& memory, const Parameters& p) {
@@ -41,11 +42,14 @@ class ReduceColumns {
       }
       if (self.output_of(first) < Index(p.tiling.outputs)) self.absorb_share(split, y);
 
+      if (p.direct) return self.write(memory, first, spacing);
+
       State* own = states + y * lanes * Columns;
 #pragma unroll
       for (int c = 0; c < Columns; ++c) own[first + c * spacing] = self.state[c];
       if (p.leftover && split == 0 && y == 0) self.absorb_leftover(own, first, spacing);
     }
+    if (p.direct) return;
     finish_tile<Task>(memory, p.tiling, states, int(p.depth) * int(p.fold));
   }
 
@@ -96,7 +100,9 @@ class ReduceColumns {
       if (Full && sizeof(Row) == 16 && p.streams) {
 #pragma unroll
         for (int i = 0; i < Loads; ++i) {
-          loaded[i] = load_word<sizeof(Row), false>(reader.address(row[i] + column[0]));
+          // Between slower kept axes, a neighbour's block may be too far behind to profit.
+          loaded[i] =
+              load_word_once<sizeof(Row), KeptRank == 1>(reader.address(row[i] + column[0]));
         }
       } else if (p.packed) {
 #pragma unroll
@@ -122,6 +128,14 @@ class ReduceColumns {
           items[i] = reader.item(reinterpret<Row>(loaded[i]).at[c], row[i] + column[c], present[i]);
         }
         state[c] = Op::absorb(state[c], items);
+      }
+    }
+
+    void write(const Memory& memory, int first, int spacing) const {
+#pragma unroll
+      for (int c = 0; c < Columns; ++c) {
+        if (output_of(first + c * spacing) >= Index(p.tiling.outputs)) return;
+        Task::Writer::write(memory, column[c], Op::finish(state[c], p.tiling.constants));
       }
     }
 

@@ -131,7 +131,9 @@ struct Tile {
     const auto target = [&] { return output + place.locate(at.row, at.column).output; };
 #pragma unroll 4
     for (; at.whole(); at.advance()) {
-      store(target(), repack<Output>(reinterpret<Pack<Slot, Size>>(shared_word<Size>(at.slot))));
+      const auto results =
+          repack<Output>(reinterpret<Pack<Slot, Size>>(shared_word<Size>(at.slot)));
+      stream_word<sizeof(results)>(target(), reinterpret<Word<sizeof(results)>>(results));
     }
 #pragma unroll 1
     for (int i = 0; i < at.remnant(); ++i)

@@ -38,7 +38,8 @@ class ScanTiles {
   };
 
   static void run(const Memory& memory, const Parameters& p) {
-    __shared__ Word<16> storage[kThreads * LongestRun * sizeof(Slot) / 16];
+    // Asynchronous copies are quickest between whole cache lines.
+    alignas(128) __shared__ Word<16> storage[kThreads * LongestRun * sizeof(Slot) / 16];
     __shared__ State posted[kThreads];
     Slot* const slots = reinterpret_cast<Slot*>(storage);
     const auto* input = static_cast<const Input*>(memory.input);
