@@ -34,7 +34,7 @@ sanitize: $(TOOLS)
 
 bench: $(TOOLS)
 	$(PY) -m pytest -q bench --results=$(RESULTS) --benchmark-quiet
-	$(PY) bench/programs.py --output $(RESULTS)/programs.json
+	$(PY) -m bench.programs --output $(RESULTS)/programs.json
 	$(PY) -m bench.host_matmul $(RESULTS)
 
 tables: $(TOOLS)

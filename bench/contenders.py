@@ -44,10 +44,14 @@ def _jax(workload, x):
     if workload.view:
         pytest.skip("JAX has no views")
     jax.config.update("jax_enable_x64", True)
+    return functools.partial(_jitted(jax, workload), jax.dlpack.from_dlpack(x))
+
+
+@functools.lru_cache(maxsize=1)
+def _jitted(jax, workload):
     elsewhere = {"logsumexp": jax.nn.logsumexp, "logcumsumexp": jax.lax.cumlogsumexp}
     function = elsewhere.get(workload.function) or getattr(jax.numpy, workload.function)
-    compiled = jax.jit(functools.partial(function, axis=workload.axes))
-    return functools.partial(compiled, jax.dlpack.from_dlpack(x))
+    return jax.jit(functools.partial(function, axis=workload.axes))
 
 
 @contextlib.contextmanager
@@ -67,6 +71,9 @@ def our_call(workload, x):
 def contender(name, workload, x):
     if name in PEERS:
         yield {"cupy": _cupy, "torch": _torch, "jax": _jax}[name](workload, x)
+    elif name == "overridden":
+        with ca.overrides():
+            yield _cupy(workload, x)
     else:
         with only(name):
             yield our_call(workload, x)

@@ -1,6 +1,6 @@
 """Times the example programs whole on the GPU, with stock CuPy and with the overrides.
 
-    python bench/programs.py [--output PATH]
+    python -m bench.programs [--output PATH]
 
 A time is the median wall clock from data on the GPU to finished results there, after a warm-up.
 """
@@ -8,7 +8,6 @@ A time is the median wall clock from data on the GPU to finished results there, 
 import argparse
 import json
 import statistics
-import sys
 import time
 import warnings
 from functools import partial
@@ -16,11 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT))
-
-import cupyx_accel as ca  # noqa: E402
-from examples import climatology, cox, image_statistics  # noqa: E402
+import cupyx_accel as ca
+from bench import results
+from examples import climatology, cox, image_statistics
 
 SECONDS_OF_RUNS = 1.0
 FEWEST_RUNS = 3
@@ -54,7 +51,7 @@ def measure(cupy, program):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--output", type=Path, default=ROOT / "bench/results/programs.json")
+    parser.add_argument("--output", type=Path, default=results.FOLDER / "programs.json")
     output = parser.parse_args().output
     try:
         import cupy

@@ -50,7 +50,8 @@ def plot_sweep(path):
 
 
 if __name__ == "__main__":
-    for page in PAGES:
-        page.write_text(with_current_tables(page.read_text("utf-8")), "utf-8")
+    texts = {page: with_current_tables(page.read_text("utf-8")) for page in PAGES}
+    for page, text in texts.items():
+        page.write_text(text, "utf-8")
     if (results.FOLDER / "sweep.csv").exists():
         plot_sweep(ROOT / "docs" / "sweep.png")

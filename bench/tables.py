@@ -3,10 +3,10 @@
 from statistics import geometric_mean
 
 from bench import results
+from bench.workloads import SMALL_GROUPS
 
 PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
 LIBRARIES = ("cub_device", "cub_block", "cutensor")
-SMALL_GROUPS = ("medium", "small")
 
 
 def markdown(header, rows, text_columns=1):
@@ -23,11 +23,13 @@ def percent(share):
 
 
 def best_peer(row):
-    return min(row[peer] for peer in PEERS if peer in row)
+    return min((row[peer] for peer in PEERS if peer in row), default=None)
 
 
 def ratio(ours, theirs):
     """Their time over ours; a loss is in bold."""
+    if theirs is None:
+        return ""
     speedup = theirs / ours
     return f"**{speedup:.2f}**" if round(speedup, 2) < 1 else f"{speedup:.2f}"
 
@@ -85,11 +87,27 @@ def workload_table(rows, libraries=LIBRARIES):
                 call(row),
                 time(row["floor"]),
                 time(row["native"]),
-                "" if row["group"] in SMALL_GROUPS else percent(row["floor"] / row["native"]),
+                percent(row["floor"] / row["native"]),
                 ratio(row["native"], best_peer(row)),
                 *(time(row.get(name)) for name in (*PEERS, *libraries)),
             ]
             for row in rows
+        ],
+    )
+
+
+def small():
+    others = PEERS | {"overridden": "CuPy, overridden"} | {name: f"`{name}`" for name in LIBRARIES}
+    return markdown(
+        ["Call", "`native`", "Best peer / ours", *others.values()],
+        [
+            [
+                call(row),
+                time(row["native"]),
+                ratio(row["native"], best_peer(row)),
+                *(time(row.get(name)) for name in others),
+            ]
+            for row in workloads(*SMALL_GROUPS)
         ],
     )
 
@@ -143,7 +161,7 @@ def matmul():
             [
                 *(row[column] for column in ("shape", "dtype", "activation")),
                 time(row["cublaslt"]),
-                ratio(row["cublaslt"], row["torch"]) if "torch" in row else "",
+                ratio(row["cublaslt"], row.get("torch")),
                 *(time(row.get(name)) for name in others),
             ]
             for row in results.rows("matmul")
@@ -196,7 +214,7 @@ TABLES = {
     "headline": headline,
     "reductions": lambda: workload_table(large_reductions()),
     "scans": lambda: workload_table(workloads("cumsum", "logcumsumexp"), ["cub_device"]),
-    "small": lambda: workload_table(workloads(*SMALL_GROUPS)),
+    "small": small,
     "sweep": sweep,
     "scale": scale,
     "first_call": first_call,

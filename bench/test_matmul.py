@@ -1,5 +1,6 @@
 """The fused product beside the bare one, our own unfused path, plain CuPy and PyTorch."""
 
+import contextlib
 import functools
 import math
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import ml_dtypes  # noqa: F401 (registers bfloat16)
 import pytest
 
 import cupyx_accel as ca
+from bench import timing
 from bench.contenders import only
 
 SHAPES = ("8192x768x3072", "16384x4096x4096", "65536x256x1024", "32x4096x4096", "64x64x64")
@@ -57,21 +59,31 @@ def torch_call(case, a, b, bias):
     return functools.partial(torch._addmm_activation, *tensors, use_gelu=case.activation != "relu")
 
 
-@pytest.mark.parametrize("name", ["cublaslt", "bare", "default", "cudnn", "cupy", "torch"])
+def plain_call(case, a, b, bias):
+    def call():
+        return PLAIN[case.activation](a @ b + bias)
+
+    try:
+        call()
+    except TypeError as error:
+        pytest.skip(f"CuPy lacks it: {error}")
+    return call
+
+
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_product(measure, row, case, name):
+def test_product(row, case):
     a, b, bias = operands(case.shape, case.dtype)
-    fused = functools.partial(ca.matmul, a, b, bias=bias, activation=case.activation)
-    if name == "torch":
-        row(case)[name] = measure(torch_call(case, a, b, bias))
-    elif name == "cupy":
-        try:
-            row(case)[name] = measure(lambda: PLAIN[case.activation](a @ b + bias))
-        except TypeError as error:
-            pytest.skip(f"CuPy lacks it: {error}")
-    elif name == "bare":
-        with only("cublaslt"):
-            row(case)[name] = measure(functools.partial(ca.matmul, a, b))
-    else:
-        with only(name):
-            row(case)[name] = measure(fused)
+
+    @contextlib.contextmanager
+    def contender(name):
+        if name in ("torch", "cupy"):
+            yield (torch_call if name == "torch" else plain_call)(case, a, b, bias)
+        elif name == "bare":
+            with only("cublaslt"):
+                yield functools.partial(ca.matmul, a, b)
+        else:
+            with only(name):
+                yield functools.partial(ca.matmul, a, b, bias=bias, activation=case.activation)
+
+    names = ("torch", "cublaslt", "bare", "cudnn", "default", "cupy")
+    row(case).update(timing.in_turn(names, contender))

@@ -2,16 +2,28 @@
 
 import pytest
 
-from bench import workloads
+from bench import timing, workloads
 from bench.contenders import ACCELERATORS, PEERS, contender
 from bench.floor import floor_microseconds
 
+SMALL = [each for each in workloads.table() if each.group in workloads.SMALL_GROUPS]
+LARGE = [each for each in workloads.table() if each not in SMALL]
+
 
 @pytest.mark.parametrize("name", ACCELERATORS + PEERS)
-@pytest.mark.parametrize("workload", workloads.table(), ids=str)
+@pytest.mark.parametrize("workload", LARGE, ids=str)
 def test_workload(measure, row, workload, name):
     x = workload.array()
     with contender(name, workload, x) as call:
         if name == "native":
             row(workload)["floor"] = round(floor_microseconds(workload, x, call()), 1)
         row(workload)[name] = measure(call)
+
+
+@pytest.mark.parametrize("workload", SMALL, ids=str)
+def test_small_workload(row, workload):
+    x = workload.array()
+    with contender("native", workload, x) as call:
+        row(workload)["floor"] = round(floor_microseconds(workload, x, call()), 1)
+    names = ("torch", *ACCELERATORS, "overridden", "cupy", "jax")
+    row(workload).update(timing.in_turn(names, lambda name: contender(name, workload, x)))

@@ -1,11 +1,14 @@
 """Wall clock per call over a back-to-back batch: the larger of the host's and the GPU's cost."""
 
+import collections
 import statistics
 import time
 
 import cupy
+import pytest
 
 ROUNDS = 3
+TURNS = 4
 BATCH_SECONDS = 0.015
 
 
@@ -36,3 +39,20 @@ def warm_batch(call, seconds=BATCH_SECONDS):
 def microseconds(call, seconds=BATCH_SECONDS):
     batch, calls = warm_batch(call, seconds)
     return statistics.median(_seconds(batch) for _ in range(ROUNDS)) / calls * 1e6
+
+
+def in_turn(names, contender):
+    """Microseconds by name, for a `contender(name)` that yields a call or skips.
+
+    The host's speed and a busy GPU's clock both drift by more than the contenders differ. So they
+    take turns, forwards and backwards.
+    """
+    times, names = collections.defaultdict(list), list(names)
+    for turn in range(TURNS):
+        for name in names[:: -1 if turn % 2 else 1]:
+            try:
+                with contender(name) as call:
+                    times[name].append(microseconds(call))
+            except pytest.skip.Exception:
+                names.remove(name)
+    return {name: round(statistics.median(times[name]), 1) for name in names}

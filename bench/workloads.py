@@ -6,6 +6,7 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
+SMALL_GROUPS = ("medium", "small")
 SWEEP_ELEMENTS = 2**28
 SWEEP_FUNCTIONS = ("sum", "argmax", "var", "cumsum", "logcumsumexp")
 SWEEP_WIDTHS = (

@@ -86,6 +86,14 @@ def test_interleaved_axes(machine, axes):
     check(machine, "sum", sample("sum", (6, 4, 37, 4), "f8"), axes, keepdims=True)
 
 
+@pytest.mark.parametrize("axes", [(1, 2), (0, 2)])
+@pytest.mark.parametrize("length", [3, 5, 14, 79, 81, 203])
+@pytest.mark.parametrize("dtype", ["u1", "i4"])
+def test_segments_with_gaps(native, dtype, length, axes):
+    stored = sample("sum", (7, 30_000 // length, length + 2), dtype)
+    check(native, "sum", stored, axes, VIEWS["cropped"])
+
+
 @pytest.mark.parametrize("shape", [(3, 700, 3), (5, 40, 30, 3), (2, 2000, 6)])
 def test_channels_of_images(machine, shape):
     pixels = sample("mean", shape, "u1")

@@ -44,6 +44,12 @@ def test_widths(machine, function, dtype, width, axis):
     check(machine, function, sample(function, (60_003 // width + 1, width), dtype), axis)
 
 
+@pytest.mark.parametrize("width", [96, 2051])
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_the_narrowest_and_widest_strips(native, dtype, width):
+    check(native, "cummax", sample("cummax", (600, width), dtype), 0)
+
+
 @pytest.mark.parametrize("axis", [None, 0, 1, -1])
 @pytest.mark.parametrize("view", VIEWS)
 def test_views(machine, view, axis):

@@ -79,7 +79,7 @@ def plan_columns(problem: Problem) -> Launch:
     contiguous = across.step.input == 1 and (fold == 1 or down.step.input == across.extent)
     steps = [fold * across.extent, *(axis.step.input for axis in (*outer, *folded))]
     packed = contiguous and problem.is_aligned(columns, steps)
-    packed = packed and rows > tuning.LONGEST_UNPACKED_COLUMN
+    packed = packed and rows > (tuning.LONGEST_UNPACKED_COLUMN if problem.itemsize >= 4 else 1)
     fills_lines = not outer or across.extent * problem.itemsize >= tuning.LINE_BYTES
     fields: Field = (
         axes_field(folded),

@@ -25,7 +25,11 @@ def _segment(problem: Problem) -> _Segment:
     aligned = problem.is_aligned(size, [axis.step.input for axis in others])
     longest_head = 0 if aligned else size - 1
     packs = max(row.extent - longest_head, 0) // size
-    return _Segment(size, packs, row.extent - packs * size)
+    singles = row.extent - packs * size
+    is_short = row.extent < tuning.SHORTEST_RAGGED_SEGMENT
+    if singles and is_short and len(problem.layout.reduced) > 1:
+        return _Segment(1, row.extent, 0)
+    return _Segment(size, packs, singles)
 
 
 def suits_rows(problem: Problem) -> bool:
@@ -34,11 +38,11 @@ def suits_rows(problem: Problem) -> bool:
         return False
     if not kept:
         return True
-    # Segments of whole packs are as good as one row.
+    # Segments count as one row if they are whole packs, or if no other output lies between them.
     segment = _segment(problem)
     whole_packs = segment.singles == 0 and segment.pack_size * problem.itemsize == PACK_BYTES
-    length = count(reduced) if whole_packs else reduced[-1].extent
-    return length * problem.itemsize >= tuning.SHORTEST_ROW_BYTES
+    row = [axis for axis in reduced if whole_packs or axis.pace <= kept[-1].pace]
+    return count(row) * problem.itemsize >= tuning.SHORTEST_ROW_BYTES
 
 
 def _choose_lanes(problem: Problem, batches: int) -> int:
@@ -46,10 +50,9 @@ def _choose_lanes(problem: Problem, batches: int) -> int:
     *segments, row = problem.layout.reduced
     kept = problem.layout.kept
     useful = min(power_of_two_from(batches), THREADS)
-    is_light = problem.task.op.cost is Cost.LIGHT and problem.itemsize >= 4
-    share = tuning.LIGHT_ROW_BATCHES if is_light else tuning.ROW_BATCHES
-    few = min(tuning.ROW_LANES, power_of_two_from(ceil_div(batches, tuning.SHORT_ROW_BATCHES)))
-    lanes = max(few, power_of_two_from(ceil_div(batches, share)))
+    lanes = power_of_two_from(ceil_div(batches, tuning.FEW_ROW_BATCHES))
+    if lanes > tuning.ROW_LANES and problem.task.op.cost is not Cost.LIGHT:
+        lanes = power_of_two_from(ceil_div(batches, tuning.ROW_BATCHES))
     row_bytes = row.extent * problem.itemsize
     interleaved = segments and kept and kept[-1].pace < segments[-1].pace
     if interleaved and row_bytes < tuning.SHORT_SEGMENT_BYTES:

@@ -43,14 +43,14 @@ def _longest_run(slot_bytes: int) -> int:
     return tuning.RUN_WORDS * 4 // slot_bytes | 1
 
 
-def _cuts_many_lines(row_bytes: int) -> bool:
-    return row_bytes % tuning.LINE_BYTES != 0 and row_bytes >= tuning.WIDE_ARRAY_BYTES
+def _cuts_many_sectors(row_bytes: int) -> bool:
+    return row_bytes % tuning.SECTOR_BYTES != 0 and row_bytes >= tuning.WIDE_ARRAY_BYTES
 
 
 def _strip_bytes(row_bytes: int) -> int:
     if row_bytes % tuning.LINE_BYTES == 0 and row_bytes <= tuning.NARROW_ARRAY_BYTES:
         return tuning.LINE_BYTES
-    return tuning.WIDE_STRIP_BYTES if _cuts_many_lines(row_bytes) else tuning.STRIP_BYTES
+    return tuning.WIDE_STRIP_BYTES if _cuts_many_sectors(row_bytes) else tuning.STRIP_BYTES
 
 
 def _choose_width(columns: int, widest: int, pack: int) -> int:
@@ -139,7 +139,7 @@ def plan_tiles(
 
     tile_bytes = shape.height * shape.width * slot_bytes
     lookahead = int(tuning.PREFETCH_SHARE * device.l2_bytes) // tile_bytes
-    prefetches = has_tree and not _cuts_many_lines(columns * slot_bytes)
+    prefetches = has_tree and not _cuts_many_sectors(columns * slot_bytes)
     pack = PACK_BYTES // slot_bytes
     loading = _staging(request.a, 0, layout, sequence, shape, pack)
     fields: Field = (

@@ -1,6 +1,8 @@
 """The numbers behind the planners' rules, chosen by timing many shapes on an H100."""
 
-LINE_BYTES = 128  # of the caches
+# Of the caches.
+LINE_BYTES = 128
+SECTOR_BYTES = 32
 
 # A thread loads this much before it uses any of it. Such a load is a "batch".
 BATCH_BYTES = 64
@@ -12,16 +14,17 @@ WIDE_RESIDENT_BLOCKS = 2
 
 # Below this, lanes run along the outputs instead of along a row.
 SHORTEST_ROW_BYTES = 60
+# Heads and tails are read after all the packs, and so from DRAM again. Segments that have them, and
+# fewer elements than this, are read element by element instead.
+SHORTEST_RAGGED_SEGMENT = 80
 MOST_ROW_LOADS = 16
 HEAVY_ROW_ELEMENTS = 8  # in a batch
 # So many lanes cover a cache line in one load.
 ROW_LANES = 8
-# Batches that a lane takes before a row gets more lanes, below ROW_LANES and from there on. One
-# keeps the reads in address order, which DRAM likes, but only a light operator on wide elements can
-# afford a merge for each.
-SHORT_ROW_BATCHES = 2
+# Batches that a lane takes before a row gets more lanes. Few keep the reads in address order, which
+# DRAM likes, but beyond ROW_LANES only a light operator can afford so many merges.
+FEW_ROW_BATCHES = 2
 ROW_BATCHES = 4
-LIGHT_ROW_BATCHES = 1
 # Below this, a segment shares its DRAM page with the next output's, so one block takes both.
 SHORT_SEGMENT_BYTES = 512
 
@@ -40,7 +43,7 @@ WIDEST_WHOLE_ROW = 64
 # only so many batches for each resident thread.
 COLUMN_BATCHES = 4
 SMALL_ARRAY_BATCHES = 6
-# Up to this length, writing costs more than reading, so it is the writes that must coalesce.
+# Up to this length it is the writes that must coalesce; narrow elements always need their packs.
 LONGEST_UNPACKED_COLUMN = 2
 # Fewer tiles than this across a row are made equal, since a nearly empty last one would matter.
 FEW_TILES = 8
@@ -66,7 +69,7 @@ ROW_RESIDENT_BLOCKS = 6
 STRIP_RESIDENT_BLOCKS = 5
 HEAVY_SCAN_RESIDENT_BLOCKS = 3
 # A strip of an array's columns. A narrow array gains from taller tiles, if strips of one cache line
-# cut none. A wide one whose strips must cut lines gains from fewer cuts.
+# cut none. A wide one whose strips must cut sectors gains from fewer cuts.
 STRIP_BYTES = 256
 NARROW_ARRAY_BYTES = 1024
 WIDE_ARRAY_BYTES = 8192

@@ -60,6 +60,8 @@ class ReduceColumns {
   using Stored = typename Reader::Stored;
   using Row = Pack<Stored, Columns>;
 
+  static constexpr int kFewLoads = greater(Loads / 2, 1);
+
   struct Thread {
     const Parameters& p;
     Reader reader;
@@ -81,50 +83,56 @@ class ReduceColumns {
       const Index end = p.rows.end(split), stride = Loads * int(p.depth);
       Index first = p.rows.begin(split);
 #pragma unroll 1
-      for (; first + stride <= end; first += stride) absorb_batch<true>(first + y, end);
-      if (first + y < end) absorb_batch<false>(first + y, end);
+      for (; first + stride <= end; first += stride) absorb_batch<Loads, true>(first + y, end);
+      if (first + y >= end) return;
+      // Absent rows cost as much as present ones, which a very short column cannot afford.
+      if (Loads > kFewLoads && end - first <= kFewLoads * int(p.depth)) {
+        absorb_batch<kFewLoads, false>(first + y, end);
+      } else {
+        absorb_batch<Loads, false>(first + y, end);
+      }
     }
 
     // All loads are issued, into raw words, before the first is unpacked.
-    template <bool Full>
+    template <int Count, bool Full>
     void absorb_batch(Index first, Index end) {
-      Offsets row[Loads];
-      bool present[Loads];
+      Offsets row[Count];
+      bool present[Count];
 #pragma unroll
-      for (int i = 0; i < Loads; ++i) {
+      for (int i = 0; i < Count; ++i) {
         present[i] = Full || first + i * int(p.depth) < end;
         row[i] = p.reduced.locate(present[i] ? first + i * int(p.depth) : first);
       }
 
-      Word<sizeof(Row)> loaded[Loads] = {};
+      Word<sizeof(Row)> loaded[Count] = {};
       if (Full && sizeof(Row) == 16 && p.streams) {
 #pragma unroll
-        for (int i = 0; i < Loads; ++i) {
+        for (int i = 0; i < Count; ++i) {
           // Between slower kept axes, a neighbour's block may be too far behind to profit.
           loaded[i] =
               load_word_once<sizeof(Row), KeptRank == 1>(reader.address(row[i] + column[0]));
         }
       } else if (p.packed) {
 #pragma unroll
-        for (int i = 0; i < Loads; ++i) {
+        for (int i = 0; i < Count; ++i) {
           if (present[i]) loaded[i] = load_word<sizeof(Row)>(reader.address(row[i] + column[0]));
         }
       } else {
-        Row gathered[Loads] = {};
+        Row gathered[Count] = {};
 #pragma unroll
-        for (int k = 0; k < Loads * Columns; ++k) {
+        for (int k = 0; k < Count * Columns; ++k) {
           const int i = k / Columns, c = k % Columns;
           if (present[i]) gathered[i].at[c] = load<Stored>(reader.address(row[i] + column[c]));
         }
 #pragma unroll
-        for (int i = 0; i < Loads; ++i) loaded[i] = reinterpret<Word<sizeof(Row)>>(gathered[i]);
+        for (int i = 0; i < Count; ++i) loaded[i] = reinterpret<Word<sizeof(Row)>>(gathered[i]);
       }
 
 #pragma unroll
       for (int c = 0; c < Columns; ++c) {
-        Item<typename Reader::Value> items[Loads];
+        Item<typename Reader::Value> items[Count];
 #pragma unroll
-        for (int i = 0; i < Loads; ++i) {
+        for (int i = 0; i < Count; ++i) {
           items[i] = reader.item(reinterpret<Row>(loaded[i]).at[c], row[i] + column[c], present[i]);
         }
         state[c] = Op::absorb(state[c], items);

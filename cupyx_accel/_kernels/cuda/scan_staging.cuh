@@ -99,7 +99,7 @@ struct Tile {
     const auto source = [&] { return input + place.locate(at.row, at.column).input; };
 
     if constexpr (sizeof(Input) == sizeof(Slot) && kBytes >= 4) {
-#pragma unroll 4
+#pragma unroll 1
       for (; at.whole(); at.advance()) start_copy<kBytes>(slots + at.slot, source());
     } else {
       constexpr int kInFlight = 9;
@@ -129,7 +129,7 @@ struct Tile {
   void store_as(Output* output, const Staging& staging) const {
     auto at = begin<Size>(staging);
     const auto target = [&] { return output + place.locate(at.row, at.column).output; };
-#pragma unroll 4
+#pragma unroll 1
     for (; at.whole(); at.advance()) {
       const auto results =
           repack<Output>(reinterpret<Pack<Slot, Size>>(shared_word<Size>(at.slot)));
