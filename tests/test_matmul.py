@@ -121,9 +121,57 @@ def test_addmm(multiplier, alpha, beta, c_shape, dtype):
     assert_close(got, a, b, beta * c.astype("f8"), "gelu_tanh", alpha)
 
 
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("zero_d", [False, True])
+@pytest.mark.parametrize(("alpha", "beta"), [(1, 1), (1, 0), (0.125, 1), (-2, 0.25)])
+def test_factors_may_be_numpy_scalars(multiplier, alpha, beta, zero_d, dtype):
+    a, b, c = normal((72, 40), dtype), normal((40, 56), dtype, 1), normal(56, dtype, 2)
+    scalar = functools.partial(np.array, dtype=a.dtype) if zero_d else a.dtype.type
+    addmm = functools.partial(ca.addmm, alpha=scalar(alpha), beta=scalar(beta))
+    got = multiplier.run(addmm, c, a, b, activation="gelu_tanh")
+    assert_close(got, a, b, beta * c.astype("f8"), "gelu_tanh", alpha)
+
+
+@pytest.mark.parametrize(
+    ("c", "dtype", "alpha", "beta"),
+    [
+        (np.ones(1, "f4"), "f4", 1 / np.sqrt(64), np.int8(2)),
+        (np.ones(1, "f4"), "f4", np.True_, np.False_),
+        (np.ones(1, "i1"), "i1", np.int32(1000), 1),
+        (1e5, "f2", 1, 0.01),
+        (1e5, "f2", np.float32(2), 1),
+        (1000, "i1", 1, 0.5),
+        (1000, "i1", 0.5, 1),
+        (1000, "i1", 1, 0),
+        (np.float16(3), "f4", 1, np.float16(0.5)),
+        (2, "f4", 1, 1j),
+        (np.ones(1, "?"), "?", 1, 1),
+        (np.ones(1, "?"), "?", 0, 1),
+        (np.ones(1, "?"), "?", True, True),
+        (True, "?", 1, 1),
+    ],
+)
+def test_addmm_has_the_value_and_dtype_of_its_formula(multiplier, c, dtype, alpha, beta):
+    a = np.ones((1, 1), dtype)
+    got = multiplier.run(ca.addmm, c, a, a, alpha=alpha, beta=beta)
+    assert_array_equal(got, beta * c + alpha * (a @ a), strict=True)
+
+
+def test_a_product_of_bools_with_a_bias_stays_bool(multiplier):
+    a = np.eye(2, dtype=bool)
+    assert_array_equal(multiplier.run(ca.matmul, a, a, bias=a[0]), a @ a + a[0], strict=True)
+
+
+def test_a_scalar_addend_that_does_not_fit_is_named(multiplier):
+    a = np.ones((1, 1), "i1")
+    with pytest.raises(OverflowError, match="c does not fit int8"):
+        multiplier.run(ca.addmm, 1000, a, a)
+
+
 def test_with_beta_0_c_is_not_read(multiplier):
     a, b = normal((16, 8)), normal((8, 24), seed=1)
     assert_close(multiplier.run(ca.addmm, np.full((16, 24), np.nan, "f4"), a, b, beta=0), a, b)
+    assert_close(multiplier.run(ca.addmm, np.nan, a, b, beta=0), a, b)
 
 
 @pytest.mark.parametrize("target", ["separate", "strided", "a", "b", "c"])
@@ -267,3 +315,5 @@ def test_a_half_precision_product_is_scaled_before_it_is_rounded(multiplier):
 def test_long_double_on_the_host():
     x = np.ones((1, 1), np.longdouble)
     assert_allclose(ca.matmul(x, x, activation="gelu"), ACTIVATIONS["gelu"](1.0), 1e-15)
+    third = np.longdouble(1) / 3
+    assert ca.addmm(x, x, x, alpha=third, beta=third) == ca.addmm(2, x, x, alpha=0, beta=third)

@@ -52,7 +52,7 @@ def _multiply(
     if type(b) is not type(a) or type(b) is np.ndarray:
         b = _as_operand(b, "b")
     if addend is not None and (type(addend) is not type(a) or type(a) is np.ndarray):
-        addend = _as_addend(addend, _addend_name(function), a, b)
+        addend, beta = _as_addend(function, addend, a, b, alpha, beta)
     if activation is not None and not (isinstance(activation, str) and activation in ACTIVATIONS):
         raise ValueError(f"activation must be None or one of {ACTIVATIONS}, not {activation!r}")
 
@@ -92,25 +92,39 @@ def _as_factor(value: Any, name: str) -> Any:
     return factor
 
 
-def _as_addend(value: Any, name: str, a: Array, b: Array) -> Array:
-    """A scalar becomes a 0-d array beside `a`, of the dtype that NumPy would add it in."""
+def _plain(number: Any) -> Any:
+    """Once a NumPy scalar has had its say in the dtype, only its value matters."""
+    return number.item() if isinstance(number, np.generic) else number
+
+
+def _as_addend(
+    function: str, value: Any, a: Array, b: Array, alpha: Any, beta: Any
+) -> tuple[Array, Any]:
+    """The addend and its factor. A scalar is scaled here, since only then need it fit the dtype."""
+    name = _addend_name(function)
     addend = operands.as_array_or_scalar(value, name)
     if type(addend) in ARRAY_TYPES:
-        return _as_operand(addend, name)
+        return _as_operand(addend, name), beta
     left, right = operands.describe(a, "a"), operands.describe(b, "b")
     dtype = dtypes.promote_scalar(dtypes.promote(left.dtype, right.dtype), _as_factor(addend, name))
-    constant = np.array(addend, dtype)
-    if left.device is None:
-        return constant
-    spec = packed((), dtype, left.device)
+    dtype = _scaled_dtype(function, dtype, alpha, beta)
+    scaled = 0 if beta == 0 else addend if beta == 1 else _plain(beta) * _plain(addend)
+    constant = _as_array_on(left.device, operands.cast_scalar(scaled, name, dtype))
+    return constant, 0 if beta == 0 else 1
+
+
+def _as_array_on(device: int | None, constant: Any) -> Array:
+    if device is None:
+        return np.array(constant)
+    spec = packed((), constant.dtype, device)
 
     def upload() -> Array:
         array = gpu().temporary(spec)
         if not current_priority().rehearsal:
-            array.fill(constant[()])
+            array.fill(constant)
         return array
 
-    return on_device(left.device, upload)()
+    return on_device(device, upload)()
 
 
 def _addend_name(function: str) -> str:
@@ -137,8 +151,8 @@ def _request(
         a=left,
         b=right,
         addend=added,
-        epilogue=epilogue,
-        dtype=_result_dtype(left, right, added, epilogue),
+        epilogue=Epilogue(_plain(epilogue.alpha), _plain(epilogue.beta), epilogue.activation),
+        dtype=_result_dtype(function, left, right, added, epilogue),
         out=operands.describe_out(out, left),
         overlap=overlap,
         allows_tf32=allows_tf32,
@@ -165,15 +179,20 @@ def _check_factors(a: ArraySpec, b: ArraySpec) -> None:
         raise ValueError(f"{shapes}, whose stacks do not broadcast") from None
 
 
+def _scaled_dtype(function: str, dtype: DType, alpha: Any, beta: Any) -> DType:
+    """Even a factor of 1 makes bools integers, but matmul's formula has no factors."""
+    if function == "matmul":
+        return dtype
+    return dtypes.promote_scalar(dtypes.promote_scalar(dtype, alpha), beta)
+
+
 def _result_dtype(
-    a: ArraySpec, b: ArraySpec, addend: ArraySpec | None, epilogue: Epilogue
+    function: str, a: ArraySpec, b: ArraySpec, addend: ArraySpec | None, epilogue: Epilogue
 ) -> DType:
     dtype = dtypes.promote(a.dtype, b.dtype)
     if addend is not None:
         dtype = dtypes.promote(dtype, addend.dtype)
-    for factor in (epilogue.alpha, epilogue.beta):
-        if type(factor) is not int or factor not in (0, 1):
-            dtype = dtypes.promote_scalar(dtype, factor)
+    dtype = _scaled_dtype(function, dtype, epilogue.alpha, epilogue.beta)
     if epilogue.activation is not None and dtype.kind == "c":
         raise TypeError(f"activation {epilogue.activation!r} is not defined for {dtype}")
     return dtype if epilogue.activation in (None, "relu") else dtypes.inexact(dtype)

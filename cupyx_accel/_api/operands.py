@@ -55,6 +55,15 @@ def as_array_or_scalar(value: Any, name: str) -> Any:
     return array[()] if type(array) is np.ndarray and array.ndim == 0 else array
 
 
+def cast_scalar(value: Any, name: str, dtype: DType) -> Any:
+    holder: Array = np.empty((), dtype)
+    try:
+        holder[()] = value
+    except (TypeError, ValueError, OverflowError) as error:
+        raise type(error)(f"{name} does not fit {dtype}: {error}") from error
+    return holder[()]
+
+
 def as_dtype(value: Any) -> DType:
     dtype: DType = np.dtype(value)
     if not dtypes.is_numeric(dtype) or not dtype.isnative:

@@ -112,6 +112,8 @@ def _request(
     elif beside is not None:
         given = dtypes.promote_scalar(given, companion)
     typing = resolve_dtypes(operator, given, dtype, out_spec)
+    if initial is not None:
+        initial = operands.cast_scalar(initial, "initial", typing.element)
 
     request = Reduction(
         function=function,
@@ -126,7 +128,7 @@ def _request(
         out=out_spec,
         overlap=overlap,
         keepdims=keepdims,
-        initial=None if initial is None else _cast_initial(initial, typing.element),
+        initial=initial,
         where=_side_operand(mask, "where", spec),
         companion=beside,
         ddof=ddof,
@@ -174,15 +176,6 @@ def _as_initial(value: Any) -> Any:
         family = ValueError if scalar.ndim else TypeError
         raise family("initial must be a scalar on the host")
     return scalar
-
-
-def _cast_initial(value: Any, dtype: DType) -> Any:
-    holder: Array = np.empty((), dtype)
-    try:
-        holder[()] = value
-    except (TypeError, ValueError, OverflowError) as error:
-        raise type(error)(f"initial does not fit {dtype}: {error}") from error
-    return holder[()]
 
 
 def _as_mask(where: Any) -> Any:

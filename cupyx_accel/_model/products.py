@@ -11,9 +11,15 @@ from cupyx_accel._model.layout import Axis, Offsets, merged
 
 ACTIVATIONS = ("relu", "gelu", "gelu_tanh", "silu")
 
+# The operands of a product, by their places in `Offsets`.
+_A, _RESULT, _ADDEND, _B = range(4)
+
 
 class Epilogue(NamedTuple):
-    """`activation(alpha * product + beta * addend)`. With `beta` 0 the addend is not read."""
+    """`activation(alpha * product + beta * addend)`. With `beta` 0 the addend is not read.
+
+    The factors are Python's numbers, or long doubles on the host.
+    """
 
     alpha: Any = 1
     beta: Any = 0
@@ -24,8 +30,8 @@ class Epilogue(NamedTuple):
         return self == Epilogue()
 
     def __str__(self) -> str:
-        parts = ["scaling"] * (self.alpha != 1) + ["addend"] * (self.beta != 0)
-        return " and ".join([*parts, *filter(None, [self.activation])]) or "nothing"
+        parts = self.alpha != 1 and "scaling", self.beta != 0 and "addend", self.activation
+        return " and ".join(part for part in parts if part) or "nothing"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,10 +139,9 @@ def gemm_layout(request: Product) -> Gemm | None:
         a, addend, result = (_with_axis(array, array.ndim - 1) for array in (a, addend, result))
     a, b = (array.broadcast_to(request.batch_shape + array.shape[-2:]) for array in (a, b))
 
-    # `Offsets` serves here for the steps in a, the result, the addend and b.
     steps = zip(a.steps, result.steps, addend.steps, (*b.steps[:-2], 0), strict=False)
     axes = list(merged(Axis(n, Offsets(*step)) for n, step in zip(a.shape, steps, strict=False)))
-    rows = axes.pop() if axes and axes[-1].step.companion == 0 else Axis(1)
+    rows = axes.pop() if axes and axes[-1].step[_B] == 0 else Axis(1)
     if len(axes) > 1:
         return None
     batch = axes[0] if axes else Axis(1)
@@ -145,5 +150,7 @@ def gemm_layout(request: Product) -> Gemm | None:
         row_step, batch_step = rows.step[operand], batch.step[operand]
         return Matrix(rows.extent, array.shape[-1], row_step, array.steps[-1], batch_step)
 
-    weights = Matrix(b.shape[-2], b.shape[-1], b.steps[-2], b.steps[-1], batch.step.companion)
-    return Gemm(batch.extent, matrix(a, 0), weights, matrix(addend, 2), matrix(result, 1))
+    weights = Matrix(b.shape[-2], b.shape[-1], b.steps[-2], b.steps[-1], batch.step[_B])
+    return Gemm(
+        batch.extent, matrix(a, _A), weights, matrix(addend, _ADDEND), matrix(result, _RESULT)
+    )
