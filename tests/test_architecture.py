@@ -9,7 +9,7 @@ import cupyx_accel
 
 PACKAGE = Path(cupyx_accel.__file__).parent
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
-LAYERS = ["_model", "_runtime", "_kernels", "_backends", "_dispatch", "_api", "_overrides"]
+LAYERS = ["_model", "_runtime", "_kernels", "_backends", "_dispatch", "_api", "_overrides", "_cli"]
 PURE = {"_model", "_kernels"}
 
 
@@ -25,6 +25,8 @@ def imports(module):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_only_from_those_below(layer):
     allowed = set(LAYERS[: LAYERS.index(layer) + 1]) & (PURE if layer in PURE else set(LAYERS))
+    if layer == "_cli":
+        allowed.add("__version__")
     modules = [module for module in MODULES if module.parts[0] == layer]
     assert modules
     for module in modules:

@@ -1,5 +1,8 @@
 """`python -m cupyx_accel run`."""
 
+import py_compile
+import zipapp
+
 import pytest
 
 from tests.commands import python
@@ -9,7 +12,7 @@ PROGRAM = """\
 import sys
 import sibling
 cupy = sys.modules.get("cupy")
-print(__name__, sys.argv[0] == __file__, sys.argv[1:], bool(cupy) and "sum" in vars(cupy.ndarray))
+print(__name__, sys.argv[1:], bool(cupy) and "sum" in vars(cupy.ndarray))
 """
 
 
@@ -28,7 +31,34 @@ def test_a_program_runs_overridden_with_its_own_arguments(tmp_path, as_module):
         done = run(home, "-m", "program", *arguments)
     else:
         done = run(tmp_path, "app/program.py", *arguments)
-    assert (done.stdout, done.stderr) == (f"__main__ True {arguments} {HAS_CUPY}\n", "")
+    assert (done.stdout, done.stderr) == (f"__main__ {arguments} {HAS_CUPY}\n", "")
+
+
+SELF_PORTRAIT = """\
+import atexit, pickle, sys, threading
+
+def late():
+    print(pickle.loads(pickle.dumps(late)) is late, sys.argv)
+
+print(__file__, late.__code__.co_filename, __package__, __spec__ and __spec__.name, sys.path[0])
+threading.Thread(target=lambda: (threading.main_thread().join(), late())).start()
+atexit.register(late)
+"""
+
+
+@pytest.mark.parametrize(
+    "program", ["app/tool.py", "tool.pyc", "app", "app.pyz", "-m app.tool", "-m app"]
+)
+def test_a_program_sees_itself_as_under_python_even_after_its_last_line(tmp_path, program):
+    home = tmp_path / "app"
+    home.mkdir()
+    for name in ("tool.py", "__main__.py"):
+        (home / name).write_text(SELF_PORTRAIT)
+    py_compile.compile(home / "tool.py", tmp_path / "tool.pyc")
+    zipapp.create_archive(home)
+    expected, got = python(*program.split(), cwd=tmp_path), run(tmp_path, *program.split())
+    assert expected.stdout.count("True") == 2
+    assert (got.stdout, got.stderr) == (expected.stdout, "")
 
 
 @pytest.mark.parametrize(("ending", "status"), [("raise SystemExit(3)", 3), ("1 / 0", 1)])
@@ -44,7 +74,14 @@ def test_the_report_comes_however_the_program_ends(tmp_path, ending, status):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [([], "name a script"), (["gone.py"], "no script 'gone.py'"), (["-m", "gone"], "no module")],
+    [
+        ([], "name a script"),
+        (["gone.py"], "no script 'gone.py'"),
+        (["."], "no __main__.py"),
+        (["-m", "gone"], "no module 'gone'"),
+        (["-m", "gone.too"], "no module 'gone.too'"),
+        (["-m", "email"], "no module 'email.__main__'"),
+    ],
 )
 def test_a_missing_program_gets_a_plain_error(tmp_path, arguments, message):
     done = run(tmp_path, *arguments)
