@@ -37,9 +37,22 @@ def test_dtype(machine, function, values, given, dtype, expected):
     assert_array_equal(got, np.array(expected, dtype), strict=True)
 
 
-def test_dropping_an_imaginary_part_warns(ours):
-    with pytest.warns(np.exceptions.ComplexWarning):
-        assert ours.run(ca.sum, np.array([1 + 2j, 3 + 4j]), dtype="f8") == 4
+@pytest.mark.parametrize("function", ["sum", "cumsum"])
+@pytest.mark.parametrize("keyword", ["dtype", "out"])
+def test_dropping_an_imaginary_part_warns_the_caller_once(ours, function, keyword):
+    x, expected = np.array([1 + 2j, 3 + 4j]), getattr(np, function)([1.0, 3.0])
+    option = "f8" if keyword == "dtype" else np.zeros_like(expected)
+    with pytest.warns(np.exceptions.ComplexWarning) as caught:
+        got = ours.run(getattr(ca, function), x, **{keyword: option})
+    assert_array_equal(got, expected)
+    assert [warning.filename for warning in caught] == [ours.call.__code__.co_filename]
+
+
+@pytest.mark.parametrize("function", ["mean", "var", "std", "meanvar", "nanstd", "nanmax"])
+def test_a_warning_about_data_points_at_the_caller(function):
+    with pytest.warns(RuntimeWarning) as caught:
+        getattr(ca, function)([np.nan] if function.startswith("nan") else [])
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "f2", "i4"])

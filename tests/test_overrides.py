@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from cupyx_accel._dispatch.plans import counting_calls
+from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
 from tests.commands import python
 from tests.reference import REDUCTIONS, assert_right, sample
@@ -383,6 +383,12 @@ def test_each_new_plan_is_logged_once(native, tally, caplog):
     [message] = caplog.messages
     assert "sum of float32[6, 5]" in message
     assert "native" in message
+
+
+def test_the_steps_of_a_call_are_not_counted(ours):
+    with counting_calls() as tally:
+        ours.call(ca.nanargmax, ours.array(VALUES), 1, ours.array([0] * 6))
+    assert rows(tally) == [["nanargmax", ours.backend, "1"]]
 
 
 def test_counting_ends_with_its_context():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from cupyx_accel._dispatch.plans import counting_calls
+from cupyx_accel._dispatch.tally import counting_calls
 from tests.reference import REDUCTIONS, sample
 
 cupy = pytest.importorskip("cupy")

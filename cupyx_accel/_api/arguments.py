@@ -1,15 +1,16 @@
 """Checks on the axes and dtypes of a reduction or scan."""
 
 import operator
-import warnings
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.operators import Operator, Typing
+from cupyx_accel._model.warn import warn_caller
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
@@ -37,7 +38,7 @@ def resolve_dtypes(
 ) -> Typing:
     typing = rule.typing(given, requested, None if out is None else out.dtype)
     casts = [(given, typing.element)] + ([] if out is None else [(typing.results[0], out.dtype)])
-    if any(source.kind == "c" and target.kind not in "cb" for source, target in casts):
+    if any(dtypes.drops_imaginary_part(source, target) for source, target in casts):
         message = "Casting complex values to real discards the imaginary part"
-        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=5)
+        warn_caller(message, np.exceptions.ComplexWarning)
     return typing

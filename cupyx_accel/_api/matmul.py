@@ -8,7 +8,9 @@ import numpy as np
 
 from cupyx_accel._api import operands
 from cupyx_accel._api.operands import ARRAY_TYPES, NO_OVERLAP, fingerprint, optional_fingerprint
-from cupyx_accel._dispatch.plans import find_runner, make_runner, on_device
+from cupyx_accel._dispatch.devices import on_device
+from cupyx_accel._dispatch.planning import make_runner
+from cupyx_accel._dispatch.plans import find_runner
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec, Overlap, packed

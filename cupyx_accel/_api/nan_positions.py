@@ -5,7 +5,7 @@ from typing import Any
 from cupyx_accel._api import operands
 from cupyx_accel._api.dask_arrays import is_dask_array
 from cupyx_accel._api.reduce_call import reduce
-from cupyx_accel._dispatch.priority import accelerators, current_priority
+from cupyx_accel._dispatch.priority import INTERNAL, current_priority, using
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.operators import REDUCTIONS
@@ -30,7 +30,7 @@ def checked_positions(function: str, a: Any, axis: Any, out: Array | None, keepd
 
     positions = reduce(function, a, axis, None, None, keepdims)
     operands.check_out_shape(out_spec, positions.shape)
-    with accelerators():
+    with using(INTERNAL):
         lowest = reduce("min", positions, initial=0)
         if (lowest if spec.device is None else gpu().to_host(lowest)) < 0:
             raise ValueError("All-NaN slice encountered")

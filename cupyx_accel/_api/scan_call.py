@@ -7,7 +7,8 @@ from cupyx_accel._api import operands
 from cupyx_accel._api.arguments import as_axis, resolve_axes, resolve_dtypes
 from cupyx_accel._api.dask_arrays import is_dask_array
 from cupyx_accel._api.operands import ARRAY_TYPES, NO_OVERLAP, fingerprint
-from cupyx_accel._dispatch.plans import find_runner, make_runner
+from cupyx_accel._dispatch.planning import make_runner
+from cupyx_accel._dispatch.plans import find_runner
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model.arrays import Array, Overlap
 from cupyx_accel._model.dtypes import DType

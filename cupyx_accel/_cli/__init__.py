@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from cupyx_accel import __version__
 from cupyx_accel._backends.registry import BACKENDS
 from cupyx_accel._cli.programs import run_module, run_script
-from cupyx_accel._dispatch.plans import counting_calls
 from cupyx_accel._dispatch.priority import get_accelerators
+from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._runtime.gpu import gpu
 
 

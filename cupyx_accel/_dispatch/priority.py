@@ -21,6 +21,7 @@ class Priority:
     named: tuple[str, ...]
     strict: bool = False
     rehearsal: bool = False  # calls say what they would do instead of doing it
+    internal: bool = False  # calls are steps of another call, and are not counted
 
     @property
     def order(self) -> list[Backend]:
@@ -37,6 +38,8 @@ class Priority:
             if on_host in (None, backend.on_host) and backend.installation.problem:
                 raise UnavailableError(f"{name} was asked for, but {backend.installation.problem}")
 
+
+INTERNAL = Priority((), internal=True)
 
 _interned = functools.cache(Priority)
 _in_context: contextvars.ContextVar[Priority | None] = contextvars.ContextVar(

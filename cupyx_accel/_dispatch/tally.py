@@ -1,10 +1,17 @@
 """A count of calls by function and accelerator, kept only once somebody asks for it."""
 
+import contextlib
 import threading
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from cupyx_accel._backends.base import Runner
+from cupyx_accel._dispatch.choice import Explanation
+from cupyx_accel._dispatch.plans import forget_runners
 
 # Stands in the accelerator's place for a call that an override left to the original.
-ORIGINAL = "stock CuPy"
+_ORIGINAL = "stock CuPy"
 
 
 class Tally:
@@ -33,3 +40,40 @@ class Tally:
             for function, accelerator, calls, reason in rows
         )
         return "\n".join(["cupyx_accel: calls by function and accelerator", *lines])
+
+
+_tally: Tally | None = None
+
+
+@contextlib.contextmanager
+def counting_calls() -> Iterator[Tally]:
+    """Only runners made within this count their calls, so no other call pays for it."""
+    global _tally
+    outer, _tally = _tally, Tally()
+    forget_runners()
+    try:
+        yield _tally
+    finally:
+        _tally = outer
+        forget_runners()
+
+
+def counted(runner: Runner, function: str, explanation: Explanation) -> Runner:
+    """The runner itself, unless calls are being counted."""
+    tally, reason = _tally, ""
+    if tally is None:
+        return runner
+    if explanation.accelerator == "default":
+        refusals = (f"{name} declined: {why}" for name, why in explanation.declined.items())
+        reason = "; ".join(refusals) or "it is first in the priority list"
+
+    def run(*arrays: Any) -> Any:
+        tally.add(function, explanation.accelerator, reason)
+        return runner(*arrays)
+
+    return run
+
+
+def count_left_to_original(function: str, reason: str) -> None:
+    if _tally is not None:
+        _tally.add(function, _ORIGINAL, reason)

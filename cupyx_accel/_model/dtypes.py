@@ -50,6 +50,10 @@ def arithmetic(dtype: DType) -> DType:
     return FLOAT32 if is_half(dtype) else dtype
 
 
+def drops_imaginary_part(source: DType, target: DType) -> bool:
+    return source.kind == "c" and target.kind not in "cb"
+
+
 def promote(first: DType, second: DType) -> DType:
     """NumPy's promotion; bfloat16 counts as float32 where NumPy finds no common dtype."""
     try:

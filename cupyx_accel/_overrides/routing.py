@@ -1,14 +1,18 @@
 """The override itself: it gives each call to the dispatcher or to the original."""
 
 import functools
+import logging
 import threading
 from typing import Any
 
-from cupyx_accel._dispatch.plans import note_left_to_original, request_of
+from cupyx_accel._dispatch.planning import request_of
+from cupyx_accel._dispatch.tally import count_left_to_original
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._overrides.signatures import NUMPY_ONLY_KEYWORDS, Call
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
+
+_logger = logging.getLogger("cupyx_accel")
 
 # While this is clear, an override that somebody has kept a reference to is only the original.
 switched_on = threading.Event()
@@ -48,7 +52,8 @@ def make_override(function: str, ours: Call, original: Call, in_stock: bool = Tr
                 if type(result) is ndarray and (result.ndim < 2 or result.flags.c_contiguous):
                     return result
                 return _in_c_order(result, (*args, *kwargs.values()))
-        note_left_to_original(function, reason)
+        _logger.debug("%s left to stock CuPy: %s", function, reason)
+        count_left_to_original(function, reason)
         with stock_cupy():
             return original(*args, **kwargs)
 

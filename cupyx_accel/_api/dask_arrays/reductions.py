@@ -12,7 +12,7 @@ from cupyx_accel._api import operands
 from cupyx_accel._api.dask_arrays import is_dask_array, stand_ins
 from cupyx_accel._api.dask_arrays.summaries import Chunk, Fields, Summary, summary_for
 from cupyx_accel._api.reduce_call import reduce
-from cupyx_accel._dispatch.plans import request_of
+from cupyx_accel._dispatch.planning import request_of
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model.arrays import Array, ArraySpec
 from cupyx_accel._model.requests import Reduction, SideOperand

@@ -11,7 +11,7 @@ from cupyx_accel._api.dask_arrays import stand_ins
 from cupyx_accel._api.reduce_call import reduce
 from cupyx_accel._api.scan_call import scan
 from cupyx_accel._backends.host.precision import wide
-from cupyx_accel._dispatch.plans import request_of
+from cupyx_accel._dispatch.planning import request_of
 from cupyx_accel._dispatch.priority import accelerators, current_priority
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array

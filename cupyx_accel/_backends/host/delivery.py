@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cupyx_accel._backends.host.precision import castable
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
 
@@ -12,5 +13,5 @@ def deliver(values: Array, dtype: DType, shape: tuple[int, ...], out: Array | No
     result = np.asarray(values).astype(dtype, copy=False).reshape(shape)
     if out is None:
         return result[()] if result.ndim == 0 else result
-    np.copyto(out, result, casting="unsafe")
+    np.copyto(out, castable(result, out.dtype), casting="unsafe")
     return out

@@ -17,8 +17,14 @@ def wide(dtype: DType) -> DType:
     return dtypes.promote(dtype, dtypes.FLOAT64) if dtypes.is_inexact(dtype) else dtype
 
 
+def castable(values: Array, dtype: DType) -> Array:
+    """Without a part that the cast would drop, so that NumPy does not repeat our warning of it."""
+    return values.real if dtypes.drops_imaginary_part(values.dtype, dtype) else values
+
+
 def as_elements(a: Array, dtype: DType) -> Array:
     """Cast where that changes a value and NumPy's own cast on the way in would not do the same."""
+    a = castable(a, dtype)
     if not a.dtype.isnative:
         a = a.astype(a.dtype.newbyteorder("="))
     if dtypes.is_bfloat16(dtype) or (dtypes.is_inexact(dtype) and not np.can_cast(a.dtype, dtype)):

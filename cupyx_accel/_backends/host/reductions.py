@@ -1,6 +1,5 @@
 """Each reduction in NumPy calls. The axes are kept, and results are not yet rounded."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from cupyx_accel._backends.host.precision import as_elements, total, wide
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.requests import Reduction
+from cupyx_accel._model.warn import warn_caller
 
 
 class _Call(NamedTuple):
@@ -41,7 +41,7 @@ class _Call(NamedTuple):
 
 def _warn_if(condition: Array, message: str) -> None:
     if np.any(condition):
-        warnings.warn(message, RuntimeWarning, stacklevel=7)
+        warn_caller(message, RuntimeWarning)
 
 
 def _sum(call: _Call) -> Array:
