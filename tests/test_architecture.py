@@ -1,6 +1,7 @@
 """Imports run one way, and each optional library has its place."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,24 @@ def test_a_layer_imports_only_from_those_below(layer):
             assert top != "cupyx_accel" or (rest and rest[0] in allowed), (module, rest)
             assert layer not in PURE or not top.startswith(("cupy_", "cuda")), (module, top)
             assert layer not in PURE or top != "cupy", module
+
+
+def test_no_modules_import_each_other_even_from_within_functions():
+    def name(module):
+        path = module.parent if module.stem == "__init__" else module.with_suffix("")
+        return "cupyx_accel", *path.parts
+
+    names = set(map(name, MODULES))
+    graph = {
+        name(module): {
+            tuple(path if tuple(path) in names else path[:-1]) for path in imports(module)
+        }
+        for module in MODULES
+    }
+    assert ("cupyx_accel", "_api", "dask_arrays", "scans") in graph[
+        "cupyx_accel", "_api", "scan_call"
+    ]
+    graphlib.TopologicalSorter(graph).prepare()
 
 
 def test_every_package_is_a_layer():

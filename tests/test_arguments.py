@@ -244,3 +244,11 @@ def test_a_narrow_mean_leaves_a_variance_of_integers_float64(ours):
 def test_zero_dimensional_oddities_that_numpy_accepts(ours):
     assert ours.run(ca.nanmean, np.array(2.5), axis=0) == 2.5
     assert ours.get(ours.call(ca.var, ours.array(GRID), ddof=np.array(1))) == 3.5
+
+
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+@pytest.mark.parametrize("dtype", ["f8", "f2"])
+@pytest.mark.parametrize("function", ["nansum", "nanprod", "nanmean", "nancumsum", "nancumprod"])
+def test_nan_is_looked_for_before_the_cast(ours, function, dtype):
+    got = ours.run(getattr(ca, function), np.array([complex(3, np.nan), 2]), dtype=dtype)
+    assert got.flat[-1] == 2

@@ -169,6 +169,44 @@ def test_variance_survives_a_large_offset(chunks):
     assert_right("var", chunks.get(ca.var(chunks.array(values, 50))), values)
 
 
+@pytest.mark.parametrize(
+    ("offset", "dtype"),
+    [(1e15, "f8"), (10**15, "i8"), (2**31 - 2, "i4"), (65_534, "u2"), (1e15j, "c16")],
+)
+@pytest.mark.parametrize("size", [1, 3, 7])
+def test_a_double_precision_variance_survives_a_large_offset(chunks, offset, dtype, size):
+    values = np.tile([0, 1, 1, 0, 0, 1], 10) * (1j if dtype == "c16" else 1) + offset
+    x = chunks.array(values.astype(dtype), size)
+    for lazy in (ca.var(x), ca.nanvar(x, where=chunks.array(np.arange(60) >= 12, size))):
+        np.testing.assert_allclose(chunks.get(lazy), 0.25, 1e-15)
+
+
+def test_the_variance_of_a_huge_constant_is_0(chunks):
+    assert chunks.get(ca.var(chunks.array(np.full(100, 1e300), 7))) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "last"),
+    [
+        ("sum", [1e8, 0, -1e8, 1], 1),
+        ("cumsum", [1e8, 0, -1e8, 1], 1),
+        ("cumsum", [1e8, 1, -1e8, 0], 1),
+        ("prod", [1e-30, 1e-30, 1e30, 1e30], 1),
+        ("cumprod", [1e-20, 1, 1e20, 1e20], 1e20),
+    ],
+)
+def test_partial_results_are_not_rounded_to_float32(chunks, name, values, last):
+    got = chunks.get(getattr(ca, name)(chunks.array(np.array(values, "f4"), 2)))
+    np.testing.assert_allclose(got.flat[-1], np.float32(last), 2e-7, strict=True)
+
+
+@pytest.mark.parametrize("name", ["nansum", "nanprod", "nanmean", "nancumsum", "nancumprod"])
+def test_nan_is_looked_for_before_the_cast(chunks, name):
+    x = chunks.array(np.array([complex(3, np.nan), 2, complex(5, np.nan)]), 2)
+    with pytest.warns(np.exceptions.ComplexWarning):
+        assert chunks.get(getattr(ca, name)(x, dtype="f8")).flat[-1] == 2
+
+
 @pytest.mark.parametrize("shape", [(), (0,), (0, 3), (3, 0)])
 @pytest.mark.parametrize("name", ["sum", "all", "logsumexp", "cumsum"])
 def test_empty_and_0d(chunks, name, shape):

@@ -17,7 +17,7 @@ from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec, Overlap
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.operators import REDUCTIONS, SIGNED_LOGSUMEXP, Operator
-from cupyx_accel._model.requests import Reduction, SideOperand
+from cupyx_accel._model.requests import Reduction, SideOperand, companion_name
 from cupyx_accel._runtime.gpu import gpu
 
 
@@ -40,8 +40,9 @@ def reduce(
             from cupyx_accel._api.dask_arrays.reductions import reduce_lazily
 
             return reduce_lazily(
-                function, a, axis, dtype, out, keepdims, initial, where, companion, ddof, signed
-            )
+                reduce, function, a, axis, dtype, out, keepdims, initial, where, companion, ddof,
+                signed,
+            )  # fmt: skip
         a = operands.as_array(a, "a")
     if axis is not None and type(axis) is not int:
         axis = as_axes(axis)
@@ -59,7 +60,7 @@ def reduce(
         if where is not True:
             mask = _as_mask(where)
         if companion is not None:
-            companion = operands.as_array_or_scalar(companion, _companion_name(function))
+            companion = operands.as_array_or_scalar(companion, companion_name(function))
             if function == "logsumexp":
                 a = _broadcast_with_weights(a, companion)
         if out is not None:
@@ -105,7 +106,7 @@ def _request(
         raise TypeError(f"axis must be one integer or None for {function}, not a tuple")
 
     given = spec.dtype
-    beside = _side_operand(companion, _companion_name(function), spec)
+    beside = _side_operand(companion, companion_name(function), spec)
     if beside is not None and operator.counts:
         given = dtypes.inexact(given)
     if isinstance(beside, ArraySpec):
@@ -153,10 +154,6 @@ def _check(request: Reduction) -> None:
         for name, dtype in (("dtype", request.requested_dtype), ("out", out_dtype)):
             if dtype is not None and not dtypes.is_inexact(dtype):
                 raise TypeError(f"a is inexact, so {name} must be too, not {dtype}")
-
-
-def _companion_name(function: str) -> str:
-    return "b" if function == "logsumexp" else "mean"
 
 
 def _if_array(value: Any) -> Array | None:

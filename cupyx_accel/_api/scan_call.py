@@ -30,7 +30,9 @@ def scan(
         if is_dask_array(a):
             from cupyx_accel._api.dask_arrays.scans import scan_lazily
 
-            return scan_lazily(function, a, axis, dtype, out, reverse, exclusive, include_initial)
+            return scan_lazily(
+                scan, function, a, axis, dtype, out, reverse, exclusive, include_initial
+            )
         a = operands.as_array(a, "a")
     if axis is not None and type(axis) is not int:
         axis = as_axis(axis)

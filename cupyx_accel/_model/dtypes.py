@@ -50,6 +50,11 @@ def arithmetic(dtype: DType) -> DType:
     return FLOAT32 if is_half(dtype) else dtype
 
 
+def wide(dtype: DType) -> DType:
+    """The dtype to accumulate in: at least double precision, or the integer itself."""
+    return promote(dtype, FLOAT64) if is_inexact(dtype) else dtype
+
+
 def drops_imaginary_part(source: DType, target: DType) -> bool:
     return source.kind == "c" and target.kind not in "cb"
 

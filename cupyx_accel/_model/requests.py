@@ -14,6 +14,10 @@ from cupyx_accel._model.operators import Operator
 SideOperand: TypeAlias = "ArraySpec | np.generic[Any] | None"
 
 
+def companion_name(function: str) -> str:
+    return "b" if function == "logsumexp" else "mean"
+
+
 class Request(Protocol):
     @property
     def function(self) -> str:
@@ -78,7 +82,7 @@ class Reduction(OperatorRequest):
     @property
     def options(self) -> list[str]:
         given: dict[str, object] = {"initial": self.initial, "where": self.where}
-        given["b" if self.function == "logsumexp" else "mean"] = self.companion
+        given[companion_name(self.function)] = self.companion
         return [name for name, value in given.items() if value is not None]
 
     @property

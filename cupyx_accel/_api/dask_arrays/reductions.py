@@ -9,9 +9,8 @@ import numpy as np
 from dask.core import flatten
 
 from cupyx_accel._api import operands
-from cupyx_accel._api.dask_arrays import is_dask_array, stand_ins
+from cupyx_accel._api.dask_arrays import Eager, is_dask_array, stand_ins
 from cupyx_accel._api.dask_arrays.summaries import Chunk, Fields, Summary, summary_for
-from cupyx_accel._api.reduce_call import reduce
 from cupyx_accel._dispatch.planning import request_of
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model.arrays import Array, ArraySpec
@@ -20,6 +19,7 @@ from cupyx_accel._runtime.gpu import is_device_array
 
 
 def reduce_lazily(
+    reduce: Eager,
     function: str,
     a: Array,
     axis: Any,
@@ -50,7 +50,7 @@ def reduce_lazily(
         stand_ins.require_known_sizes(a, request.axes, function)
     if current_priority().rehearsal:
         return stand_ins.explain_chunks(request, a)
-    return _tree(summary_for(request), a, sides)
+    return _tree(summary_for(request, reduce), a, sides)
 
 
 def _side(value: Any, checked: SideOperand) -> Any:

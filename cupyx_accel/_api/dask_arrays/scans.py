@@ -7,21 +7,18 @@ import dask.array as da
 import numpy as np
 from dask.array.reductions import cumreduction
 
-from cupyx_accel._api.dask_arrays import stand_ins
+from cupyx_accel._api.dask_arrays import Eager, stand_ins
 from cupyx_accel._api.reduce_call import reduce
-from cupyx_accel._api.scan_call import scan
-from cupyx_accel._backends.host.precision import wide
 from cupyx_accel._dispatch.planning import request_of
-from cupyx_accel._dispatch.priority import accelerators, current_priority
-from cupyx_accel._model import dtypes
+from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._model import dtypes, formulas
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.requests import Scan
 
-_UFUNCS = {"sum": "add", "prod": "multiply", "min": "minimum", "max": "maximum"}
-
 
 def scan_lazily(
+    scan: Eager,
     function: str,
     a: Array,
     axis: Any,
@@ -49,14 +46,14 @@ def scan_lazily(
     if sizes != a.chunks[axis]:
         a = a.rechunk({axis: sizes})
     if len(sizes) == 1:
-        return _within_chunks(request, a, *flags)
+        return _within_chunks(scan, request, a, *flags)
     if request.reverse:
-        return da.flip(_forwards(request, da.flip(a, axis)), axis)
-    return _forwards(request, a)
+        return da.flip(_forwards(scan, request, da.flip(a, axis)), axis)
+    return _forwards(scan, request, a)
 
 
 def _within_chunks(
-    request: Scan, a: Array, reverse: bool, exclusive: bool, include_initial: bool
+    scan: Eager, request: Scan, a: Array, reverse: bool, exclusive: bool, include_initial: bool
 ) -> Array:
     axis, dtype = request.result_axis, request.result_dtypes[0]
     chunks = list(a.chunks)
@@ -69,41 +66,39 @@ def _within_chunks(
     return a.map_blocks(run, chunks=tuple(chunks), meta=meta, token=request.function)
 
 
-def _forwards(request: Scan, a: Array) -> Array:
+def _forwards(scan: Eager, request: Scan, a: Array) -> Array:
     axis, dtype, name = request.result_axis, request.result_dtypes[0], request.operator.name
-    rounds = name not in ("min", "max")
     # Carries are kept in double precision, so that many chunks are as exact as few.
-    carry_dtype = wide(dtype) if rounds else dtype
-    with accelerators():
-        identity = scan(request.function, np.zeros(1, dtype), 0, dtype, exclusive=True)
-    scan_chunk: Any = partial(_scan_chunk, request, dtypes.arithmetic(dtype) if rounds else dtype)
+    carry_dtype = dtype if name in ("min", "max") else dtypes.wide(dtype)
+    # A carry comes from a chunk's last result. Rounded, a sum's could cancel and a product's could
+    # overflow; a logarithm's does neither, and is several times slower to find in float64.
+    working = dtypes.arithmetic(dtype) if name == "logsumexp" else carry_dtype
+    identity = np.array(formulas.identity(name, dtype), carry_dtype)[()]
+    scan_chunk: Any = partial(_scan_chunk, scan, request.function, working)
     scan_chunk.__name__ = request.function
-    joined = cumreduction(
-        scan_chunk, partial(_join, name), identity.astype(carry_dtype)[0], a, axis, carry_dtype
-    )
+    joined = cumreduction(scan_chunk, partial(_join, name), identity, a, axis, carry_dtype)
     result = joined.map_blocks(_rounded, dtype, meta=stand_ins.result_meta(a, a.ndim, dtype))
     if not (request.exclusive or request.include_initial):
         return result
 
     before = (slice(None),) * axis
-    start = _within_chunks(request, a[(*before, slice(1))], False, True, False)
+    start = _within_chunks(scan, request, a[(*before, slice(1))], False, True, False)
     rest = result if request.include_initial else result[(*before, slice(-1))]
     first, *others = a.chunks[axis]
     sizes = first + request.include_initial, *others
     return da.concatenate([start, rest], axis).rechunk({axis: sizes})
 
 
-def _scan_chunk(request: Scan, working: DType, chunk: Array, axis: int) -> Array:
-    return scan(request.function, chunk, axis, working)
+def _scan_chunk(scan: Eager, function: str, working: DType, chunk: Array, axis: int) -> Array:
+    return scan(function, chunk, axis, working)
 
 
 def _join(operator: str, carry: Array, values: Array) -> Array:
+    ufunc = formulas.UFUNCS[operator]
+    if ufunc is np.logaddexp and carry.dtype.kind == "c":  # which it does not take
+        return reduce(operator, np.stack(np.broadcast_arrays(carry, values)), 0)
     with np.errstate(all="ignore"):
-        if operator in _UFUNCS:
-            return getattr(np, _UFUNCS[operator])(carry, values)
-        if carry.dtype.kind != "c":
-            return np.logaddexp(carry, values)
-    return reduce("logsumexp", np.stack(np.broadcast_arrays(carry, values)), 0)
+        return ufunc(carry, values)
 
 
 def _rounded(chunk: Array, target: DType) -> Array:

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cupyx_accel._api.reduce_call import reduce
-from cupyx_accel._backends.host.precision import wide
-from cupyx_accel._model import dtypes
+from cupyx_accel._api.dask_arrays import Eager
+from cupyx_accel._model import dtypes, formulas
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.operators import SIGNED_LOGSUMEXP
 from cupyx_accel._model.requests import Reduction
@@ -32,6 +31,7 @@ class Chunk(NamedTuple):
 @dataclass(frozen=True)
 class Summary(abc.ABC):
     request: Reduction  # for the whole array
+    reduce: Eager
 
     @abc.abstractmethod
     def of(self, chunk: Chunk) -> Fields: ...
@@ -46,25 +46,25 @@ class Summary(abc.ABC):
 
     def _call(self, operator: str, chunk: Chunk, dtype: Any = None, **options: Any) -> Any:
         function = f"nan{operator}" if self.request.operator.skips_nan else operator
-        axes = self.request.axes
-        return reduce(function, chunk.values, axes, dtype, None, True, where=chunk.where, **options)
+        values, axes = chunk.values, self.request.axes
+        return self.reduce(function, values, axes, dtype, None, True, where=chunk.where, **options)
 
 
 class Total(Summary):
-    """sum and prod. Partial results are not rounded to a half type."""
+    """sum and prod. Partial results are kept in double precision."""
 
     def of(self, chunk: Chunk) -> Fields:
-        dtype = dtypes.arithmetic(self.request.element_dtype)
+        dtype = dtypes.wide(self.request.element_dtype)
         return (self._call(self.request.operator.name, chunk, dtype),)
 
     def merged(self, *stacks: Array) -> Fields:
-        return (reduce(self.request.operator.name, stacks[0], 0, stacks[0].dtype),)
+        return (self.reduce(self.request.operator.name, stacks[0], 0, stacks[0].dtype),)
 
     def results(self, *fields: Array) -> Fields:
         name, initial, (total,) = self.request.operator.name, self.request.initial, fields
         if initial is None:
             return fields
-        return (reduce(name, total, (), total.dtype, initial=initial),)
+        return (self.reduce(name, total, (), total.dtype, initial=initial),)
 
 
 class Truth(Summary):
@@ -75,7 +75,7 @@ class Truth(Summary):
 
     def merged(self, *stacks: Array) -> Fields:
         name = self.request.operator.name
-        return (reduce("sum" if name == "count_nonzero" else name, stacks[0], 0),)
+        return (self.reduce("sum" if name == "count_nonzero" else name, stacks[0], 0),)
 
 
 class Extreme(Summary):
@@ -84,9 +84,9 @@ class Extreme(Summary):
     def _extreme(self, values: Array, axes: tuple[int, ...], keepdims: bool, **options: Any) -> Any:
         name = self.request.operator.name.removeprefix("arg")
         if not self.request.operator.skips_nan:
-            return reduce(name, values, axes, keepdims=keepdims, **options)
+            return self.reduce(name, values, axes, keepdims=keepdims, **options)
         if is_device_array(values):
-            return reduce(f"nan{name}", values, axes, keepdims=keepdims, **options)
+            return self.reduce(f"nan{name}", values, axes, keepdims=keepdims, **options)
         # The host's nanmin would warn of a slice that is all NaN in this chunk alone.
         return getattr(np, f"f{name}").reduce(values, axes, keepdims=keepdims, **options)
 
@@ -105,7 +105,7 @@ class Position(Extreme):
     def of(self, chunk: Chunk) -> Fields:
         request, axes = self.request, self.request.axes
         axis = axes[0] if len(axes) == 1 else None
-        local = reduce(request.function, chunk.values, axis, keepdims=True)
+        local = self.reduce(request.function, chunk.values, axis, keepdims=True)
         index, rest, step = np.zeros_like(local), local, 1
         for axis in reversed(axes):
             extent = chunk.values.shape[axis]
@@ -117,10 +117,10 @@ class Position(Extreme):
         values, indices = stacks
         (best,) = super().merged(values)
         tied = (values == best) | ((values != values) & (best != best))
-        return best, reduce("min", np.where(tied, indices, np.iinfo(np.intp).max), 0)
+        return best, self.reduce("min", np.where(tied, indices, np.iinfo(np.intp).max), 0)
 
     def results(self, *fields: Array) -> Fields:
-        if self.request.operator.skips_nan and reduce("min", fields[1], initial=0) < 0:
+        if self.request.operator.skips_nan and self.reduce("min", fields[1], initial=0) < 0:
             raise ValueError("All-NaN slice encountered")
         return fields[1:]
 
@@ -132,7 +132,7 @@ class Ends(Summary):
         return tuple(self._call("minmax", chunk))
 
     def merged(self, *stacks: Array) -> Fields:
-        return reduce("min", stacks[0], 0), reduce("max", stacks[1], 0)
+        return self.reduce("min", stacks[0], 0), self.reduce("max", stacks[1], 0)
 
     def results(self, *fields: Array) -> Fields:
         return (fields[1] - fields[0],) if self.request.operator.name == "ptp" else fields
@@ -144,51 +144,68 @@ class Mean(Summary):
     def _count(self, chunk: Chunk, like: Array) -> Array:
         values, axes, present = chunk.values, self.request.axes, chunk.where
         if self.request.operator.skips_nan:
-            return reduce("sum", values == values, axes, keepdims=True, where=present)
+            return self.reduce("sum", values == values, axes, keepdims=True, where=present)
         if np.ndim(present):
-            return reduce("count_nonzero", present, axes, keepdims=True)
+            return self.reduce("count_nonzero", present, axes, keepdims=True)
         length = math.prod(values.shape[axis] for axis in axes)
         return np.full_like(like, length if present else 0, dtypes.INT64)
 
     def of(self, chunk: Chunk) -> Fields:
-        total = self._call("sum", chunk, wide(self.request.element_dtype))
+        total = self._call("sum", chunk, dtypes.wide(self.request.element_dtype))
         return self._count(chunk, total), total
 
     def merged(self, *stacks: Array) -> Fields:
-        return tuple(reduce("sum", stack, 0, stack.dtype) for stack in stacks)
+        return tuple(self.reduce("sum", stack, 0, stack.dtype) for stack in stacks)
 
     def results(self, *fields: Array) -> Fields:
-        return (_divided(fields[1], fields[0]),)
+        return (formulas.divided(fields[1], fields[0]),)
 
 
 class Variance(Mean):
-    """Also the sum of squared deviations, from the summary's own mean or from the one given."""
+    """Also the mean in two parts, and the sum of squared deviations from it or from the one given.
+
+    As in variance.cuh the mean is an offset from a pivot, so a large common part costs no digits.
+    """
 
     def of(self, chunk: Chunk) -> Fields:
         count, total = super().of(chunk)
         dtype = dtypes.real_part(total.dtype)
         # With ddof=-1 the divisor is never 0, even for a slice that has no element in this chunk.
         spread = self._call("var", chunk, dtype, companion=chunk.companion, ddof=-1)
-        return count, total, np.where(count > 0, spread * (count + 1), 0)
+        squares = np.where(count > 0, spread * (count + 1), 0)
+        return count, total, *self._pivot_and_offset(chunk, count, total), squares
+
+    def _pivot_and_offset(self, chunk: Chunk, count: Array, total: Array) -> Fields:
+        request, pivot = self.request, formulas.divided(total, count)
+        has_spare_digits = total.dtype != request.element_dtype
+        if has_spare_digits or request.companion is not None:
+            return pivot, np.zeros_like(pivot)
+        if request.a.dtype.kind in "biu" and request.a.dtype.itemsize <= 2:
+            # Their total is exact, which saves a copy of the chunk in float64.
+            pivot = np.rint(pivot)
+            excess = total - pivot * count
+        else:
+            excess = self._call("sum", chunk._replace(values=chunk.values - pivot))
+        return pivot, formulas.divided(excess, count)
 
     def merged(self, *stacks: Array) -> Fields:
-        counts, totals, squares = stacks
+        counts, totals, pivots, offsets, squares = stacks
         count, total = super().merged(counts, totals)
+        filled = counts > 0
+        pivot = self.reduce("max", pivots, 0, initial=-math.inf, where=filled)
+        offsets = (pivots - pivot) + offsets
+        offset = formulas.divided(self.reduce("sum", counts * offsets, 0, where=filled), count)
         if self.request.companion is None:
-            distances = abs(totals / counts - total / count)
-            squares = squares + np.where(counts > 0, counts * distances * distances, 0)
-        return count, total, reduce("sum", squares, 0)
+            distances = abs(offsets - offset)
+            squares = squares + counts * distances * distances
+        return count, total, pivot, offset, self.reduce("sum", squares, 0, where=filled)
 
     def results(self, *fields: Array) -> Fields:
-        count, total, squares = fields
-        operator = self.request.operator
-        freedom = np.maximum(count - float(self.request.ddof), 0)
-        variance = squares / freedom
-        if operator.skips_nan:
-            variance = np.where(freedom > 0, variance, np.nan)
-        if operator.name == "meanvar":
-            return _divided(total, count), variance
-        return (np.sqrt(variance) if operator.name == "std" else variance,)
+        count, total, _, _, squares = fields
+        name, variance = self.request.operator.name, formulas.variance(self.request, squares, count)
+        if name == "meanvar":
+            return formulas.divided(total, count), variance
+        return (np.sqrt(variance) if name == "std" else variance,)
 
 
 class LogSum(Summary):
@@ -200,20 +217,12 @@ class LogSum(Summary):
         return tuple(self._call("logsumexp", chunk, companion=chunk.companion, signed=True))
 
     def merged(self, *stacks: Array) -> Fields:
-        return tuple(reduce("logsumexp", stacks[0], 0, companion=stacks[1], signed=True))
+        return tuple(self.reduce("logsumexp", stacks[0], 0, companion=stacks[1], signed=True))
 
     def results(self, *fields: Array) -> Fields:
         if self.request.operator.name == SIGNED_LOGSUMEXP.name:
             return fields
-        return (reduce("logsumexp", fields[0], (), companion=fields[1]),)
-
-
-def _divided(total: Array, count: Array) -> Array:
-    if total.dtype.kind != "c":
-        return total / count
-    # Part by part: a complex division would spread an infinity into the other part.
-    parts = np.stack([total.real / count, total.imag / count], axis=-1)
-    return parts.reshape(-1).view(total.dtype).reshape(total.shape)
+        return (self.reduce("logsumexp", fields[0], (), companion=fields[1]),)
 
 
 _BY_OPERATOR: dict[str, type[Summary]] = {
@@ -228,5 +237,5 @@ _BY_OPERATOR: dict[str, type[Summary]] = {
 }
 
 
-def summary_for(request: Reduction) -> Summary:
-    return _BY_OPERATOR[request.operator.name](request)
+def summary_for(request: Reduction, reduce: Eager) -> Summary:
+    return _BY_OPERATOR[request.operator.name](request, reduce)

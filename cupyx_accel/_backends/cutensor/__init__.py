@@ -31,8 +31,6 @@ class Cutensor(Backend):
             return Refusal(reason)
         dtype = request.a.dtype
         _, kept, reduced = reduction_layout(request, request.new_result(dtype))
-        if any(axis.step.input == 0 for axis in kept + reduced):
-            return Refusal("it needs positive strides")
         if len(kept + reduced) > _MOST_AXES:
             return Refusal(f"it takes up to {_MOST_AXES} separate axes")
         if dtype.kind == "c":
@@ -61,7 +59,7 @@ def _reason_to_decline(request: Reduction) -> str | None:
         return f"it cannot cast {dtype} to {request.element_dtype}"
     if request.a.size == 0 or not request.axes:
         return "it needs elements, and an axis to reduce"
-    if any(step < 0 for step in request.a.steps):
+    if any(n > 1 and step <= 0 for n, step in zip(request.a.shape, request.a.steps, strict=True)):
         return "it needs positive strides"
     return None
 

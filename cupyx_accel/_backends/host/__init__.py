@@ -8,8 +8,8 @@ import numpy as np
 from cupyx_accel._backends.base import Backend, Plan, Runner
 from cupyx_accel._backends.host.delivery import deliver
 from cupyx_accel._backends.host.products import apply_epilogue, plain_product
-from cupyx_accel._backends.host.reductions import reduce
-from cupyx_accel._backends.host.scans import scan
+from cupyx_accel._backends.host.reductions import reduce_on_host
+from cupyx_accel._backends.host.scans import scan_on_host
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.products import Product
 from cupyx_accel._model.requests import Reduction, Scan
@@ -41,9 +41,10 @@ def _runner(request: Reduction | Scan) -> Runner:
     shape = request.result_shape
 
     def run(a: Array, out: Array, where: Array = None, companion: Array = None) -> Any:
-        found = (
-            scan(request, a) if isinstance(request, Scan) else reduce(request, a, where, companion)
-        )
+        if isinstance(request, Scan):
+            found = scan_on_host(request, a)
+        else:
+            found = reduce_on_host(request, a, where, companion)
         if len(request.result_dtypes) == 1:
             return deliver(found, request.result_dtypes[0], shape, out)
         pairs = zip(found, request.result_dtypes, strict=True)

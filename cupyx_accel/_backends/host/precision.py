@@ -12,11 +12,6 @@ from cupyx_accel._model.dtypes import DType
 LONGEST_CHAIN = 2048
 
 
-def wide(dtype: DType) -> DType:
-    """The dtype to accumulate in."""
-    return dtypes.promote(dtype, dtypes.FLOAT64) if dtypes.is_inexact(dtype) else dtype
-
-
 def castable(values: Array, dtype: DType) -> Array:
     """Without a part that the cast would drop, so that NumPy does not repeat our warning of it."""
     return values.real if dtypes.drops_imaginary_part(values.dtype, dtype) else values

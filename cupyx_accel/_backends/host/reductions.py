@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cupyx_accel._backends.host.log_sums import log_sum
-from cupyx_accel._backends.host.precision import as_elements, total, wide
-from cupyx_accel._model import dtypes
+from cupyx_accel._backends.host.precision import as_elements, total
+from cupyx_accel._model import dtypes, formulas
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.requests import Reduction
 from cupyx_accel._model.warn import warn_caller
@@ -16,7 +16,8 @@ from cupyx_accel._model.warn import warn_caller
 
 class _Call(NamedTuple):
     request: Reduction
-    values: Array
+    given: Array
+    values: Array  # cast, which may have dropped a NaN with an imaginary part
     where: Array  # True, or a mask that broadcasts to the values
     companion: Array | None
 
@@ -29,9 +30,7 @@ class _Call(NamedTuple):
         return ufunc.reduce(self.values, request.axes, dtype, keepdims=True, where=where, **initial)
 
     def present(self) -> Array:
-        return (
-            self.where & ~np.isnan(self.values) if self.request.operator.skips_nan else self.where
-        )
+        return self.where & ~np.isnan(self.given) if self.request.operator.skips_nan else self.where
 
     def count(self, present: Array) -> Array:
         if present is True:
@@ -45,13 +44,13 @@ def _warn_if(condition: Array, message: str) -> None:
 
 
 def _sum(call: _Call) -> Array:
-    request, dtype = call.request, wide(call.request.element_dtype)
+    request, dtype = call.request, dtypes.wide(call.request.element_dtype)
     result = total(call.values, request.axes, dtype, call.present())
     return result if request.initial is None else result + np.array(request.initial, dtype)
 
 
 def _product(call: _Call) -> Array:
-    return call.fold(np.multiply, wide(call.request.element_dtype), call.present())
+    return call.fold(np.multiply, dtypes.wide(call.request.element_dtype), call.present())
 
 
 def _extreme(ufunc: np.ufunc, skipping_ufunc: np.ufunc, call: _Call) -> Array:
@@ -76,48 +75,35 @@ def _position(find: Callable[..., Array], skipping_ufunc: np.ufunc, call: _Call)
     return np.where(np.isnan(best), -1, np.argmax(call.values == best, axis, keepdims=True))
 
 
-def _divide(dividend: Array, count: Array) -> Array:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if np.iscomplexobj(dividend):
-            # Part by part: a complex division would spread an infinity into the other part.
-            quotient = np.array(dividend)
-            quotient.real, quotient.imag = dividend.real / count, dividend.imag / count
-            return quotient
-        return dividend / count
-
-
 def _mean(call: _Call) -> Array:
     present = call.present()
     count = call.count(present)
     _warn_if(count == 0, "Mean of empty slice")
-    return _divide(
-        total(call.values, call.request.axes, wide(call.request.element_dtype), present), count
-    )
+    dtype = dtypes.wide(call.request.element_dtype)
+    return formulas.divided(total(call.values, call.request.axes, dtype, present), count)
 
 
 def _variance(call: _Call) -> Array:
-    request, dtype = call.request, wide(call.request.element_dtype)
+    request, dtype = call.request, dtypes.wide(call.request.element_dtype)
     present = call.present()
     count, centre = call.count(present), call.companion
     with np.errstate(invalid="ignore"):
         if centre is None:
-            centre = _divide(total(call.values, request.axes, dtype, present), count)
+            centre = formulas.divided(total(call.values, request.axes, dtype, present), count)
         deviations = np.asarray(np.subtract(call.values, centre, dtype=dtype))
         if call.companion is None and dtype == request.element_dtype:
             # With no digits to spare, the mean's own rounding would show in the variance.
-            deviations -= _divide(total(deviations, request.axes, dtype, present), count)
+            deviations -= formulas.divided(total(deviations, request.axes, dtype, present), count)
     if dtype.kind == "c":
         squares = np.asarray(deviations.real**2 + deviations.imag**2)
     else:
         squares = np.square(deviations, out=deviations)
-    freedom = np.maximum(count - float(request.ddof), 0)
-    _warn_if(freedom == 0, "Degrees of freedom <= 0 for slice")
-    variance = _divide(total(squares, request.axes, squares.dtype, present), freedom)
-    return np.where(freedom == 0, np.nan, variance) if request.operator.skips_nan else variance
+    _warn_if(count <= request.ddof, "Degrees of freedom <= 0 for slice")
+    return formulas.variance(request, total(squares, request.axes, squares.dtype, present), count)
 
 
 def _log_sum(signed: bool, call: _Call) -> Any:
-    exponents = call.values.astype(wide(call.request.element_dtype), copy=False)
+    exponents = call.values.astype(dtypes.wide(call.request.element_dtype), copy=False)
     with np.errstate(all="ignore"):
         result = log_sum(exponents, call.companion, call.request.axes)
         return (result.level(), result.sign()) if signed else result.logarithm()
@@ -144,12 +130,14 @@ _FUNCTIONS: dict[str, Callable[[_Call], Any]] = {
 }
 
 
-def reduce(request: Reduction, a: Array, where: Array | None, companion: Array | None) -> Any:
+def reduce_on_host(
+    request: Reduction, a: Array, where: Array | None, companion: Array | None
+) -> Any:
     if where is None:
         where = True if request.where is None else request.where
     if companion is None:
         companion = request.companion
     if companion is not None:
-        companion = np.asarray(companion, wide(request.element_dtype))
-    call = _Call(request, as_elements(a, request.element_dtype), where, companion)
+        companion = np.asarray(companion, dtypes.wide(request.element_dtype))
+    call = _Call(request, a, as_elements(a, request.element_dtype), where, companion)
     return _FUNCTIONS[request.operator.name](call)

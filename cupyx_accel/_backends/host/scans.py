@@ -1,35 +1,14 @@
 """Each scan in NumPy calls. Results are not yet rounded."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from cupyx_accel._backends.host.log_sums import running_log_sum
-from cupyx_accel._backends.host.precision import LONGEST_CHAIN, as_elements, wide
-from cupyx_accel._model import dtypes
+from cupyx_accel._backends.host.precision import LONGEST_CHAIN, as_elements
+from cupyx_accel._model import dtypes, formulas
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.requests import Scan
-
-_UFUNCS: dict[str, np.ufunc] = {
-    "sum": np.add,
-    "prod": np.multiply,
-    "min": np.minimum,
-    "max": np.maximum,
-    "logsumexp": np.logaddexp,
-}
-
-
-def _identity(name: str, dtype: DType) -> Any:
-    if name not in ("min", "max"):
-        return _UFUNCS[name].identity
-    if dtype.kind == "b":
-        return name == "min"
-    if dtype.kind in "iu":
-        return np.iinfo(dtype).max if name == "min" else np.iinfo(dtype).min
-    bound = math.inf if name == "min" else -math.inf
-    return complex(bound, bound) if dtype.kind == "c" else bound
 
 
 def _accumulate(ufunc: np.ufunc, values: Array, out: Array, in_blocks: bool) -> None:
@@ -43,13 +22,14 @@ def _accumulate(ufunc: np.ufunc, values: Array, out: Array, in_blocks: bool) -> 
             ufunc(out[..., start - 1 : start], part, out=part)
 
 
-def scan(request: Scan, a: Array) -> Array:
+def scan_on_host(request: Scan, a: Array) -> Array:
     name, element = request.operator.name, request.element_dtype
-    dtype = dtypes.arithmetic(element) if name in ("min", "max") else wide(element)
-    identity = _identity(name, dtype)
-    values = as_elements(a.reshape(-1) if request.flattens else a, element)
+    dtype = dtypes.arithmetic(element) if name in ("min", "max") else dtypes.wide(element)
+    identity = formulas.identity(name, dtype)
+    given = a.reshape(-1) if request.flattens else a
+    values = as_elements(given, element)
     if request.operator.skips_nan:
-        values = np.where(np.isnan(values), identity, values)
+        values = np.where(np.isnan(given), identity, values)
 
     result = np.empty_like(values, dtype, shape=request.result_shape)
     source, target = (np.moveaxis(array, request.result_axis, -1) for array in (values, result))
@@ -66,5 +46,5 @@ def scan(request: Scan, a: Array) -> Array:
         if name == "logsumexp" and (drifts or dtype.kind == "c"):
             target[...] = running_log_sum(source.astype(dtype))
         else:
-            _accumulate(_UFUNCS[name], source, target, in_blocks=drifts and name == "sum")
+            _accumulate(formulas.UFUNCS[name], source, target, in_blocks=drifts and name == "sum")
     return result
