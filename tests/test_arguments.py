@@ -252,3 +252,24 @@ def test_zero_dimensional_oddities_that_numpy_accepts(ours):
 def test_nan_is_looked_for_before_the_cast(ours, function, dtype):
     got = ours.run(getattr(ca, function), np.array([complex(3, np.nan), 2]), dtype=dtype)
     assert got.flat[-1] == 2
+
+
+@pytest.mark.parametrize(
+    ("function", "names"),
+    [
+        ("sum", ["keepdims", "initial", "where"]),
+        ("max", ["keepdims", "initial", "where"]),
+        ("nanargmax", ["keepdims"]),
+        ("var", ["keepdims", "where", "mean", "correction"]),
+    ],
+)
+def test_numpys_mark_for_an_absent_argument(ours, function, names):
+    got = ours.run(getattr(ca, function), GRID, 0, **dict.fromkeys(names, np._NoValue))
+    assert_array_equal(got, getattr(np, function)(GRID, 0), strict=True)
+
+
+@pytest.mark.parametrize("function", ["var", "nanvar", "nanstd"])
+@pytest.mark.parametrize("mean", [np.array([2.0]), np.float64(2)])
+def test_a_wider_mean_widens_the_result_as_in_numpy(ours, function, mean):
+    got = ours.run(getattr(ca, function), GRID, mean=mean)
+    assert_allclose(got, getattr(np, function)(GRID, mean=mean), 2e-7, strict=True)

@@ -77,6 +77,7 @@ OPTIONS = [
     ("sum", {"axis": ()}),
     ("sum", {"axis": 0, "dtype": "i2"}),
     ("sum", {"where": False}),
+    ("max", dict.fromkeys(["keepdims", "initial", "where"], np._NoValue)),
     ("nanprod", {"axis": 0, "initial": 3}),
     ("max", {"axis": 0, "initial": 0.5, "where": MASK}),
     ("nanmin", {"axis": 0, "initial": 0.5, "where": MASK}),
@@ -139,6 +140,19 @@ def test_special_values_across_chunks(chunks, name):
 def test_a_chunk_of_nan_alone_gives_no_warning(chunks, name):
     values = np.array([np.nan, np.nan, np.inf if "arg" in name else 1, np.nan])
     assert chunks.get(getattr(ca, name)(chunks.array(values, 2))) == getattr(ca, name)(values)
+
+
+@pytest.mark.parametrize(
+    ("values", "b", "expected"),
+    [
+        ([1, 1, -np.inf], [1, 1, np.nan], np.nan),
+        ([1000, 0, 0], [1, np.inf, 1], np.inf),
+        ([np.inf, np.inf, 1], [1, -1, 1], np.nan),
+    ],
+)
+def test_a_chunk_whose_weighted_sum_is_not_finite_is_not_dropped(chunks, values, b, expected):
+    x, b = (chunks.array(np.array(each, "f8"), 2) for each in (values, b))
+    np.testing.assert_array_equal(chunks.get(ca.logsumexp(x, b=b)), expected)
 
 
 def test_an_all_nan_slice_raises_when_computed(chunks):

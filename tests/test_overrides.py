@@ -127,6 +127,10 @@ BEYOND_STOCK = {
     "maximum default axis": lambda x, m: np.maximum.reduce(x),
     "maximum dtype": lambda x, m: np.maximum.reduce(x, 1, "f8"),
     "maximum in place": lambda x, m: np.maximum.accumulate(x, 1, out=x),
+    "maximum over a tuple": lambda x, m: np.maximum.accumulate(x, (1,)),
+    "add over a tuple": lambda x, m: np.add.accumulate(x, (1,)),
+    "maximum of a vector": lambda x, m: np.maximum.accumulate(x[0], None),
+    "absent arguments": lambda x, m: np.sum(x, 1, keepdims=np._NoValue, initial=np._NoValue),
     "logaddexp default axis": lambda x, m: np.logaddexp.accumulate(x),
     "logaddexp where": lambda x, m: np.logaddexp.reduce(x, 1, where=m),
     "logaddexp of bool": lambda x, m: np.logaddexp.accumulate(m, 1),
@@ -164,6 +168,19 @@ def test_cupys_positional_orders_are_kept(native, tally):
     np.testing.assert_array_equal(native.get(out), VALUES.argmin(1))
     assert_right("var", native.get(x.var(1, None, None, 1, True)), VALUES, 1, ddof=1, keepdims=True)
     assert {row[1] for row in rows(tally)} == {"native"}
+
+
+def test_add_accumulate_flattens_as_in_stock_cupy(native, tally):
+    assert_right("cumsum", native.get(cupy.add.accumulate(native.array(VALUES), None)), VALUES)
+
+
+@pytest.mark.parametrize("keyword", ["dtype", "out"])
+def test_default_declines_what_its_logsumexp_lacks(native, tally, keyword):
+    option = {keyword: "f4" if keyword == "dtype" else native.array(VALUES[0])}
+    with ca.accelerators("default"):
+        got = np.logaddexp.reduce(native.array(VALUES), **option)
+    assert_right("logsumexp", native.get(got), VALUES, 0)
+    assert rows(tally) == [["logsumexp", "native", "1"]]
 
 
 def test_a_list_of_axes_and_the_array_by_keyword(native, tally):
@@ -267,6 +284,9 @@ def test_methods_step_aside_while_stock_cupy_is_wanted(emulator, spy):
         (lambda: np.sum(empty(), where=empty(7, "?")), ValueError, "where has shape"),
         (lambda: np.maximum.reduce(empty(), axis=2), np.exceptions.AxisError, "out of bounds"),
         (lambda: np.logical_or.reduce(empty(), dtype="f4"), TypeError, "must be bool"),
+        (lambda: np.maximum.accumulate(empty(), axis=None), ValueError, "one axis"),
+        (lambda: np.logaddexp.accumulate(empty(), axis=(0, 1)), ValueError, "one axis"),
+        (lambda: np.minimum.accumulate(empty(())), TypeError, "0-d"),
     ],
 )
 def test_a_bad_call_that_only_we_could_take_gets_our_error(emulator, tally, call, error, message):

@@ -107,11 +107,20 @@ def test_an_infinite_part_stays_out_of_the_other(machine):
         ([-inf, -inf], [1, 1], -inf, 0),
         ([0, -40], [1, 1], math.exp(-40), 1),
         ([0, 0], [1e-200, 1e-200], math.log(2e-200), 1),
+        ([1, -inf], [1, nan], nan, nan),
+        ([1, -inf], [1, inf], nan, nan),
+        ([1000, 0], [1, nan], nan, nan),
+        ([1000, 0], [1, inf], inf, 1),
+        ([1000, 0], [1, -inf], inf, -1),
+        ([0, 1, 2], [inf, inf, -inf], nan, nan),
+        ([inf, inf, 1], [1, -1, 1], nan, nan),
     ],
 )
 def test_weights(ours, a, b, level, sign):
     got = ours.run(ca.logsumexp, np.array(a, "f8"), b=np.array(b, "f8"), return_sign=True)
     assert_allclose(got, (level, sign), 1e-15)
+    unsigned = ours.run(ca.logsumexp, np.array(a, "f8"), b=np.array(b, "f8"))
+    assert_allclose(unsigned, nan if sign < 0 else level, 1e-15)
 
 
 @pytest.mark.parametrize("axis", [0, 1])

@@ -14,6 +14,9 @@ from cupyx_accel._model.warn import warn_caller
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
+# The default in NumPy's own signatures, which their wrappers pass on.
+NO_VALUE: object = vars(np)["_NoValue"]
+
 
 def as_axis(value: Any) -> int:
     """A plain int, so that a cache key cannot mistake 1.0 or True for 1."""

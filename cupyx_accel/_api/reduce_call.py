@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._api import operands
-from cupyx_accel._api.arguments import Axes, as_axes, resolve_axes, resolve_dtypes
+from cupyx_accel._api.arguments import NO_VALUE, Axes, as_axes, resolve_axes, resolve_dtypes
 from cupyx_accel._api.dask_arrays import is_dask_array
 from cupyx_accel._api.operands import ARRAY_TYPES, NO_OVERLAP, fingerprint, optional_fingerprint
 from cupyx_accel._dispatch.planning import make_runner
@@ -50,7 +50,8 @@ def reduce(
         dtype = operands.as_dtype(dtype)
     if type(ddof) is not int:
         ddof = _as_ddof(ddof)
-    keepdims = bool(keepdims)
+    if keepdims is not False:
+        keepdims = keepdims is not NO_VALUE and bool(keepdims)
 
     target = mask = extras = None
     overlap = NO_OVERLAP
@@ -59,7 +60,9 @@ def reduce(
             initial = _as_initial(initial)
         if where is not True:
             mask = _as_mask(where)
-        if companion is not None:
+        if companion is NO_VALUE:
+            companion = None
+        elif companion is not None:
             companion = operands.as_array_or_scalar(companion, companion_name(function))
             if function == "logsumexp":
                 a = _broadcast_with_weights(a, companion)
@@ -114,6 +117,10 @@ def _request(
     elif beside is not None:
         given = dtypes.promote_scalar(given, companion)
     typing = resolve_dtypes(operator, given, dtype, out_spec)
+    if beside is not None and operator.skips_nan:
+        # Unlike its var, NumPy's nanvar does not let `mean` widen the result.
+        out_dtype = None if out_spec is None else out_spec.dtype
+        typing = typing._replace(results=operator.typing(spec.dtype, dtype, out_dtype).results)
     if initial is not None:
         initial = operands.cast_scalar(initial, "initial", typing.element)
 
@@ -169,6 +176,8 @@ def _as_ddof(value: Any) -> float:
 
 
 def _as_initial(value: Any) -> Any:
+    if value is NO_VALUE:
+        return None
     scalar = operands.as_array_or_scalar(value, "initial")
     if type(scalar) in ARRAY_TYPES:
         family = ValueError if scalar.ndim else TypeError
@@ -178,6 +187,8 @@ def _as_initial(value: Any) -> Any:
 
 def _as_mask(where: Any) -> Any:
     """None if it selects everything."""
+    if where is NO_VALUE:
+        return None
     if where is None:
         raise TypeError("where must be a bool or an array of them, not None")
     if isinstance(where, int | list | tuple):

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from cupyx_accel._api.arguments import Axes
+from cupyx_accel._api.arguments import NO_VALUE, Axes
 from cupyx_accel._api.nan_positions import checked_positions
 from cupyx_accel._api.reduce_call import reduce
 from cupyx_accel._model.arrays import Array
@@ -304,6 +304,8 @@ def nanstd(
 
 
 def _corrected(ddof: float, correction: float) -> float:
+    if correction is NO_VALUE:
+        return ddof
     if ddof != 0:
         raise ValueError("ddof and correction are two names for one argument; give only one")
     return correction

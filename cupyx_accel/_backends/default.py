@@ -26,14 +26,17 @@ class StockCupy(Backend):
     def plan(self, request: Reduction | Scan | Product) -> Plan | Refusal:
         if isinstance(request, Product):
             return plan_plain_product(request)
-        module = "cupyx.scipy.special" if request.function == "logsumexp" else "cupy"
-        if module == "cupy" and not hasattr(gpu().cupy, request.function):
+        is_scipys = request.function == "logsumexp"
+        module = "cupyx.scipy.special" if is_scipys else "cupy"
+        if not is_scipys and not hasattr(gpu().cupy, request.function):
             return Refusal(f"CuPy has no {request.function}")
         lacking = [option for option in request.options if option not in _OPTIONS_OFFERED]
         if request.function == "count_nonzero" and getattr(request, "keepdims", False):
             lacking.append("keepdims")
-        if request.requested_dtype is not None and not request.operator.has_identity:
+        if request.requested_dtype is not None and (is_scipys or not request.operator.has_identity):
             lacking.append("dtype")
+        if request.out is not None and is_scipys:
+            lacking.append("out")
         if lacking:
             return Refusal(f"CuPy's {request.function} has no {lacking[0]}=")
         return Plan(f"{module}.{request.function}", partial(_runner, module, request))

@@ -36,10 +36,9 @@ _FUNCTIONS: dict[Maker, tuple[str, ...]] = {
 _SPECIAL_FUNCTIONS: dict[Maker, tuple[str, ...]] = {signatures.log_sum: ("logsumexp",)}
 _ALIASES = {"amin": "min", "amax": "max"}
 
-# `accumulate` of add and multiply is not here, since it calls cumsum and cumprod.
 _UFUNCS = {
-    "add": {"reduce": "sum"},
-    "multiply": {"reduce": "prod"},
+    "add": {"reduce": "sum", "accumulate": "cumsum"},
+    "multiply": {"reduce": "prod", "accumulate": "cumprod"},
     "minimum": {"reduce": "min", "accumulate": "cummin"},
     "maximum": {"reduce": "max", "accumulate": "cummax"},
     "logaddexp": {"reduce": "logsumexp", "accumulate": "logcumsumexp"},
@@ -79,7 +78,7 @@ def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> Replacement:
     }
     for method, function in methods.items():
         maker = signatures.ufunc_reduce if method == "reduce" else signatures.ufunc_accumulate
-        in_stock = function in ("sum", "prod")
+        in_stock = name in ("add", "multiply")
         members[method] = staticmethod(
             make_override(function, maker(function), getattr(original, method), in_stock)
         )

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cupyx_accel._api import reductions
+from cupyx_accel._api.arguments import NO_VALUE
 from cupyx_accel._api.reduce_call import reduce
 from cupyx_accel._api.scan_call import scan
 from cupyx_accel._model import dtypes
@@ -207,7 +208,7 @@ def ufunc_reduce(function: str) -> Call:
         where: Any = True,
     ) -> Any:
         dtype = _loop_dtype(function, array, dtype, out)
-        if function != "logsumexp" or initial is None:
+        if function != "logsumexp" or initial is None or initial is NO_VALUE:
             return reduce(function, array, _axes(axis), dtype, out, keepdims, initial, where)
         # The back ends have no `initial` for logsumexp, whose own signature lacks it.
         start = float(initial)
@@ -217,8 +218,25 @@ def ufunc_reduce(function: str) -> Call:
     return call
 
 
+def _sole_axis(axes: tuple[Any, ...]) -> Any:
+    if len(axes) != 1:
+        raise ValueError(f"accumulate takes one axis, not {axes}")
+    return axes[0]
+
+
 def ufunc_accumulate(function: str) -> Call:
+    """Stock CuPy's, which add and multiply alone have, are its cumsum and cumprod."""
+    as_in_stock = running(function) if function in ("cumsum", "cumprod") else None
+
     def call(array: Array, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
+        if isinstance(axis, tuple):
+            axis = _sole_axis(axis)
+        if as_in_stock is not None:
+            return as_in_stock(array, axis, dtype, out)
+        if array.ndim == 0:
+            raise TypeError("cannot accumulate on a 0-d array")
+        if axis is None:
+            axis = _sole_axis(tuple(range(array.ndim)))
         return scan(function, array, axis, _loop_dtype(function, array, dtype, out), out)
 
     return call

@@ -25,7 +25,8 @@ class LogSum(NamedTuple):
         return self.peak + np.where(abs(ratio) < 0.5, near_lead, np.log(abs(self.lead + self.rest)))
 
     def sign(self) -> Array:
-        return np.sign(self.lead + self.rest)
+        whole = self.lead + self.rest
+        return np.where(np.isnan(self.level()), whole * np.nan, np.sign(whole))
 
     def logarithm(self) -> Array:
         whole = self.lead + self.rest
@@ -43,10 +44,13 @@ def _terms(exponents: Array, weights: Array | None) -> tuple[Array, Array]:
     )
     is_nan = np.isnan(exponents)
     factors = np.where(is_nan, factors * np.nan, factors)
-    absent = (exponents.real == -np.inf) & ~is_nan
+    levels, absent = exponents.real, np.False_
     if weights is not None:
-        factors, absent = factors * weights, absent | (weights == 0)
-    return np.where(absent, -np.inf, exponents.real), np.where(absent, 0, factors)
+        # A weight that is not finite takes the lead, where no scale can underflow and hide it.
+        levels = np.where(np.isfinite(weights), levels, levels + np.inf)
+        factors, absent = factors * weights, weights == 0
+    absent = absent | ((levels == -np.inf) & ~is_nan)
+    return np.where(absent, -np.inf, levels), np.where(absent, 0, factors)
 
 
 def log_sum(exponents: Array, weights: Array | None, axes: tuple[int, ...]) -> LogSum:

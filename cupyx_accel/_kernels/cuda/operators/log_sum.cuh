@@ -122,7 +122,9 @@ struct WeightedLogSum : Operator<WeightedLogSum<Number, Weighted>, WeightedLogSu
   template <class Item>
   static State take(const Item& item) {
     if (Weighted && item.companion == Number{}) return identity();
-    const Real exponent = real_part(item.value);
+    Real exponent = real_part(item.value);
+    // A weight that is not finite takes the lead, where no scale can underflow and hide it.
+    if (Weighted && is_nan(item.companion - item.companion)) exponent += infinity<Real>();
     if (exponent == lowest<Real>() && !is_nan(item.value)) return identity();
     Number weight = convert<Number>(1);
     if constexpr (kIsComplex<Number>) sincos(item.value.im, &weight.im, &weight.re);
@@ -170,7 +172,8 @@ struct SignedLogSum : WeightedLogSum<Number, Weighted> {
     } else if (fabs(sum) > 0) {
       sign = sum < 0 ? -1 : 1;
     }
-    return {SignedLogSum::level(state), sign};
+    const RealOf<Number> level = SignedLogSum::level(state);
+    return {level, is_nan(level) ? not_a_number<Number>() : sign};
   }
 };
 
