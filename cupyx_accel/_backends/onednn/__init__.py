@@ -9,7 +9,7 @@ import numpy as np
 
 from cupyx_accel._backends.base import Backend, Plan, Refusal, Runner
 from cupyx_accel._backends.host.delivery import deliver
-from cupyx_accel._backends.host.products import apply_epilogue
+from cupyx_accel._backends.host.products import apply_epilogue, plain_product
 from cupyx_accel._backends.onednn import binding
 from cupyx_accel._backends.product_runners import blas_layout, divide_epilogue
 from cupyx_accel._model import dtypes
@@ -42,6 +42,7 @@ class OneDnn(Backend):
 
 def _runner(request: Product, remaining: Epilogue, new_matmul: Callable[[], Any]) -> Runner:
     local, shape = threading.local(), request.result_shape
+    fuses_gelu = request.epilogue.activation == "gelu" and remaining.is_empty
 
     def run(a: Array, b: Array, addend: Array, out: Array) -> Any:
         if not hasattr(local, "matmul"):
@@ -49,8 +50,10 @@ def _runner(request: Product, remaining: Epilogue, new_matmul: Callable[[], Any]
         product = np.empty(shape, np.float32)
         bias = 0 if addend is None else addend.ctypes.data
         local.matmul(a.ctypes.data, b.ctypes.data, bias, product.ctypes.data)
-        return deliver(
-            apply_epilogue(request, remaining, product, addend), request.dtype, shape, out
-        )
+        work = remaining
+        if fuses_gelu and np.isnan(product.max()):
+            # Its AVX-512 GELU turns inf into NaN, which only NumPy can tell from a true one.
+            product, work = plain_product(request, a, b), request.epilogue
+        return deliver(apply_epilogue(request, work, product, addend), request.dtype, shape, out)
 
     return run
