@@ -80,7 +80,6 @@ def plan_columns(problem: Problem) -> Launch:
     steps = [fold * across.extent, *(axis.step.input for axis in (*outer, *folded))]
     packed = contiguous and problem.is_aligned(columns, steps)
     packed = packed and rows > (tuning.LONGEST_UNPACKED_COLUMN if problem.itemsize >= 4 else 1)
-    fills_lines = not outer or across.extent * problem.itemsize >= tuning.LINE_BYTES
     fields: Field = (
         axes_field(folded),
         splitting.work(rows, depth * loads),
@@ -90,7 +89,6 @@ def plan_columns(problem: Problem) -> Launch:
         down.step,
         down.extent % fold * width,
         packed,
-        packed and depth > 1 and fills_lines,
         not packed and depth * fold * splitting.splits == 1,
     )
     kernel = instantiate(

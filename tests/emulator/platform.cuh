@@ -90,11 +90,6 @@ void store_word(void* address, Word<Bytes> word) {
   *static_cast<Word<Bytes>*>(address) = word;
 }
 
-template <int Bytes, bool WithNeighbours>
-Word<Bytes> load_word_once(const void* address) {
-  return load_word<Bytes>(address);
-}
-
 template <int Bytes>
 void stream_word(void* address, Word<Bytes> word) {
   store_word<Bytes>(address, word);

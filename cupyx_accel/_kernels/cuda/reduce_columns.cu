@@ -21,7 +21,6 @@ class ReduceColumns {
     Step within_fold;
     i64 leftover;  // the columns of a last folded row that is not whole
     i64 packed;    // whether a thread's columns are one aligned pack
-    i64 streams;   // and whether the packs of a row fill whole cache lines
     i64 direct;    // whether each thread finishes and writes its own outputs
   };
 
@@ -105,14 +104,7 @@ class ReduceColumns {
       }
 
       Word<sizeof(Row)> loaded[Count] = {};
-      if (Full && sizeof(Row) == 16 && p.streams) {
-#pragma unroll
-        for (int i = 0; i < Count; ++i) {
-          // Between slower kept axes, a neighbour's block may be too far behind to profit.
-          loaded[i] =
-              load_word_once<sizeof(Row), KeptRank == 1>(reader.address(row[i] + column[0]));
-        }
-      } else if (p.packed) {
+      if (p.packed) {
 #pragma unroll
         for (int i = 0; i < Count; ++i) {
           if (present[i]) loaded[i] = load_word<sizeof(Row)>(reader.address(row[i] + column[0]));
