@@ -36,7 +36,7 @@ FAMILIES = [
     Family("splits", "sum", "f4", (200_003,), None),
     Family("splits", "argmax", "f8", (9, 40, 301), None, "cropped"),
     Family("rows", "logsumexp", "f2", (40, 900), 1, "stepped"),
-    Family("4-byte loads", "max", "f4", (5, 900, 9), (1, 2), "cropped"),
+    Family("4-byte loads", "sum", "f4", (5, 900, 9), (1, 2), "cropped"),
     Family("columns", "var", "f4", (5000, 3), 1),
     Family("splits", "nanstd", "f4", (3000, 67), 0),
     Family("folded", "mean", "u1", (90_001, 3), 0),
