@@ -134,8 +134,11 @@ class ReduceColumns {
     void write(const Memory& memory, int first, int spacing) const {
 #pragma unroll
       for (int c = 0; c < Columns; ++c) {
-        if (output_of(first + c * spacing) >= Index(p.tiling.outputs)) return;
-        Task::Writer::write(memory, column[c], Op::finish(state[c], p.tiling.constants));
+        // Located afresh: keeping the place through the loop would spill registers.
+        const Index output = tile * Index(p.tiling.width.value) + first + c * spacing;
+        if (output >= Index(p.tiling.outputs)) return;
+        Task::Writer::write(memory, p.tiling.locate(output),
+                            Op::finish(state[c], p.tiling.constants));
       }
     }
 

@@ -142,13 +142,11 @@ class ScanTiles {
     u64* const nodes = static_cast<u64*>(memory.zeroed) + kTicketWords +
                        i64(place.strip * last_tile) * (Tree::kWords * board.width());
     const Tree tree(nodes, p.radix_log2, board, place.index);
-    if (place.index < last_tile) {
-      const int last_row = place.rows - 1, last_run = p.run.divide(last_row).whole;
-      const int runs = board.y == 0 ? last_run - starts.first_run(last_row) + 1 : 0;
-      const int since = last_row < starts.first ? starts.origin_tile : place.index;
-      tree.publish(board.read(last_run, runs), since);
-    }
-    return tree.prefix(starts.origin_tile);
+    const int last_row = place.rows - 1, last_run = p.run.divide(last_row).whole;
+    const int runs = board.y == 0 ? last_run - starts.first_run(last_row) + 1 : 0;
+    const int total_since = last_row < starts.first ? starts.origin_tile : place.index;
+    return tree.exchange(place.index < last_tile, board.read(last_run, runs), total_since,
+                         starts.origin_tile);
   }
 
   // Tiles are handed out in the order in which blocks start. So a block waits only for blocks that

@@ -25,28 +25,32 @@ class TileTree {
   TileTree(u64* nodes, int radix_log2, const Board<Op, OneColumn>& board, int tile)
       : words_(nodes + board.x), radix_log2_(radix_log2), board_(board), tile_(tile) {}
 
-  // The top row of threads holds the tile's `total`. It belongs to a scan that began in tile
-  // `since`.
-  void publish(State total, int since) const {
-    int in_group = 0;
+  // Gives the state, up to this tile, of a scan that began in tile `since`. Before that it
+  // publishes the `total` in the top row of threads, which belongs to a scan that began in
+  // `total_since`.
+  State exchange(bool publishes, State total, int total_since, int since) const {
+    // Both need a fold of nodes. As a loop it is compiled once, which shortens a first call.
 #pragma unroll 1
-    for (int index = tile_; digit(~index) == 0; index >>= radix_log2_) in_group += digit(index);
-    if (in_group > 0)
-      total = Op::combine(fold_nearest(lesser(in_group, count_nodes(since))), total);
-    if (board_.y > 0) return;
-    const auto words = reinterpret<Words<State>>(total);
-#pragma unroll
-    for (int i = 0; i < kWords; ++i) store_relaxed(word(tile_, i), kReady | words.at[i]);
+    for (;; publishes = false) {
+      const int needed = count_nodes(publishes ? total_since : since);
+      const int count = publishes ? lesser(needed, count_nodes_in_group()) : needed;
+      const State earlier = fold_nearest(count);
+      if (!publishes) return earlier;
+      if (board_.y == 0) store_node(count > 0 ? Op::combine(earlier, total) : total);
+    }
   }
-
-  // The state, up to this tile, of a scan that began in tile `since`.
-  State prefix(int since) const { return fold_nearest(count_nodes(since)); }
 
  private:
   static constexpr u64 kReady = 1ull << 32;
 
   int digit(int index) const { return index & ((1 << radix_log2_) - 1); }
   u64* word(int node, int i) const { return words_ + (i64(node) * kWords + i) * board_.width(); }
+
+  void store_node(State state) const {
+    const auto words = reinterpret<Words<State>>(state);
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) store_relaxed(word(tile_, i), kReady | words.at[i]);
+  }
 
   State await_node(int node) const {
     Words<State> words;
@@ -69,6 +73,14 @@ class TileTree {
     for (int index = tile_; index > since; index >>= radix_log2_, since >>= radix_log2_) {
       count += lesser(digit(index), index - since);
     }
+    return count;
+  }
+
+  // Those that lie in the largest group that this tile ends.
+  int count_nodes_in_group() const {
+    int count = 0;
+#pragma unroll 1
+    for (int index = tile_; digit(~index) == 0; index >>= radix_log2_) count += digit(index);
     return count;
   }
 
