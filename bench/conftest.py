@@ -18,6 +18,12 @@ def pytest_addoption(parser):
     parser.addoption("--results", type=Path, help="the folder to save the results in")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def floors():
+    """Measured first, on a GPU that nothing has yet heated or filled."""
+    floor.rates()
+
+
 @pytest.fixture
 def row(request):
     """`row(case)` is the line of results for that case, to be filled in by contender."""

@@ -1,4 +1,4 @@
-// Reads memory and does next to nothing with it: the floor for a reduction.
+// The floors: moving memory, and doing next to nothing with it.
 
 constexpr int kLoads = 4;
 
@@ -14,4 +14,9 @@ extern "C" __global__ void stream_read(const uint4* data, int rounds, unsigned* 
   }
   // Keeps the loads alive.
   if (bits == 0x12345678) *never = bits;
+}
+
+extern "C" __global__ void stream_copy(const uint4* source, uint4* target) {
+  const size_t own = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+  target[own] = __ldg(source + own);
 }

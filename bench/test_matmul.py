@@ -85,5 +85,5 @@ def test_product(row, case):
             with only(name):
                 yield functools.partial(ca.matmul, a, b, bias=bias, activation=case.activation)
 
-    names = ("torch", "cublaslt", "bare", "cudnn", "default", "cupy")
-    row(case).update(timing.in_turn(names, contender))
+    row(case).update(timing.in_turn(("cublaslt", "torch"), contender, turns=8))
+    row(case).update(timing.in_turn(("bare", "cudnn", "default", "cupy"), contender, turns=1))

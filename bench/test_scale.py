@@ -10,6 +10,7 @@ CALLS = [
     ("sum", "all"),
     ("sum", "0"),
     ("argmax", "1"),
+    ("argmax", "0"),
     ("var", "0"),
     ("cumsum", "0"),
     ("logcumsumexp", "1"),

@@ -1,5 +1,7 @@
 """Every row of workloads.csv: the floor, each accelerator, and the peers."""
 
+import functools
+
 import pytest
 
 from bench import timing, workloads
@@ -25,5 +27,6 @@ def test_small_workload(row, workload):
     x = workload.array()
     with contender("native", workload, x) as call:
         row(workload)["floor"] = round(floor_microseconds(workload, x, call()), 1)
-    names = ("torch", *ACCELERATORS, "overridden", "cupy", "jax")
-    row(workload).update(timing.in_turn(names, lambda name: contender(name, workload, x)))
+    timed = functools.partial(contender, workload=workload, x=x)
+    row(workload).update(timing.in_turn(("native", "torch", "overridden", "cupy"), timed, turns=4))
+    row(workload).update(timing.in_turn((*ACCELERATORS[1:], "jax"), timed, turns=1))

@@ -8,7 +8,6 @@ import cupy
 import pytest
 
 ROUNDS = 3
-TURNS = 4
 BATCH_SECONDS = 0.015
 
 
@@ -41,14 +40,14 @@ def microseconds(call, seconds=BATCH_SECONDS):
     return statistics.median(_seconds(batch) for _ in range(ROUNDS)) / calls * 1e6
 
 
-def in_turn(names, contender):
+def in_turn(names, contender, turns):
     """Microseconds by name, for a `contender(name)` that yields a call or skips.
 
     The host's speed and a busy GPU's clock both drift by more than the contenders differ. So they
     take turns, forwards and backwards.
     """
     times, names = collections.defaultdict(list), list(names)
-    for turn in range(TURNS):
+    for turn in range(turns):
         for name in names[:: -1 if turn % 2 else 1]:
             try:
                 with contender(name) as call:

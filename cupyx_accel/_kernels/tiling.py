@@ -108,7 +108,9 @@ class Problem:
         )
         bits = index_bits(layout.origin, layout.kept + layout.reduced)
         parameters = encode((tiling, fields), bits)
-        is_wide = self.task.op.state_bytes > tuning.WIDE_STATE_BYTES
+        resident = tuning.RESIDENT_BLOCKS if bits == 32 else tuning.RESIDENT_BLOCKS_WITH_64_BITS
+        if self.task.op.state_bytes > tuning.WIDE_STATE_BYTES:
+            resident = tuning.WIDE_RESIDENT_BLOCKS
         return Launch(
             strategy=strategy + (f", in {splits} splits" if splits > 1 else ""),
             program=program(
@@ -118,7 +120,7 @@ class Problem:
                 parameter_bytes=len(parameters),
                 includes=self.task.op.includes,
                 checks=self.task.checks,
-                resident_blocks=tuning.WIDE_RESIDENT_BLOCKS if is_wide else tuning.RESIDENT_BLOCKS,
+                resident_blocks=resident,
             ),
             blocks=tiles * splits,
             threads=THREADS,

@@ -7,8 +7,9 @@ SECTOR_BYTES = 32
 # A thread loads this much before it uses any of it. Such a load is a "batch".
 BATCH_BYTES = 64
 # Blocks of a reduction that one multiprocessor holds. More would spill registers, and so would
-# this many with a wide state.
+# this many with 64-bit indices or a wide state.
 RESIDENT_BLOCKS = 4
+RESIDENT_BLOCKS_WITH_64_BITS = 3
 WIDE_STATE_BYTES = 24
 WIDE_RESIDENT_BLOCKS = 2
 

@@ -59,7 +59,8 @@ class ReduceColumns {
   using Stored = typename Reader::Stored;
   using Row = Pack<Stored, Columns>;
 
-  static constexpr int kFewLoads = greater(Loads / 2, 1);
+  // Absent rows cost as much as present ones, which a very short column cannot afford.
+  static constexpr int kTailLoads = greater(Loads / 2, lesser(Loads, 3));
 
   struct Thread {
     const Parameters& p;
@@ -83,12 +84,9 @@ class ReduceColumns {
       Index first = p.rows.begin(split);
 #pragma unroll 1
       for (; first + stride <= end; first += stride) absorb_batch<Loads, true>(first + y, end);
-      if (first + y >= end) return;
-      // Absent rows cost as much as present ones, which a very short column cannot afford.
-      if (Loads > kFewLoads && end - first <= kFewLoads * int(p.depth)) {
-        absorb_batch<kFewLoads, false>(first + y, end);
-      } else {
-        absorb_batch<Loads, false>(first + y, end);
+#pragma unroll 1
+      for (; first + y < end; first += kTailLoads * int(p.depth)) {
+        absorb_batch<kTailLoads, false>(first + y, end);
       }
     }
 
