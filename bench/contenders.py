@@ -44,14 +44,10 @@ def _jax(workload, x):
     if workload.view:
         pytest.skip("JAX has no views")
     jax.config.update("jax_enable_x64", True)
-    return functools.partial(_jitted(jax, workload), jax.dlpack.from_dlpack(x))
-
-
-@functools.lru_cache(maxsize=1)
-def _jitted(jax, workload):
     elsewhere = {"logsumexp": jax.nn.logsumexp, "logcumsumexp": jax.lax.cumlogsumexp}
     function = elsewhere.get(workload.function) or getattr(jax.numpy, workload.function)
-    return jax.jit(functools.partial(function, axis=workload.axes))
+    compiled = jax.jit(functools.partial(function, axis=workload.axes))
+    return functools.partial(compiled, jax.dlpack.from_dlpack(x))
 
 
 @contextlib.contextmanager

@@ -42,6 +42,20 @@ def copier(
     return lambda array, out: launch(array.data.ptr, out.data.ptr, 0, 0, 0)
 
 
+def staged(run: Runner, position: int, target: ArraySpec, out: ArraySpec | None) -> Runner:
+    """`run` writes a `target`, its argument at `position`. If that is not `out`, a copy follows."""
+    if out is None or target is out:
+        return run
+    copy, temporary = copier(target, out), gpu().temporary
+
+    def run_staged(*arrays: Array) -> Array:
+        stand_in = temporary(target)
+        copy(run(*arrays[:position], stand_in, *arrays[position + 1 :]), arrays[position])
+        return arrays[position]
+
+    return run_staged
+
+
 def finisher(request: OperatorRequest, computed: ArraySpec, divisor: int = 1) -> Runner:
     """Takes a new array that a library computed, and `out` or None; gives the call's result."""
     if request.out is None and divisor == 1:
@@ -94,12 +108,4 @@ def kernel_runner(request: OperatorRequest, target: ArraySpec, launches: list[La
 
         return run_pair
 
-    if request.out is None or target is request.out:
-        return run
-    copy = copier(target, request.out)
-
-    def run_staged(a: Array, out: Array, *others: Array) -> Array:
-        copy(run(a, cuda.temporary(target), *others), out)
-        return out
-
-    return run_staged
+    return staged(run, 1, target, request.out)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cupyx_accel._backends.base import Refusal, Runner
-from cupyx_accel._backends.kernel_runners import copier
+from cupyx_accel._backends.kernel_runners import staged
 from cupyx_accel._kernels.epilogue import plan_epilogue
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec, Overlap
@@ -101,12 +101,4 @@ def product_runner(request: Product, path: Route, multiply: Multiply) -> Runner:
             finish(product.data.ptr, out.data.ptr, 0, 0, 0 if addend is None else addend.data.ptr)
         return out
 
-    if request.out is None or finished is request.out:
-        return run
-    copy = copier(finished, request.out)
-
-    def run_staged(a: Array, b: Array, addend: Array, out: Array) -> Array:
-        copy(run(a, b, addend, cuda.temporary(finished)), out)
-        return out
-
-    return run_staged
+    return staged(run, 3, finished, request.out)

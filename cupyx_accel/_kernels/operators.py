@@ -97,8 +97,8 @@ def _sum(request: OperatorRequest) -> Op:
     if element.kind == "b":
         return _logical(True, request)
     total = batch = _wrapping(element)
-    if isinstance(request, Reduction) and dtypes.is_inexact(element):
-        total = dtypes.promote(total, dtypes.FLOAT64)
+    if isinstance(request, Reduction):
+        total = dtypes.wide(total)
     if value != element:
         batch = _INT32 if value.itemsize <= 2 else dtypes.INT64
     return _op("arithmetic", total.itemsize, "Sum", batch, total)
@@ -116,8 +116,7 @@ def _product(request: OperatorRequest) -> Op:
 
 
 def _mean(request: Reduction) -> Op:
-    total, element = _sum(request), request.element_dtype
-    numerator = dtypes.promote(element, dtypes.FLOAT64) if dtypes.is_inexact(element) else element
+    total, numerator = _sum(request), dtypes.wide(request.element_dtype)
     if request.where is None and not request.operator.skips_nan:
         return _wrapped(total, "MeanOfAll", numerator)
     with_count = round_up(total.state_bytes, 8) + 8

@@ -46,6 +46,8 @@ def total(function: str, default_axis: int | None = None) -> Call:
 
 
 def extreme(function: str) -> Call:
+    as_total = total(function)
+
     def call(
         a: Array,
         axis: Any = None,
@@ -54,18 +56,16 @@ def extreme(function: str) -> Call:
         initial: Any = None,
         where: Any = True,
     ) -> Any:
-        if out is not None and initial is None and where is True:
-            quirks.check_out(a, out)
-        return reduce(function, a, _axes(axis), None, out, keepdims, initial, where)
+        return as_total(a, axis, None, out, keepdims, initial, where)
 
     return call
 
 
 def peak_to_peak(function: str) -> Call:
+    as_total = total(function)
+
     def call(a: Array, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
-        if out is not None:
-            quirks.check_out(a, out)
-        return reduce(function, a, _axes(axis), None, out, keepdims)
+        return as_total(a, axis, None, out, keepdims)
 
     return call
 

@@ -24,9 +24,9 @@ class LogSum(NamedTuple):
         near_lead = np.log(abs(self.lead)) + np.log1p(2 * ratio.real + abs(ratio) ** 2) / 2
         return self.peak + np.where(abs(ratio) < 0.5, near_lead, np.log(abs(self.lead + self.rest)))
 
-    def sign(self) -> Array:
-        whole = self.lead + self.rest
-        return np.where(np.isnan(self.level()), whole * np.nan, np.sign(whole))
+    def level_and_sign(self) -> tuple[Array, Array]:
+        level, whole = self.level(), self.lead + self.rest
+        return level, np.where(np.isnan(level), whole * np.nan, np.sign(whole))
 
     def logarithm(self) -> Array:
         whole = self.lead + self.rest

@@ -106,7 +106,7 @@ def _log_sum(signed: bool, call: _Call) -> Any:
     exponents = call.values.astype(dtypes.wide(call.request.element_dtype), copy=False)
     with np.errstate(all="ignore"):
         result = log_sum(exponents, call.companion, call.request.axes)
-        return (result.level(), result.sign()) if signed else result.logarithm()
+        return result.level_and_sign() if signed else result.logarithm()
 
 
 _FUNCTIONS: dict[str, Callable[[_Call], Any]] = {
