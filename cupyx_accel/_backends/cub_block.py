@@ -3,12 +3,11 @@
 from functools import partial
 
 from cupyx_accel._backends.base import Backend, Plan, Refusal
-from cupyx_accel._backends.cub_device import cub_version
 from cupyx_accel._backends.kernel_runners import kernel_runner, kernel_target, unsupported_dtype
 from cupyx_accel._kernels.reduce_cub_block import plan_cub_block
 from cupyx_accel._kernels.reductions import reduction_problem
 from cupyx_accel._model.requests import Reduction
-from cupyx_accel._runtime import compiler
+from cupyx_accel._runtime import compiler, cub
 from cupyx_accel._runtime.gpu import gpu
 
 _MOST_BLOCKS = 2**31 - 1
@@ -19,9 +18,9 @@ class CubBlock(Backend):
     serves = (Reduction,)
 
     def probe(self) -> str:
-        version = f"{cub_version()}, NVRTC {compiler.version()}"
-        compiler.cub_include_directories()
-        return version
+        gpu()  # reports a missing CuPy first
+        cub.include_directories()
+        return f"CUB {cub.version()}, NVRTC {compiler.version()}"
 
     def plan(self, request: Reduction) -> Plan | Refusal:
         if refusal := unsupported_dtype(request):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -12,9 +11,9 @@ from cupyx_accel._backends.kernel_runners import copier, finisher
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, packed
 from cupyx_accel._model.dtypes import DType
-from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.layout import Offsets, count, reduction_layout
 from cupyx_accel._model.requests import Reduction, Scan
+from cupyx_accel._runtime import cub
 from cupyx_accel._runtime.gpu import gpu
 
 # CuPy passes sizes to CUB as int.
@@ -31,27 +30,13 @@ _LONGEST_SEGMENT = {4: 2**15, 8: 2**21}
 _SHORTEST_STAGE = 64
 
 
-def _cub() -> Any:
-    from cupy.cuda import cub
-
-    return cub
-
-
-def cub_version() -> str:
-    gpu()
-    try:
-        code = _cub().get_build_version()
-    except ImportError as error:
-        raise UnavailableError("this CuPy was built without CUB; install a CuPy wheel") from error
-    return f"CUB {code // 100_000}.{code // 100 % 1000}.{code % 100}"
-
-
 class CubDevice(Backend):
     name = "cub_device"
     serves = (Reduction, Scan)
 
     def probe(self) -> str:
-        return cub_version()
+        gpu()  # reports a missing CuPy first
+        return f"CUB {cub.version()}"
 
     def plan(self, request: Reduction | Scan) -> Plan | Refusal:
         if request.options:
@@ -92,10 +77,11 @@ def _plan_reduction(request: Reduction) -> Plan | Refusal:
 
 
 def _reduce(operation: str, array: Array, axis: int | None, out: Array = None) -> Array:
-    cub = _cub()
+    algorithms = cub.algorithms()
     # Without a dtype CuPy refuses to add narrow integers; with one, to find an index.
     dtype = None if operation.startswith("ARG") else array.dtype
-    result = cub.cub_reduction(array, getattr(cub, f"CUPY_CUB_{operation}"), axis, dtype, out)
+    code = getattr(algorithms, f"CUPY_CUB_{operation}")
+    result = algorithms.cub_reduction(array, code, axis, dtype, out)
     if result is None:
         raise RuntimeError(f"CuPy's CUB refused {operation} of {array.dtype}{list(array.shape)}")
     return result
@@ -154,8 +140,8 @@ def _plan_scan(request: Scan) -> Plan | Refusal:
 
 
 def _scan_runner(request: Scan, operation: str) -> Runner:
-    cub = _cub()
-    code = getattr(cub, f"CUPY_CUB_{operation}")
+    algorithms = cub.algorithms()
+    code = getattr(algorithms, f"CUPY_CUB_{operation}")
     staged = packed(request.a.shape, request.element_dtype, request.device)
     new_staged, copy = gpu().allocator(staged), copier(request.a, staged)
     finish = finisher(request, packed(request.result_shape, staged.dtype, request.device))
@@ -163,7 +149,7 @@ def _scan_runner(request: Scan, operation: str) -> Runner:
     def run(a: Array, out: Array) -> Array:
         values = new_staged()
         copy(a, values)
-        if cub.cub_scan(values.reshape(-1), code) is None:
+        if algorithms.cub_scan(values.reshape(-1), code) is None:
             raise RuntimeError(f"CuPy's CUB refused {operation} of {staged}")
         return finish(values.reshape(request.result_shape), out)
 

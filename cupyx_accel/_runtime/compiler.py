@@ -8,10 +8,9 @@ from typing import Any
 
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.program import Program
-from cupyx_accel._runtime import kernel_cache, libraries
+from cupyx_accel._runtime import cub, kernel_cache, libraries
 
 _OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
-_INSTALL = "install CuPy with its extra: cupy-cuda12x[ctk] or cupy-cuda13x[ctk]"
 
 
 def _nvrtc() -> Any:
@@ -26,28 +25,16 @@ def version() -> str:
     try:
         return "{}.{}".format(*_nvrtc().getVersion())
     except (ImportError, OSError, RuntimeError) as error:
-        raise UnavailableError(f"NVRTC cannot be loaded; {_INSTALL}") from error
+        raise UnavailableError(f"NVRTC cannot be loaded; {libraries.INSTALL_TOOLKIT}") from error
 
 
 @functools.cache
 def _identity() -> str:
     """Tells apart even the patch releases of NVRTC, which report one version."""
     release = version()
-    library = Path(libraries.nvidia_library_path("nvrtc", _INSTALL)).resolve()
+    library = Path(libraries.nvidia_library_path("nvrtc", libraries.INSTALL_TOOLKIT)).resolve()
     status = library.stat()
     return f"{release} {library} {status.st_size} {status.st_mtime_ns}"
-
-
-@functools.cache
-def cub_include_directories() -> tuple[Path, ...]:
-    """CuPy's copy of CUB, and the CUDA headers. Raises UnavailableError if one is missing."""
-    import cupy
-
-    bundled = Path(cupy.__file__).parent / "_core" / "include" / "cupy" / "_cccl"
-    if not bundled.is_dir():
-        raise UnavailableError(f"this CuPy has no CUB headers; {_INSTALL}")
-    cuda = libraries.nvidia_header_directory("cudart", _INSTALL)
-    return (*(bundled / part for part in ("cub", "thrust", "libcudacxx")), Path(cuda))
 
 
 def compile_program(program: Program, compute_capability: int) -> bytes:
@@ -57,7 +44,7 @@ def compile_program(program: Program, compute_capability: int) -> bytes:
     exact = known == compute_capability
     options = [*_OPTIONS, f"-arch={'sm' if exact else 'compute'}_{known}"]
     if program.uses_cub:
-        options += [f"-I{os.fspath(path)}" for path in cub_include_directories()]
+        options += [f"-I{os.fspath(path)}" for path in cub.include_directories()]
 
     headers = program.headers()
     texts, names = [text.encode() for text in headers.values()], [name.encode() for name in headers]
@@ -76,7 +63,7 @@ def compile_program(program: Program, compute_capability: int) -> bytes:
 def _cache_key(program: Program, compute_capability: int) -> str:
     inputs = [_identity(), compute_capability, _OPTIONS, program.source, dict(program.headers())]
     if program.uses_cub:
-        inputs += [(path, path.stat().st_mtime_ns) for path in cub_include_directories()]
+        inputs += [(path, path.stat().st_mtime_ns) for path in cub.include_directories()]
     return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 

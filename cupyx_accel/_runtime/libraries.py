@@ -2,6 +2,8 @@
 
 from cupyx_accel._model.errors import UnavailableError
 
+INSTALL_TOOLKIT = "install CuPy with its extra: cupy-cuda12x[ctk] or cupy-cuda13x[ctk]"
+
 
 def nvidia_library_path(name: str, advice: str) -> str:
     """Load a library and those that it needs. `advice` says what to install if it is absent."""
