@@ -9,6 +9,7 @@ import cupyx.scipy.special
 import pytest
 
 import cupyx_accel as ca
+from bench import timing
 
 ACCELERATORS = ("native", "cub_device", "cub_block", "cutensor")
 PEERS = ("cupy", "torch", "jax")
@@ -28,7 +29,7 @@ def _torch(workload, x):
     name = {"max": "amax"}.get(workload.function, workload.function)
     if not hasattr(torch, name) or min(x.strides) < 0:
         pytest.skip("PyTorch lacks it")
-    torch.cuda.empty_cache()
+    timing.release(torch.cuda.empty_cache)
     options = {} if workload.axes is None else {"dim": workload.axes}
     if name == "logsumexp":
         options.setdefault("dim", tuple(range(x.ndim)))

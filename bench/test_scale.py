@@ -3,6 +3,7 @@
 import cupy
 import pytest
 
+from bench import timing
 from bench.contenders import our_call
 from bench.workloads import Workload
 
@@ -21,7 +22,7 @@ ROWS_IN_A_GIGABYTE = 10**9 // (4 * COLUMNS)
 
 @pytest.fixture(scope="module")
 def values():
-    cupy.get_default_memory_pool().free_all_blocks()
+    timing.release()
     if cupy.cuda.Device().mem_info[0] < 32 * 10**9:
         pytest.skip("needs 32 GB of free GPU memory")
     gigabyte = cupy.random.RandomState(0).standard_normal((ROWS_IN_A_GIGABYTE, COLUMNS), "f4")

@@ -10,6 +10,18 @@ import pytest
 ROUNDS = 3
 BATCH_SECONDS = 0.015
 
+# Memory that goes back to the driver slows every kernel for a while. On an H100 a sum takes 19%
+# longer, for about 2 ms for each GB.
+SETTLING_SECONDS_PER_BYTE = 5e-12
+
+
+def release(free_memory=None):
+    """Hands cached memory back to the driver, by default CuPy's, and lets the GPU settle."""
+    before, _ = cupy.cuda.runtime.memGetInfo()
+    (free_memory or cupy.get_default_memory_pool().free_all_blocks)()
+    after, _ = cupy.cuda.runtime.memGetInfo()
+    time.sleep(max(after - before, 0) * SETTLING_SECONDS_PER_BYTE)
+
 
 def _seconds(function):
     start = time.perf_counter()

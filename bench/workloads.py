@@ -62,7 +62,9 @@ def _values(size, dtype, with_nans):
     """Standard normal; for integers 20 times its magnitude, and for bool its sign."""
     import cupy
 
-    cupy.get_default_memory_pool().free_all_blocks()  # the peers need room too
+    from bench import timing
+
+    timing.release()  # the peers need room too
     generator = cupy.random.RandomState(0)
     kind = cupy.dtype(dtype).kind
     x = generator.standard_normal(size, "f8" if dtype in ("float64", "complex128") else "f4")
