@@ -196,6 +196,16 @@ def test_the_logarithm_keeps_its_digits_at_every_size_of_term(ours):
     assert_allclose(ours.run(ca.logcumsumexp, x, 1)[:, 1], expected, 4 * np.finfo("f4").eps)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_tiny_terms_keep_their_digits_far_into_a_log_scan(native, dtype, axis):
+    row = np.full(3000, -30, dtype)
+    row[0] = 0
+    got = native.run(ca.logcumsumexp, np.stack([row] * 5, 1 - axis), axis)
+    expected = np.log1p(np.arange(row.size) * math.exp(-30))
+    assert_allclose(got, np.stack([expected] * 5, 1 - axis), 32 * np.finfo(dtype).eps)
+
+
 @pytest.mark.parametrize("dtype", ["f8", "c16"])
 def test_logcumsumexp_agrees_with_pytorch(ours, dtype):
     torch = pytest.importorskip("torch")

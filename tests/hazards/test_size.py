@@ -103,6 +103,17 @@ def test_a_small_view_that_spans_more_than_4_gib(native):
         )
 
 
+def test_an_initial_row_more_than_2_gib_before_the_scan(native):
+    import cupy
+
+    out = cupy.ndarray((2, 2**31 + 64), "u1")[:, :40]
+    values = np.arange(1, 41, dtype="u1").reshape(1, 40)
+    native.call(
+        ca.cumulative_sum, native.array(values), axis=0, dtype="u1", out=out, include_initial=True
+    )
+    assert native.get(native.call(ca.max, out, ())).tolist() == [[0] * 40, *values.tolist()]
+
+
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
 def test_every_family_with_64_bit_indices(native, family, monkeypatch):
     monkeypatch.setattr("cupyx_accel._kernels.parameters._MOST_FOR_32_BITS", 0)
