@@ -35,6 +35,12 @@ def built_in_order(monkeypatch):
     forget_runners()  # they may have been planned under a test's patches
 
 
+@pytest.fixture(params=[0, 2**63], ids=["steady", "general"])
+def each_walk(request, monkeypatch):
+    """Log scans of any length with the steady walk allowed, and without it."""
+    monkeypatch.setattr("cupyx_accel._kernels.tuning.FEWEST_STEADY_LANES", request.param)
+
+
 @pytest.fixture
 def emulator():
     if not HAS_CUPY:

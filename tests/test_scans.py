@@ -66,7 +66,7 @@ def test_a_deep_tree_of_tiles(native, shape, radix, monkeypatch):
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("exclusive", [False, True])
 @pytest.mark.parametrize("level", [0, -1e4, -np.inf, np.inf])
-def test_a_sudden_change_well_into_a_log_scan(native, level, exclusive, dtype):
+def test_a_sudden_change_well_into_a_log_scan(native, each_walk, level, exclusive, dtype):
     changes = [-np.inf, -200, 3, 7, 8, 80, 90, 800, 1e30, np.inf, np.nan]
     x = np.full((len(changes), 3000), level, dtype)
     x[:, 2000] = np.add(changes, level if np.isfinite(level) else 0)
@@ -76,6 +76,11 @@ def test_a_sudden_change_well_into_a_log_scan(native, level, exclusive, dtype):
     if exclusive:
         got, expected = got[:, 1:], expected[:, :-1]
     np.testing.assert_allclose(got, expected, rtol=4 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("shape", [(900, 67, 1), (300, 67, 3), (9, 211, 32)])
+def test_a_log_scan_restarts_at_every_place_in_a_run(native, each_walk, shape):
+    check(native, "logcumsumexp", sample("logcumsumexp", shape, "f4"), 1)
 
 
 @pytest.mark.parametrize("reverse", [False, True])

@@ -198,7 +198,7 @@ def test_the_logarithm_keeps_its_digits_at_every_size_of_term(ours):
 
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_tiny_terms_keep_their_digits_far_into_a_log_scan(native, dtype, axis):
+def test_tiny_terms_keep_their_digits_far_into_a_log_scan(native, each_walk, dtype, axis):
     row = np.full(3000, -30, dtype)
     row[0] = 0
     got = native.run(ca.logcumsumexp, np.stack([row] * 5, 1 - axis), axis)

@@ -15,7 +15,7 @@ from cupyx_accel._kernels.parameters import (
     index_bits,
     rank,
 )
-from cupyx_accel._kernels.source import PACK_BYTES, THREADS, program
+from cupyx_accel._kernels.source import PACK_BYTES, THREADS, WARP_SIZE, program
 from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Axis, ScanLayout, count, merged
@@ -140,6 +140,7 @@ def plan_tiles(
     tile_bytes = shape.height * shape.width * slot_bytes
     lookahead = int(tuning.PREFETCH_SHARE * device.l2_bytes) // tile_bytes
     prefetches = has_tree and not _cuts_many_sectors(columns * slot_bytes)
+    lanes_of_a_scan = length * min(shape.width, WARP_SIZE) // shape.run
     pack = PACK_BYTES // slot_bytes
     loading = _staging(request.a, 0, layout, sequence, shape, pack)
     fields: Field = (
@@ -158,6 +159,7 @@ def plan_tiles(
         radix.bit_length() - 1 if has_tree else 0,
         lookahead if prefetches else 0,
         tuning.LINE_BYTES // request.a.dtype.itemsize,
+        lanes_of_a_scan >= tuning.FEWEST_STEADY_LANES,
     )
     bits = index_bits(layout.origin, sequence + layout.inner)
     parameters = encode(fields, bits)

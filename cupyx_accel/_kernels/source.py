@@ -7,6 +7,7 @@ from pathlib import Path
 from cupyx_accel._model.program import Program
 
 THREADS = 256  # kThreads in bits.cuh
+WARP_SIZE = 32
 PACK_BYTES = 16
 
 _ROOT = Path(__file__).parent / "cuda"

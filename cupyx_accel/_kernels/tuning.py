@@ -65,6 +65,9 @@ SHORTEST_RUN = 9
 # Elements that it folds at once, and by how much its walk is unrolled.
 RUN_BATCH, RUN_UNROLL = 11, 3
 HEAVY_RUN_BATCH, HEAVY_RUN_UNROLL = 3, 1
+# A warp that holds a restart takes the general walk, and a steady one could only add to that. So
+# scans walk steadily only if they span this many lanes.
+FEWEST_STEADY_LANES = 96
 # Strips leave more of the multiprocessor's memory to L1, which their unaligned loads pass through.
 ROW_RESIDENT_BLOCKS = 6
 STRIP_RESIDENT_BLOCKS = 5

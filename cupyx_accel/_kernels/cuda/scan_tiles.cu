@@ -35,6 +35,7 @@ class ScanTiles {
     i64 radix_log2;  // of the tree of tiles, or 0 if no scan leaves its tile
     i64 lookahead;   // in tiles
     i64 prefetch_spacing;
+    i64 tries_steady_walk;
   };
 
   static void run(const Memory& memory, const Parameters& p) {
@@ -75,7 +76,7 @@ class ScanTiles {
       if (begin < starts.first) prefix = Op::combine(carried, prefix);
     }
 
-    run.walk(prefix, total, restart, p.period.value);
+    run.walk(prefix, total, restart, p.period.value, p.tries_steady_walk);
     tile.store_to(static_cast<Output*>(memory.output), p.storing);
   }
 
@@ -187,9 +188,11 @@ class ScanTiles {
     }
 
     // The scan restarts at element `restart`, and every `period` elements from there.
-    void walk(State prefix, State total, int restart, int period) const {
+    void walk(State prefix, State total, int restart, int period, bool tries_steady) const {
       if constexpr (Op::kHasSteadyForm) {
-        if (restart >= size && Op::stays_steady(prefix, total)) return walk_steadily(prefix);
+        if (tries_steady && restart >= size && Op::stays_steady(prefix, total)) {
+          return walk_steadily(prefix);
+        }
       }
       Walk<Task, Exclusive> walk;
       walk.start_from(prefix);
