@@ -1,4 +1,4 @@
-"""Arithmetic that the host and Dask share, in NumPy's names, which CuPy arrays answer to too."""
+"""Arithmetic that back ends and Dask share, in NumPy's names, which CuPy arrays answer to too."""
 
 import math
 from typing import Any

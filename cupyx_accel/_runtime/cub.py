@@ -8,6 +8,7 @@ from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._runtime import libraries
 
 
+@functools.cache
 def algorithms() -> Any:
     """Those that are compiled into CuPy."""
     try:
