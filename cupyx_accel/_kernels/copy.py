@@ -1,8 +1,8 @@
 """The planner of copy.cu."""
 
 from cupyx_accel._kernels.integers import ceil_div
-from cupyx_accel._kernels.parameters import axes_field, encode, index_bits, rank
-from cupyx_accel._kernels.source import THREADS, program
+from cupyx_accel._kernels.parameters import Field, axes_field, index_bits, rank
+from cupyx_accel._kernels.source import THREADS, kernel_launch
 from cupyx_accel._kernels.types import cuda_type, instantiate
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Offsets, elementwise_layout
@@ -16,15 +16,10 @@ def _plan(
 ) -> Launch:
     axes = elementwise_layout(source, target)
     bits = index_bits(Offsets(), axes)
-    parameters = encode((axes_field(axes), target.size, float(value)), bits)
+    fields: Field = axes_field(axes), target.size, float(value)
     kernel = instantiate("Copy", source_type, target.dtype, rank(axes), divides)
-    return Launch(
-        strategy="copy",
-        program=program("copy.cu", kernel, index_bits=bits, parameter_bytes=len(parameters)),
-        blocks=ceil_div(target.size, THREADS * _PER_THREAD),
-        threads=THREADS,
-        parameters=parameters,
-    )
+    blocks = ceil_div(target.size, THREADS * _PER_THREAD)
+    return kernel_launch("copy", "copy.cu", kernel, fields, bits=bits, blocks=blocks)
 
 
 def plan_copy(source: ArraySpec, target: ArraySpec, divisor: int = 1) -> Launch:

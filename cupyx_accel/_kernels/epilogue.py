@@ -3,15 +3,8 @@
 import numpy as np
 
 from cupyx_accel._kernels.integers import ceil_div
-from cupyx_accel._kernels.parameters import (
-    Field,
-    axes_field,
-    encode,
-    index_bits,
-    rank,
-    scalar_field,
-)
-from cupyx_accel._kernels.source import PACK_BYTES, THREADS, program
+from cupyx_accel._kernels.parameters import Field, axes_field, index_bits, rank, scalar_field
+from cupyx_accel._kernels.source import PACK_BYTES, THREADS, kernel_launch
 from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec
@@ -52,16 +45,10 @@ def plan_epilogue(
     number = dtypes.arithmetic(request.dtype)
     factors = [scalar_field(np.array(factor, number).flat[0]) for factor in (work.alpha, work.beta)]
     fields: Field = axes_field(packs), count(packs), fastest.step.companion, factors
-    parameters = encode(fields, bits)
     types = product.dtype, "void" if addend is None else addend.dtype, request.dtype, target.dtype
     scales = bool(work.alpha != 1 or work.beta not in (0, 1))
     kernel = instantiate(
         "Epilogue", *types, _ACTIVATIONS[work.activation], scales, rank(packs), size, loads
     )
-    return Launch(
-        strategy=f"one pass for {work}",
-        program=program("epilogue.cu", kernel, index_bits=bits, parameter_bytes=len(parameters)),
-        blocks=ceil_div(count(packs), THREADS * loads),
-        threads=THREADS,
-        parameters=parameters,
-    )
+    strategy, blocks = f"one pass for {work}", ceil_div(count(packs), THREADS * loads)
+    return kernel_launch(strategy, "epilogue.cu", kernel, fields, bits=bits, blocks=blocks)

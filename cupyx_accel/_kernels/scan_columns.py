@@ -3,8 +3,8 @@
 from cupyx_accel._kernels import tuning
 from cupyx_accel._kernels.integers import ceil_div
 from cupyx_accel._kernels.operators import Task
-from cupyx_accel._kernels.parameters import Field, axes_field, encode, index_bits, rank
-from cupyx_accel._kernels.source import THREADS, program
+from cupyx_accel._kernels.parameters import Field, axes_field, index_bits, rank
+from cupyx_accel._kernels.source import THREADS, kernel_launch
 from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model.layout import Axis, ScanLayout, count, merged
 from cupyx_accel._model.program import Device, Launch
@@ -30,23 +30,17 @@ def plan_columns(request: Scan, layout: ScanLayout, task: Task) -> Launch:
     per_thread = tuning.HEAVY_WALK_COLUMNS if is_bulky else tuning.WALK_COLUMNS
     bits = index_bits(layout.origin, columns + layout.scanned)
     fields: Field = layout.origin, axes_field(columns), count(columns), along.step, along.extent
-    parameters = encode(fields, bits)
     kernel = instantiate(
         "ScanColumns", task.type, request.exclusive, rank(columns), per_thread, loads
     )
-    return Launch(
-        strategy=f"columns, {per_thread} whole scans for each thread",
-        program=program(
-            "scan_columns.cu",
-            kernel,
-            index_bits=bits,
-            parameter_bytes=len(parameters),
-            includes=task.op.includes,
-            resident_blocks=tuning.WIDE_RESIDENT_BLOCKS
-            if task.op.is_heavy
-            else tuning.RESIDENT_BLOCKS,
-        ),
+    resident = tuning.WIDE_RESIDENT_BLOCKS if task.op.is_heavy else tuning.RESIDENT_BLOCKS
+    return kernel_launch(
+        f"columns, {per_thread} whole scans for each thread",
+        "scan_columns.cu",
+        kernel,
+        fields,
+        bits=bits,
         blocks=ceil_div(count(columns), THREADS * per_thread) if request.a.size else 0,
-        threads=THREADS,
-        parameters=parameters,
+        task=task,
+        resident_blocks=resident,
     )

@@ -1,5 +1,6 @@
 """The planner of scan_tiles.cu."""
 
+import dataclasses
 import math
 from typing import NamedTuple
 
@@ -11,11 +12,10 @@ from cupyx_accel._kernels.parameters import (
     Field,
     SmallDivisor,
     axes_field,
-    encode,
     index_bits,
     rank,
 )
-from cupyx_accel._kernels.source import PACK_BYTES, THREADS, WARP_SIZE, program
+from cupyx_accel._kernels.source import PACK_BYTES, THREADS, WARP_SIZE, kernel_launch
 from cupyx_accel._kernels.types import instantiate
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Axis, ScanLayout, count, merged
@@ -161,8 +161,6 @@ def plan_tiles(
         tuning.LINE_BYTES // request.a.dtype.itemsize,
         lanes_of_a_scan >= tuning.FEWEST_STEADY_LANES,
     )
-    bits = index_bits(layout.origin, sequence + layout.inner)
-    parameters = encode(fields, bits)
     batch, unroll = tuning.RUN_BATCH, tuning.RUN_UNROLL
     resident = tuning.STRIP_RESIDENT_BLOCKS if layout.inner else tuning.ROW_RESIDENT_BLOCKS
     if task.op.is_heavy:
@@ -180,19 +178,15 @@ def plan_tiles(
     )
     load_bytes = (pack if loading[0] else 1) * request.a.dtype.itemsize
     strategy = f"tiles of {shape.height} by {shape.width}, {load_bytes}-byte loads"
-    return Launch(
-        strategy=strategy + (f", joined by a tree of radix {radix}" if has_tree else ""),
-        program=program(
-            "scan_tiles.cu",
-            kernel,
-            index_bits=bits,
-            parameter_bytes=len(parameters),
-            includes=task.op.includes,
-            checks=task.checks,
-            resident_blocks=resident,
-        ),
+    launch = kernel_launch(
+        strategy + (f", joined by a tree of radix {radix}" if has_tree else ""),
+        "scan_tiles.cu",
+        kernel,
+        fields,
+        bits=index_bits(layout.origin, sequence + layout.inner),
         blocks=tiles * strips,
-        threads=THREADS,
-        parameters=parameters,
-        zeroed_bytes=_TICKET_BYTES + nodes * node_bytes if has_tree else 0,
+        task=task,
+        resident_blocks=resident,
     )
+    tree_bytes = _TICKET_BYTES + nodes * node_bytes if has_tree else 0
+    return dataclasses.replace(launch, zeroed_bytes=tree_bytes)

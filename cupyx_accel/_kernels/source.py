@@ -1,10 +1,12 @@
-"""The few lines of source that instantiate a kernel from the files in cuda/."""
+"""A launch of a kernel in cuda/, with the few lines of source that instantiate it."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from cupyx_accel._model.program import Program
+from cupyx_accel._kernels.operators import Task
+from cupyx_accel._kernels.parameters import Field, encode
+from cupyx_accel._model.program import Launch, Program
 
 THREADS = 256  # kThreads in bits.cuh
 WARP_SIZE = 32
@@ -19,32 +21,36 @@ def headers() -> Mapping[str, str]:
     return {path.relative_to(_ROOT).as_posix(): path.read_text("utf-8") for path in paths}
 
 
-def program(
+def kernel_launch(
+    strategy: str,
     file: str,
     kernel: str,
+    fields: Field,
     *,
-    index_bits: int,
-    parameter_bytes: int,
-    includes: Iterable[str] = (),
-    checks: Iterable[str] = (),
+    bits: int,
+    blocks: int,
+    task: Task | None = None,
     resident_blocks: int = 1,
-) -> Program:
-    """`kernel` is a struct in `file` with `Parameters` and `run`.
+) -> Launch:
+    """`kernel` is a struct in `file` with `run`, and `Parameters` made of `fields`.
 
-    The compiler must leave registers for `resident_blocks` on a multiprocessor. `checks` are what
-    the planner assumed about C++ types; a wrong one stops the compilation.
+    Its `Index` has so many `bits`. The compiler must leave registers for `resident_blocks` on a
+    multiprocessor, and stops if the planner assumed a wrong size for a C++ type.
     """
+    parameters = encode(fields, bits)
+    includes, checks = (task.op.includes, task.checks) if task else ((), ())
     name = Path(file).stem
     lines = [
-        f"#define ACCEL_INDEX i{index_bits}",
+        f"#define ACCEL_INDEX i{bits}",
         *(f'#include "{include}"' for include in (file, *includes)),
         "using namespace accel;",
         f"using Kernel = {kernel};",
-        f"static_assert(sizeof(Kernel::Parameters) == {parameter_bytes});",
+        f"static_assert(sizeof(Kernel::Parameters) == {len(parameters)});",
         *(f"static_assert({check});" for check in checks),
         f'extern "C" __global__ void __launch_bounds__({THREADS}, resident({resident_blocks}))',
         f"{name}(const Memory memory, const Kernel::Parameters parameters) {{",
         "  Kernel::run(memory, parameters);",
         "}",
     ]
-    return Program(name, "\n".join(lines) + "\n", headers)
+    program = Program(name, "\n".join(lines) + "\n", headers)
+    return Launch(strategy, program, blocks, THREADS, parameters)

@@ -1,6 +1,6 @@
 """What both reduction planners share: splitting long reductions, and the `Tiling` struct."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,10 @@ from cupyx_accel._kernels.parameters import (
     Divisor,
     Field,
     axes_field,
-    encode,
     index_bits,
     scalar_field,
 )
-from cupyx_accel._kernels.source import THREADS, program
+from cupyx_accel._kernels.source import THREADS, kernel_launch
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.layout import ReductionLayout, count
 from cupyx_accel._model.program import Device, Launch
@@ -107,24 +106,21 @@ class Problem:
             (splits, Divisor(radix), members, groups),
         )
         bits = index_bits(layout.origin, layout.kept + layout.reduced)
-        parameters = encode((tiling, fields), bits)
         resident = tuning.RESIDENT_BLOCKS if bits == 32 else tuning.RESIDENT_BLOCKS_WITH_64_BITS
         if self.task.op.state_bytes > tuning.WIDE_STATE_BYTES:
             resident = tuning.WIDE_RESIDENT_BLOCKS
-        return Launch(
-            strategy=strategy + (f", in {splits} splits" if splits > 1 else ""),
-            program=program(
-                file,
-                kernel,
-                index_bits=bits,
-                parameter_bytes=len(parameters),
-                includes=self.task.op.includes,
-                checks=self.task.checks,
-                resident_blocks=resident,
-            ),
+        launch = kernel_launch(
+            strategy + (f", in {splits} splits" if splits > 1 else ""),
+            file,
+            kernel,
+            (tiling, fields),
+            bits=bits,
             blocks=tiles * splits,
-            threads=THREADS,
-            parameters=parameters,
+            task=self.task,
+            resident_blocks=resident,
+        )
+        return replace(
+            launch,
             scratch_bytes=tiles * members * width * self.task.op.state_bytes,
             zeroed_bytes=tiles * groups * _COUNTER_BYTES,
             restores_zeros=True,
