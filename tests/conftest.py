@@ -38,7 +38,7 @@ def built_in_order(monkeypatch):
 @pytest.fixture(params=[0, 2**63], ids=["steady", "general"])
 def each_walk(request, monkeypatch):
     """Log scans of any length with the steady walk allowed, and without it."""
-    monkeypatch.setattr("cupyx_accel._kernels.tuning.FEWEST_STEADY_LANES", request.param)
+    monkeypatch.setattr("cupyx_accel._kernels.common.tuning.MIN_STEADY_LANES", request.param)
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ import cupyx_accel
 
 PACKAGE = Path(cupyx_accel.__file__).parent
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
-LAYERS = ["_model", "_runtime", "_kernels", "_backends", "_dispatch", "_api", "_overrides", "_cli"]
-PURE = {"_model", "_kernels"}
+LAYERS = ["_model", "_ops", "_runtime", "_kernels", "_backends", "_dispatch", "_dask", "_api"]
+LAYERS += ["_overrides", "_cli"]
+PURE = {"_model", "_ops", "_kernels"}
 
 
 def imports(module):
@@ -49,9 +50,7 @@ def test_no_modules_import_each_other_even_from_within_functions():
         }
         for module in MODULES
     }
-    assert ("cupyx_accel", "_api", "dask_arrays", "scans") in graph[
-        "cupyx_accel", "_api", "scan_call"
-    ]
+    assert ("cupyx_accel", "_dask") in graph["cupyx_accel", "_api", "call"]
     graphlib.TopologicalSorter(graph).prepare()
 
 

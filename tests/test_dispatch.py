@@ -10,6 +10,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._backends.base import Installation, Plan
 from cupyx_accel._backends.registry import BACKENDS
+from cupyx_accel._model.requests.reduce import ReduceRequest
 from tests import commands
 
 BUILT_IN = [
@@ -146,7 +147,9 @@ def test_a_failure_while_running_is_not_hidden(emulator, monkeypatch):
     def fail(*arrays):
         raise RuntimeError("the library broke")
 
-    monkeypatch.setattr(BACKENDS["cub_device"], "plan", lambda request: Plan("", lambda: fail))
+    monkeypatch.setitem(
+        BACKENDS["cub_device"].planners, ReduceRequest, lambda _: Plan("", lambda: fail)
+    )
     with ca.accelerators("cub_device"), pytest.raises(RuntimeError, match="the library broke"):
         ca.sum(emulator.to_device([1.0]))
 

@@ -200,12 +200,11 @@ def test_a_scan_is_computed_in_the_dtype_of_out(native, tally):
 
 
 @pytest.mark.parametrize("name", ["sum", "cumsum"])
-def test_new_results_are_in_c_order_and_out_is_left_as_it_is(emulator, tally, monkeypatch, name):
-    monkeypatch.setattr(cupy.ndarray, "copy", lambda x: emulator.to_device(emulator.to_host(x)))
+def test_new_results_are_in_c_order_and_out_is_left_as_it_is(emulator, tally, name):
     values = sample(name, (3, 4, 5), "f4")
     x = emulator.to_device(values).T
     result = getattr(cupy, name)(x, axis=1)
-    assert result.flags.c_contiguous
+    assert (result.flags.c_contiguous, emulator.launches) == (True, 1)
     assert_right(name, emulator.to_host(result), values.T, 1)
     out = cupy.ndarray(result.shape, "f4", order="F")
     assert getattr(cupy, name)(x, axis=1, out=out) is out

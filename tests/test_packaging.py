@@ -67,7 +67,7 @@ def test_an_installation_is_complete_and_works(tmp_path, source, requirement):
     succeed(python(*PIP_INSTALL, "--target", site, requirement(source), cwd=tmp_path))
 
     assert shipped_files(site) == expected
-    assert {"cupyx_accel/py.typed", "cupyx_accel/_kernels/cuda/scan_tiles.cu"} <= expected
+    assert {"cupyx_accel/py.typed", "cupyx_accel/_kernels/scan/tiles.cu"} <= expected
     [installed] = importlib.metadata.distributions(path=[str(site)])
     assert [each for each in installed.requires if "extra ==" not in each] == ["numpy>=2.0"]
     assert installed.metadata["Requires-Python"] == ">=3.10"

@@ -1,6 +1,7 @@
 """Promises about native plans for an H100, checked without running them."""
 
 import functools
+import re
 
 import numpy as np
 import pytest
@@ -89,7 +90,7 @@ def test_nvrtc_compiles_every_family(plan, emulator, monkeypatch, architecture):
 
     programs = {launch.program for launch in launches}
     files = {name for name in launches[0].program.headers() if name.endswith(".cu")}
-    assert {f"{program.name}.cu" for program in programs} == files
+    assert {re.search(r'include "(.*)"', program.source)[1] for program in programs} == files
     for program in programs:
         assert compiler.compile_program(program, architecture).startswith(b"\x7fELF")
 

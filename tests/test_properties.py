@@ -1,5 +1,6 @@
 """Drawn layouts: normalisation keeps every element's place, and the kernels get it right."""
 
+import dataclasses
 import itertools
 import math
 
@@ -9,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cupyx_accel as ca
-from cupyx_accel._kernels.parameters import Divisor, encode
-from cupyx_accel._model import operators
+from cupyx_accel._api.bind_reduction import bind_reduction
+from cupyx_accel._api.bind_scan import bind_scan
+from cupyx_accel._dispatch.planning import request_of
+from cupyx_accel._kernels.common import parameters
 from cupyx_accel._model.arrays import ArraySpec
-from cupyx_accel._model.layout import Offsets, reduction_layout, scan_layout
-from cupyx_accel._model.requests import Reduction, Scan
+from cupyx_accel._model.layout import advanced, reduce_layout, scan_layout
 
 INT64 = np.dtype("i8")
 
@@ -25,50 +27,50 @@ def specs(draw):
     return ArraySpec(tuple(shape), tuple(8 * draw(steps) for _ in shape), INT64)
 
 
-def request(kind, operator, a, axes, **options):
-    fields = {"element_dtype": INT64, "result_dtypes": (INT64,), **options}
-    return kind(function="", operator=operator, a=a, axes=tuple(axes), **fields)
+def request(call, a, axes, **options):
+    fields = {"inputs": (a,), "shape": a.shape, "axes": tuple(axes), **options}
+    return dataclasses.replace(request_of(call[0]), **fields)
 
 
 def walk(origin, axes):
     for index in itertools.product(*(range(axis.extent) for axis in axes)):
         at = origin
         for i, axis in zip(index, axes, strict=True):
-            at = at.plus(axis.step.times(i))
+            at = advanced(at, axis.strides, i)
         yield at
 
 
 @given(specs(), st.data())
 def test_a_reduction_layout_visits_each_element_once(a, data):
     axes = sorted(data.draw(st.sets(st.integers(0, a.ndim - 1))))
-    reduction = request(Reduction, operators.ARGMAX, a, axes, keepdims=True)
+    reduction = request(bind_reduction("argmax", [1]), a, axes, keepdims=True)
     target = reduction.new_result(INT64)
-    origin, kept, reduced = reduction_layout(reduction, target)
+    _, origin, kept, reduced = reduce_layout(reduction, [target])
 
     lengths = [a.shape[axis] for axis in axes]
     expected = [
-        Offsets(
-            np.dot(index, a.steps),
-            np.dot(index, target.steps),
-            position=np.ravel_multi_index([index[axis] for axis in axes], lengths) if axes else 0,
+        (
+            np.dot(index, a.element_strides),
+            np.dot(index, target.element_strides),
+            np.ravel_multi_index([index[axis] for axis in axes], lengths) if axes else 0,
         )
         for index in np.ndindex(a.shape)
     ]
     assert sorted(walk(origin, kept + reduced)) == sorted(expected)
     for group in (kept, reduced):
-        assert all(axis.extent > 1 and axis.step.input >= 0 for axis in group)
-        assert all(slow.pace >= fast.pace for slow, fast in itertools.pairwise(group))
+        assert all(axis.extent > 1 and axis.strides[0] >= 0 for axis in group)
+        assert all(a.abs_stride(0) >= b.abs_stride(0) for a, b in itertools.pairwise(group))
 
 
 @given(specs(), st.booleans(), st.data())
 def test_a_scan_layout_keeps_each_scan_in_order(a, reverse, data):
     axis = data.draw(st.integers(0, a.ndim - 1))
-    scan = request(Scan, operators.SUM, a, [axis], reverse=reverse)
+    scan = request(bind_scan("cumsum", [1]), a, [axis], reverse=reverse)
     target = scan.new_result(INT64)
-    origin, outer, scanned, inner = scan_layout(scan, target)
+    _, origin, outer, scanned, inner = scan_layout(scan, [target])
 
     places = np.stack(
-        [np.tensordot(each.steps, np.indices(a.shape), 1) for each in (a, target)], -1
+        [np.tensordot(each.element_strides, np.indices(a.shape), 1) for each in (a, target)], -1
     )
     lines = np.moveaxis(places, axis, -2).reshape(-1, a.shape[axis], 2)[:, :: -1 if reverse else 1]
     found = [[list(at[:2]) for at in walk(start, scanned)] for start in walk(origin, outer + inner)]
@@ -79,7 +81,7 @@ def test_a_scan_layout_keeps_each_scan_in_order(a, reverse, data):
 def test_division_by_multiplication(bits, data):
     numbers = st.integers(1, 2 ** (bits - 1) - 1)
     divisor, near = data.draw(numbers), data.draw(numbers)
-    _, multiplier, shift = np.frombuffer(encode(Divisor(divisor), bits), "u8").tolist()
+    _, multiplier, shift = np.array(parameters.divisor(divisor, bits)).view("u8").tolist()
     multiple = near - near % divisor
     for n in (near, multiple, max(multiple - 1, 0), 2 ** (bits - 1) - 1):
         assert ((n * multiplier >> bits) + n) >> shift == n // divisor

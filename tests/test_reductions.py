@@ -103,7 +103,7 @@ def test_channels_of_images(machine, shape):
 
 @pytest.mark.parametrize(("shape", "axis"), [((1_200_001,), None), ((70_001, 128), 0)])
 def test_splits_merged_in_several_levels(native, shape, axis, monkeypatch):
-    monkeypatch.setattr("cupyx_accel._kernels.tuning.MERGE_LOADS", 2)
+    monkeypatch.setattr("cupyx_accel._kernels.common.tuning.MERGE_LOADS", 2)
     check(native, "sum", sample("sum", shape, "i4"), axis)
 
 

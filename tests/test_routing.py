@@ -9,7 +9,7 @@ import cupyx_accel as ca
 from cupyx_accel._backends.base import Installation
 from cupyx_accel._backends.cutensor.stages import plan_stages
 from cupyx_accel._backends.registry import BACKENDS
-from cupyx_accel._model.layout import Axis, Offsets, count
+from cupyx_accel._model.layout import Axis, count
 from tests.layouts import VIEWS
 from tests.unbacked import unbacked
 
@@ -80,7 +80,7 @@ def test_cutensors_stages_add_every_element_once(axes):
     expected = x.sum(axes)
     output_steps = iter(stride // 8 for stride in np.atleast_1d(expected).strides)
     every = [
-        Axis(n, Offsets(x.strides[i] // 8, 0 if i in axes else next(output_steps)))
+        Axis(n, (x.strides[i] // 8, 0 if i in axes else next(output_steps)))
         for i, n in enumerate(x.shape)
     ]
     kept, reduced = (
@@ -88,7 +88,7 @@ def test_cutensors_stages_add_every_element_once(axes):
     )
 
     def view(buffer, walk, operand):
-        strides = [8 * axis.step[operand] for axis in walk]
+        strides = [8 * axis.strides[operand] for axis in walk]
         return np.ndarray([axis.extent for axis in walk], "i8", buffer, 0, strides)
 
     source = x.reshape(-1)

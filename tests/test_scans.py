@@ -59,7 +59,7 @@ def test_views(machine, view, axis):
 @pytest.mark.parametrize("shape", [(400_003,), (5, 90_001), (9001, 70), (3, 7001, 12)])
 @pytest.mark.parametrize("radix", [2, 4])
 def test_a_deep_tree_of_tiles(native, shape, radix, monkeypatch):
-    monkeypatch.setattr("cupyx_accel._kernels.tuning.MOST_RADIX", radix)
+    monkeypatch.setattr("cupyx_accel._kernels.common.tuning.MAX_RADIX", radix)
     check(native, "cumsum", sample("cumsum", shape, "i8"), int(np.argmax(shape)))
 
 

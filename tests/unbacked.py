@@ -1,7 +1,6 @@
 """CuPy arrays of any size with no memory behind them: enough to plan, never to run."""
 
 import cupyx_accel as ca
-from cupyx_accel._backends import kernel_runners
 from cupyx_accel._dispatch.plans import forget_runners
 
 
@@ -22,8 +21,8 @@ def launches_of(monkeypatch, call, backend="native"):
 
     forget_runners()
     with monkeypatch.context() as patch, ca.accelerators(backend, strict=True):
-        for module in (kernel_runners.__name__, "cupyx_accel._backends.product_runners"):
-            patch.setattr(f"{module}.launcher", record)
+        for module in ("_runtime.schedules", "_backends.kernel_plans", "_backends.matmul_plans"):
+            patch.setattr(f"cupyx_accel.{module}.launcher", record)
         call()
     forget_runners()
     return launches

@@ -1,1 +1,1 @@
-"""The public signatures: they check their arguments and make a request."""
+"""The public signatures: each binds its arguments to a key, from which a request is made."""

@@ -9,7 +9,6 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.dtypes import DType
-from cupyx_accel._model.operators import Operator, Typing
 from cupyx_accel._model.warn import warn_caller
 
 Axes: TypeAlias = int | tuple[int, ...] | None
@@ -33,15 +32,13 @@ def resolve_axes(axis: Axes, ndim: int, scalar_has_axis: bool = True) -> tuple[i
     """Most of NumPy lets a 0-d array pass for 1-d when `axis` is 0 or -1."""
     if axis is None or (ndim == 0 and scalar_has_axis and axis in (0, -1)):
         return tuple(range(ndim))
+    if type(axis) is int and -ndim <= axis < ndim:
+        return (axis % ndim,)
     return tuple(sorted(normalize_axis_tuple(axis, ndim, "axis")))
 
 
-def resolve_dtypes(
-    rule: Operator, given: DType, requested: DType | None, out: ArraySpec | None
-) -> Typing:
-    typing = rule.typing(given, requested, None if out is None else out.dtype)
-    casts = [(given, typing.element)] + ([] if out is None else [(typing.results[0], out.dtype)])
-    if any(dtypes.drops_imaginary_part(source, target) for source, target in casts):
+def warn_of_casts(given: DType, element: DType, result: DType, out: ArraySpec | None) -> None:
+    drops = dtypes.drops_imaginary_part
+    if drops(given, element) or (out is not None and drops(result, out.dtype)):
         message = "Casting complex values to real discards the imaginary part"
         warn_caller(message, np.exceptions.ComplexWarning)
-    return typing

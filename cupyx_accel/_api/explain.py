@@ -1,11 +1,15 @@
 """`explain`: the dispatcher's own decision for a call, without the call."""
 
-import dataclasses
+import inspect
 from collections.abc import Callable
 from typing import Any
 
-from cupyx_accel._dispatch.choice import Explanation
-from cupyx_accel._dispatch.priority import current_priority, using
+import numpy as np
+
+from cupyx_accel._api.call import BINDERS
+from cupyx_accel._dispatch.choice import Explanation, choose
+from cupyx_accel._dispatch.operands import cast_scalars, is_dask_array, lazy_data
+from cupyx_accel._dispatch.planning import request_of
 
 
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
@@ -14,10 +18,31 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     None of our kernels is compiled, but `cudnn` builds its graph and `onednn` its primitive to find
     out whether they can take the call.
     """
-    module = getattr(function, "__module__", None) or ""
-    if not module.startswith(f"{__package__}.") or function is explain:
+    binder = BINDERS.get(function) if inspect.isfunction(function) else None
+    if binder is None:
         raise TypeError(f"function must be an array function of cupyx_accel, not {function!r}")
-    with using(dataclasses.replace(current_priority(), rehearsal=True)):
-        explanation = function(*args, **kwargs)
-    assert isinstance(explanation, Explanation)
-    return explanation
+    arguments = inspect.signature(function).bind(*args, **kwargs)
+    arguments.apply_defaults()
+    (_, first), *others = arguments.arguments.items()
+    keywords = dict(others)
+    if not is_dask_array(first):
+        first, keywords = _uncomputed(first), {name: _uncomputed(v) for name, v in others}
+
+    key, _, operands = binder(function.__name__, first, **keywords)
+    request = request_of(key)
+    cast_scalars(operands[len(operands) - len(request.scalars) :], request.scalars)
+    if not is_dask_array(operands[1]):
+        return choose(request, key[0]).explanation
+    from cupyx_accel._dask import explain_chunks
+
+    return explain_chunks(request, operands[1:])
+
+
+def _uncomputed(value: Any) -> Any:
+    """Return a stand-in for a lazy `DataArray`, which the call itself would compute whole."""
+    lazy = lazy_data(value)
+    if lazy is None:
+        return value
+    # Of CuPy chunks this raises, as the call would.
+    dtype = np.asarray(lazy._meta).dtype
+    return np.broadcast_to(np.zeros((), dtype), lazy.shape)

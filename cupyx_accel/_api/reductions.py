@@ -4,12 +4,14 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from cupyx_accel._api.arguments import NO_VALUE, Axes
+from cupyx_accel._api.arguments import Axes
+from cupyx_accel._api.bind_reduction import bind_reduction as bind
+from cupyx_accel._api.call import bound_by, run
 from cupyx_accel._api.nan_positions import checked_positions
-from cupyx_accel._api.reduce_call import reduce
 from cupyx_accel._model.arrays import Array
 
 
+@bound_by(bind)
 def sum(
     a: Any,
     axis: Axes = None,
@@ -20,9 +22,10 @@ def sum(
     where: Any = True,
 ) -> Any:
     """The sum over the axes. Half types accumulate in float32 or wider."""
-    return reduce("sum", a, axis, dtype, out, keepdims, initial, where)
+    return run(bind("sum", a, axis, dtype, out, keepdims, initial, where))
 
 
+@bound_by(bind)
 def prod(
     a: Any,
     axis: Axes = None,
@@ -33,9 +36,10 @@ def prod(
     where: Any = True,
 ) -> Any:
     """The product over the axes."""
-    return reduce("prod", a, axis, dtype, out, keepdims, initial, where)
+    return run(bind("prod", a, axis, dtype, out, keepdims, initial, where))
 
 
+@bound_by(bind)
 def min(
     a: Any,
     axis: Axes = None,
@@ -45,9 +49,10 @@ def min(
     where: Any = True,
 ) -> Any:
     """The least element, or NaN if there is one."""
-    return reduce("min", a, axis, None, out, keepdims, initial, where)
+    return run(bind("min", a, axis, out=out, keepdims=keepdims, initial=initial, where=where))
 
 
+@bound_by(bind)
 def max(
     a: Any,
     axis: Axes = None,
@@ -57,23 +62,26 @@ def max(
     where: Any = True,
 ) -> Any:
     """The greatest element, or NaN if there is one."""
-    return reduce("max", a, axis, None, out, keepdims, initial, where)
+    return run(bind("max", a, axis, out=out, keepdims=keepdims, initial=initial, where=where))
 
 
+@bound_by(bind)
 def argmin(
     a: Any, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Any:
     """The index of the first least element, or of the first NaN."""
-    return reduce("argmin", a, axis, None, out, keepdims)
+    return run(bind("argmin", a, axis, out=out, keepdims=keepdims))
 
 
+@bound_by(bind)
 def argmax(
     a: Any, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Any:
     """The index of the first greatest element, or of the first NaN."""
-    return reduce("argmax", a, axis, None, out, keepdims)
+    return run(bind("argmax", a, axis, out=out, keepdims=keepdims))
 
 
+@bound_by(bind)
 def mean(
     a: Any,
     axis: Axes = None,
@@ -84,9 +92,10 @@ def mean(
     where: Any = True,
 ) -> Any:
     """The mean over the axes."""
-    return reduce("mean", a, axis, dtype, out, keepdims, None, where)
+    return run(bind("mean", a, axis, dtype, out, keepdims, where=where))
 
 
+@bound_by(bind)
 def var(
     a: Any,
     axis: Axes = None,
@@ -100,11 +109,22 @@ def var(
     correction: float | None = None,
 ) -> Any:
     """The variance over the axes."""
-    if correction is not None:
-        ddof = _corrected(ddof, correction)
-    return reduce("var", a, axis, dtype, out, keepdims, None, where, mean, ddof)
+    call = bind(
+        "var",
+        a,
+        axis,
+        dtype,
+        out,
+        keepdims,
+        where=where,
+        ddof=ddof,
+        correction=correction,
+        mean=mean,
+    )
+    return run(call)
 
 
+@bound_by(bind)
 def std(
     a: Any,
     axis: Axes = None,
@@ -118,16 +138,28 @@ def std(
     correction: float | None = None,
 ) -> Any:
     """The standard deviation over the axes."""
-    if correction is not None:
-        ddof = _corrected(ddof, correction)
-    return reduce("std", a, axis, dtype, out, keepdims, None, where, mean, ddof)
+    call = bind(
+        "std",
+        a,
+        axis,
+        dtype,
+        out,
+        keepdims,
+        where=where,
+        ddof=ddof,
+        correction=correction,
+        mean=mean,
+    )
+    return run(call)
 
 
+@bound_by(bind)
 def ptp(a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Any:
     """The greatest element less the least."""
-    return reduce("ptp", a, axis, None, out, keepdims)
+    return run(bind("ptp", a, axis, out=out, keepdims=keepdims))
 
 
+@bound_by(bind)
 def any(
     a: Any,
     axis: Axes = None,
@@ -137,9 +169,10 @@ def any(
     where: Any = True,
 ) -> Any:
     """Whether some element is nonzero."""
-    return reduce("any", a, axis, None, out, keepdims, None, where)
+    return run(bind("any", a, axis, out=out, keepdims=keepdims, where=where))
 
 
+@bound_by(bind)
 def all(
     a: Any,
     axis: Axes = None,
@@ -149,14 +182,16 @@ def all(
     where: Any = True,
 ) -> Any:
     """Whether every element is nonzero."""
-    return reduce("all", a, axis, None, out, keepdims, None, where)
+    return run(bind("all", a, axis, out=out, keepdims=keepdims, where=where))
 
 
+@bound_by(bind)
 def count_nonzero(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
     """How many elements are nonzero."""
-    return reduce("count_nonzero", a, axis, None, None, keepdims)
+    return run(bind("count_nonzero", a, axis, keepdims=keepdims))
 
 
+@bound_by(bind)
 def logsumexp(
     a: Any, axis: Axes = None, b: Any = None, keepdims: bool = False, return_sign: bool = False
 ) -> Any:
@@ -164,14 +199,16 @@ def logsumexp(
 
     With `return_sign`, a pair: the logarithm of the sum's magnitude, and its sign.
     """
-    return reduce("logsumexp", a, axis, None, None, keepdims, None, True, b, 0, bool(return_sign))
+    return run(bind("logsumexp", a, axis, keepdims=keepdims, b=b, return_sign=return_sign))
 
 
+@bound_by(bind)
 def minmax(a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
     """`(min(a), max(a))` from one read of the data."""
-    return reduce("minmax", a, axis, None, None, keepdims)
+    return run(bind("minmax", a, axis, keepdims=keepdims))
 
 
+@bound_by(bind)
 def meanvar(
     a: Any,
     axis: Axes = None,
@@ -181,9 +218,10 @@ def meanvar(
     keepdims: bool = False,
 ) -> Any:
     """`(mean(a), var(a))` from one read of the data."""
-    return reduce("meanvar", a, axis, dtype, None, keepdims, None, True, None, ddof)
+    return run(bind("meanvar", a, axis, dtype, keepdims=keepdims, ddof=ddof))
 
 
+@bound_by(bind)
 def nansum(
     a: Any,
     axis: Axes = None,
@@ -194,9 +232,10 @@ def nansum(
     where: Any = True,
 ) -> Any:
     """The sum, with NaN counted as 0."""
-    return reduce("nansum", a, axis, dtype, out, keepdims, initial, where)
+    return run(bind("nansum", a, axis, dtype, out, keepdims, initial, where))
 
 
+@bound_by(bind)
 def nanprod(
     a: Any,
     axis: Axes = None,
@@ -207,9 +246,10 @@ def nanprod(
     where: Any = True,
 ) -> Any:
     """The product, with NaN counted as 1."""
-    return reduce("nanprod", a, axis, dtype, out, keepdims, initial, where)
+    return run(bind("nanprod", a, axis, dtype, out, keepdims, initial, where))
 
 
+@bound_by(bind)
 def nanmin(
     a: Any,
     axis: Axes = None,
@@ -219,9 +259,10 @@ def nanmin(
     where: Any = True,
 ) -> Any:
     """The least element that is not NaN, or NaN if there is none."""
-    return reduce("nanmin", a, axis, None, out, keepdims, initial, where)
+    return run(bind("nanmin", a, axis, out=out, keepdims=keepdims, initial=initial, where=where))
 
 
+@bound_by(bind)
 def nanmax(
     a: Any,
     axis: Axes = None,
@@ -231,9 +272,10 @@ def nanmax(
     where: Any = True,
 ) -> Any:
     """The greatest element that is not NaN, or NaN if there is none."""
-    return reduce("nanmax", a, axis, None, out, keepdims, initial, where)
+    return run(bind("nanmax", a, axis, out=out, keepdims=keepdims, initial=initial, where=where))
 
 
+@bound_by(bind)
 def nanargmin(
     a: Any, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Any:
@@ -244,6 +286,7 @@ def nanargmin(
     return checked_positions("nanargmin", a, axis, out, keepdims)
 
 
+@bound_by(bind)
 def nanargmax(
     a: Any, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Any:
@@ -254,6 +297,7 @@ def nanargmax(
     return checked_positions("nanargmax", a, axis, out, keepdims)
 
 
+@bound_by(bind)
 def nanmean(
     a: Any,
     axis: Axes = None,
@@ -264,9 +308,10 @@ def nanmean(
     where: Any = True,
 ) -> Any:
     """The mean of the elements that are not NaN."""
-    return reduce("nanmean", a, axis, dtype, out, keepdims, None, where)
+    return run(bind("nanmean", a, axis, dtype, out, keepdims, where=where))
 
 
+@bound_by(bind)
 def nanvar(
     a: Any,
     axis: Axes = None,
@@ -280,11 +325,22 @@ def nanvar(
     correction: float | None = None,
 ) -> Any:
     """The variance of the elements that are not NaN."""
-    if correction is not None:
-        ddof = _corrected(ddof, correction)
-    return reduce("nanvar", a, axis, dtype, out, keepdims, None, where, mean, ddof)
+    call = bind(
+        "nanvar",
+        a,
+        axis,
+        dtype,
+        out,
+        keepdims,
+        where=where,
+        ddof=ddof,
+        correction=correction,
+        mean=mean,
+    )
+    return run(call)
 
 
+@bound_by(bind)
 def nanstd(
     a: Any,
     axis: Axes = None,
@@ -298,14 +354,16 @@ def nanstd(
     correction: float | None = None,
 ) -> Any:
     """The standard deviation of the elements that are not NaN."""
-    if correction is not None:
-        ddof = _corrected(ddof, correction)
-    return reduce("nanstd", a, axis, dtype, out, keepdims, None, where, mean, ddof)
-
-
-def _corrected(ddof: float, correction: float) -> float:
-    if correction is NO_VALUE:
-        return ddof
-    if ddof != 0:
-        raise ValueError("ddof and correction are two names for one argument; give only one")
-    return correction
+    call = bind(
+        "nanstd",
+        a,
+        axis,
+        dtype,
+        out,
+        keepdims,
+        where=where,
+        ddof=ddof,
+        correction=correction,
+        mean=mean,
+    )
+    return run(call)

@@ -8,10 +8,12 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from cupyx_accel._api.scan_call import scan
+from cupyx_accel._api.bind_scan import bind_scan as bind
+from cupyx_accel._api.call import bound_by, run
 from cupyx_accel._model.arrays import Array
 
 
+@bound_by(bind)
 def cumsum(
     a: Any,
     axis: int | None = None,
@@ -22,9 +24,10 @@ def cumsum(
     exclusive: bool = False,
 ) -> Any:
     """Running sums. Half types carry a float32 state."""
-    return scan("cumsum", a, axis, dtype, out, reverse, exclusive)
+    return run(bind("cumsum", a, axis, dtype, out, reverse, exclusive))
 
 
+@bound_by(bind)
 def cumprod(
     a: Any,
     axis: int | None = None,
@@ -35,9 +38,10 @@ def cumprod(
     exclusive: bool = False,
 ) -> Any:
     """Running products."""
-    return scan("cumprod", a, axis, dtype, out, reverse, exclusive)
+    return run(bind("cumprod", a, axis, dtype, out, reverse, exclusive))
 
 
+@bound_by(bind)
 def nancumsum(
     a: Any,
     axis: int | None = None,
@@ -48,9 +52,10 @@ def nancumsum(
     exclusive: bool = False,
 ) -> Any:
     """Running sums, with NaN counted as 0."""
-    return scan("nancumsum", a, axis, dtype, out, reverse, exclusive)
+    return run(bind("nancumsum", a, axis, dtype, out, reverse, exclusive))
 
 
+@bound_by(bind)
 def nancumprod(
     a: Any,
     axis: int | None = None,
@@ -61,9 +66,10 @@ def nancumprod(
     exclusive: bool = False,
 ) -> Any:
     """Running products, with NaN counted as 1."""
-    return scan("nancumprod", a, axis, dtype, out, reverse, exclusive)
+    return run(bind("nancumprod", a, axis, dtype, out, reverse, exclusive))
 
 
+@bound_by(bind)
 def cummin(
     a: Any,
     axis: int | None = None,
@@ -74,9 +80,10 @@ def cummin(
     exclusive: bool = False,
 ) -> Any:
     """Running minima. A NaN spreads to all that follows."""
-    return scan("cummin", a, axis, dtype, out, reverse, exclusive)
+    return run(bind("cummin", a, axis, dtype, out, reverse, exclusive))
 
 
+@bound_by(bind)
 def cummax(
     a: Any,
     axis: int | None = None,
@@ -87,9 +94,10 @@ def cummax(
     exclusive: bool = False,
 ) -> Any:
     """Running maxima. A NaN spreads to all that follows."""
-    return scan("cummax", a, axis, dtype, out, reverse, exclusive)
+    return run(bind("cummax", a, axis, dtype, out, reverse, exclusive))
 
 
+@bound_by(bind)
 def logcumsumexp(
     a: Any,
     axis: int | None = None,
@@ -104,9 +112,10 @@ def logcumsumexp(
     NaN spreads to all that follows, -inf adds nothing and inf stays inf. The phase of a complex
     result lies in [-pi, pi].
     """
-    return scan("logcumsumexp", a, axis, dtype, out, reverse, exclusive)
+    return run(bind("logcumsumexp", a, axis, dtype, out, reverse, exclusive))
 
 
+@bound_by(bind)
 def cumulative_sum(
     x: Any,
     /,
@@ -117,9 +126,10 @@ def cumulative_sum(
     include_initial: bool = False,
 ) -> Any:
     """The array API's running sums; `include_initial` puts a 0 in front."""
-    return scan("cumulative_sum", x, axis, dtype, out, False, False, include_initial)
+    return run(bind("cumulative_sum", x, axis, dtype, out, include_initial=include_initial))
 
 
+@bound_by(bind)
 def cumulative_prod(
     x: Any,
     /,
@@ -130,4 +140,4 @@ def cumulative_prod(
     include_initial: bool = False,
 ) -> Any:
     """The array API's running products; `include_initial` puts a 1 in front."""
-    return scan("cumulative_prod", x, axis, dtype, out, False, False, include_initial)
+    return run(bind("cumulative_prod", x, axis, dtype, out, include_initial=include_initial))

@@ -2,13 +2,16 @@
 
 import abc
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from cupyx_accel._model.errors import UnavailableError
 
-# Takes the arrays of one call, in the order that its kind of request documents.
+# Takes `out` or None, then the arrays of one call, then its scalars.
 Runner = Callable[..., Any]
+
+# Why a library declines a formula that is no call of one operator.
+UNNAMED = "it has neither formulas nor the partial states of chunks"
 
 
 class Plan(NamedTuple):
@@ -20,6 +23,10 @@ class Refusal(NamedTuple):
     reason: str
 
 
+# By the kind of request. A planner decides without running anything.
+Planners = Mapping[type, Callable[[Any], Plan | Refusal]]
+
+
 class Installation(NamedTuple):
     version: str = ""
     problem: str = ""  # empty if the back end can be used
@@ -27,17 +34,13 @@ class Installation(NamedTuple):
 
 class Backend(abc.ABC):
     name: ClassVar[str]
-    serves: ClassVar[tuple[type, ...]]  # the kinds of request; it is not even loaded for others
+    planners: ClassVar[Planners]  # for any other kind of request, it is not even loaded
     on_host: ClassVar[bool] = False
     only_when_named: ClassVar[bool] = False
 
     @abc.abstractmethod
     def probe(self) -> str:
         """Load the library and give its version, or raise UnavailableError with what to install."""
-
-    @abc.abstractmethod
-    def plan(self, request: Any) -> Plan | Refusal:
-        """Decide without running anything."""
 
     @functools.cached_property
     def installation(self) -> Installation:

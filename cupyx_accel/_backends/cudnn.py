@@ -3,21 +3,22 @@
 import functools
 import threading
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
-from cupyx_accel._backends.base import Backend, Plan, Refusal, Runner
-from cupyx_accel._backends.product_runners import (
+from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal, Runner
+from cupyx_accel._backends.matmul_plans import (
     Route,
     blas_layout,
     divide_epilogue,
-    product_runner,
+    matmul_runner,
     route,
     unrounded_dtype,
 )
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.errors import UnavailableError
-from cupyx_accel._model.products import Epilogue, Gemm, Matrix, Product
+from cupyx_accel._model.requests.matmul import Epilogue, Gemm, MatmulRequest, Matrix
 from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.streams import streams
 
 _OLDEST = 90000
 _ALIGNMENT = 16
@@ -49,32 +50,23 @@ def _handle(device: int) -> Any:
     return _frontend().create_handle()
 
 
-class Cudnn(Backend):
-    name = "cudnn"
-    serves = (Product,)
-    only_when_named = True
-
-    def probe(self) -> str:
-        cudnn = _frontend()
-        return f"cuDNN {cudnn.backend_version_string()}, frontend {cudnn.__version__}"
-
-    def plan(self, request: Product) -> Plan | Refusal:
-        gemm = blas_layout(request, lambda dtype: dtype.name in _DATA_TYPES)
-        if isinstance(gemm, Refusal):
-            return gemm
-        if request.dtype.itemsize == 4 and not request.allows_tf32:
-            return Refusal("its fused float32 products use TF32, which needs CUPY_TF32=1")
-        fused, remaining = divide_epilogue(request, gemm, _ALIGNMENT)
-        path = route(request, remaining, unrounded_dtype(request, remaining))
-        if min(array.alignment for array in (request.a, request.b, path.written)) < _ALIGNMENT:
-            return Refusal(f"it needs arrays aligned to {_ALIGNMENT} bytes")
-        try:
-            with gpu().cupy.cuda.Device(request.device), _lock:
-                graph, tensors = _build(request, gemm, fused, path)
-        except _frontend().cudnnGraphNotSupportedError:
-            return Refusal("it has no engine for these shapes and strides")
-        strategy = path.describe(f"a cuDNN graph with {fused} fused")
-        return Plan(strategy, partial(_runner, request, path, graph, tensors))
+def _plan_matmul(request: MatmulRequest) -> Plan | Refusal:
+    gemm = blas_layout(request, lambda dtype: dtype.name in _DATA_TYPES)
+    if isinstance(gemm, Refusal):
+        return gemm
+    if request.dtype.itemsize == 4 and not request.allows_tf32:
+        return Refusal("its fused float32 products use TF32, which needs CUPY_TF32=1")
+    fused, remaining = divide_epilogue(request, gemm, _ALIGNMENT)
+    path = route(request, remaining, unrounded_dtype(request, remaining))
+    if min(array.alignment for array in (request.a, request.b, path.written)) < _ALIGNMENT:
+        return Refusal(f"it needs arrays aligned to {_ALIGNMENT} bytes")
+    try:
+        with gpu().cupy.cuda.Device(request.device), _lock:
+            graph, tensors = _build(request, gemm, fused, path)
+    except _frontend().cudnnGraphNotSupportedError:
+        return Refusal("it has no engine for these shapes and strides")
+    strategy = path.describe(f"a cuDNN graph with {fused} fused")
+    return Plan(strategy, partial(_runner, request, path, graph, tensors))
 
 
 def _tensor(graph: Any, matrix: Matrix, batch: int) -> Any:
@@ -82,7 +74,9 @@ def _tensor(graph: Any, matrix: Matrix, batch: int) -> Any:
     return graph.tensor(dim=shape, stride=strides)
 
 
-def _build(request: Product, gemm: Gemm, fused: Epilogue, path: Route) -> tuple[Any, list[Any]]:
+def _build(
+    request: MatmulRequest, gemm: Gemm, fused: Epilogue, path: Route
+) -> tuple[Any, list[Any]]:
     """The graph, and its tensors for a, b, the addend (or None) and the product."""
     cudnn = _frontend()
     single = cudnn.data_type.FLOAT
@@ -118,18 +112,28 @@ def _swish(graph: Any, value: Any, compute: Any) -> Any:
         return graph.swish(value, compute, 1.0)
 
 
-def _runner(request: Product, path: Route, graph: Any, tensors: list[Any]) -> Runner:
-    cuda, handle = gpu(), _handle(request.device)
+def _runner(request: MatmulRequest, path: Route, graph: Any, tensors: list[Any]) -> Runner:
+    assert request.device is not None
+    cuda, handle, device_streams = gpu(), _handle(request.device), streams(request.device)
     workspace_bytes = max(graph.get_workspace_size(), 1)
 
-    def multiply(*arrays: Array) -> None:
-        pairs = zip(tensors, arrays, strict=True)
+    def multiply(product: Array, a: Array, b: Array, addend: Array, *factors: object) -> None:
+        pairs = zip(tensors, (a, b, addend, product), strict=True)
         addresses = {tensor: array.data.ptr for tensor, array in pairs if tensor is not None}
-        stream = cuda.current_stream().ptr
+        stream = device_streams.lease().handle
         workspace = cuda.scratch(workspace_bytes, stream)
-        cuda.set_device(cuda.current_device())  # binds a context to a new thread
         with _lock:
             _frontend().set_stream(handle, stream)
             graph.execute(addresses, workspace.ptr, handle=handle)
 
-    return product_runner(request, path, multiply)
+    return matmul_runner(request, path, multiply)
+
+
+class Cudnn(Backend):
+    name = "cudnn"
+    planners: ClassVar[Planners] = {MatmulRequest: _plan_matmul}
+    only_when_named = True
+
+    def probe(self) -> str:
+        cudnn = _frontend()
+        return f"cuDNN {cudnn.backend_version_string()}, frontend {cudnn.__version__}"

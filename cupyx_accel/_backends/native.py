@@ -1,30 +1,37 @@
 """Our own kernels."""
 
-from functools import partial
+from typing import ClassVar
 
-from cupyx_accel._backends.base import Backend, Plan, Refusal
-from cupyx_accel._backends.kernel_runners import kernel_runner, kernel_target, unsupported_dtype
-from cupyx_accel._kernels.reductions import plan_reduction
-from cupyx_accel._kernels.scans import plan_scan
-from cupyx_accel._model.requests import Reduction, Scan
+from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
+from cupyx_accel._backends.kernel_plans import kernel_outputs, kernel_plan, refusal_of_kernels
+from cupyx_accel._kernels.reduce import plan_reduction
+from cupyx_accel._kernels.scan import plan_scan
+from cupyx_accel._model.plan import Step
+from cupyx_accel._model.requests.reduce import ReduceRequest
+from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
 
 
+def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
+    if refusal := refusal_of_kernels(request):
+        return refusal
+    outputs = kernel_outputs(request)
+    launch = plan_reduction(request, outputs, gpu().facts(request.device))
+    return kernel_plan(request, outputs, (Step(launch),))
+
+
+def _plan_scan(request: ScanRequest) -> Plan | Refusal:
+    if refusal := refusal_of_kernels(request):
+        return refusal
+    # A scan reads each element before it writes that place.
+    outputs = kernel_outputs(request, works_in_place=not request.include_initial)
+    return kernel_plan(request, outputs, plan_scan(request, outputs, gpu().facts(request.device)))
+
+
 class Native(Backend):
     name = "native"
-    serves = (Reduction, Scan)
+    planners: ClassVar[Planners] = {ReduceRequest: _plan_reduction, ScanRequest: _plan_scan}
 
     def probe(self) -> str:
         return f"CuPy {gpu().cupy.__version__}, NVRTC {compiler.version()}"
-
-    def plan(self, request: Reduction | Scan) -> Plan | Refusal:
-        if refusal := unsupported_dtype(request):
-            return refusal
-        assert request.device is not None
-        device, target = gpu().facts(request.device), kernel_target(request)
-        if isinstance(request, Reduction):
-            launches = [plan_reduction(request, target, device)]
-        else:
-            launches = plan_scan(request, target, device)
-        return Plan(launches[0].strategy, partial(kernel_runner, request, target, launches))

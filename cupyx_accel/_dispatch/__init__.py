@@ -1,1 +1,1 @@
-"""The priority list, the one loop over back ends, and the plan cache."""
+"""Keys, the priority list, the one loop over back ends, and the plan cache."""

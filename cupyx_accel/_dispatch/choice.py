@@ -1,11 +1,12 @@
 """The one loop over back ends, and the record of what it found."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cupyx_accel._backends.base import Backend, Plan, Refusal
 from cupyx_accel._dispatch.priority import Priority
 from cupyx_accel._model.errors import DeclinedError
-from cupyx_accel._model.requests import Request
+from cupyx_accel._model.requests.base import Request
 
 
 @dataclass(frozen=True)
@@ -23,26 +24,39 @@ class Explanation:
         return "\n".join(lines)
 
 
-def _ask(backend: Backend, request: Request, named: bool) -> Plan | Refusal | None:
-    """None for a back end that nobody asked for and that has no part in such a call."""
-    if backend.on_host != (request.device is None):
+class Choice(NamedTuple):
+    request: Request
+    accelerator: str
+    plan: Plan
+    declined: dict[str, str]
+
+    @property
+    def explanation(self) -> Explanation:
+        return Explanation(str(self.request), self.accelerator, self.plan.strategy, self.declined)
+
+
+def _ask(backend: Backend, request: Request, on_host: bool, named: bool) -> Plan | Refusal | None:
+    """Return None for a back end that nobody asked for and that has no part in such a call."""
+    planner = backend.planners.get(type(request))
+    if backend.on_host != on_host:
         reason = f"it takes only {'host' if backend.on_host else 'CuPy'} arrays"
-    elif not isinstance(request, backend.serves):
+    elif planner is None:
         reason = f"it has no {request.function}"
     elif backend.installation.problem:
         reason = backend.installation.problem
     else:
-        return backend.plan(request)
+        return planner(request)
     return Refusal(reason) if named else None
 
 
-def choose(request: Request, priority: Priority) -> tuple[Plan, Explanation]:
-    priority.require_named(on_host=request.device is None)
+def choose(request: Request, priority: Priority) -> Choice:
+    on_host = request.device is None
+    priority.require_named(on_host)
     declined: dict[str, str] = {}
     for backend in priority.order:
-        answer = _ask(backend, request, backend.name in priority.named)
+        answer = _ask(backend, request, on_host, backend.name in priority.named)
         if isinstance(answer, Plan):
-            return answer, Explanation(str(request), backend.name, answer.strategy, declined)
+            return Choice(request, backend.name, answer, declined)
         if answer is not None:
             declined[backend.name] = answer.reason
     reasons = "".join(f"\n  {name} declined: {reason}" for name, reason in declined.items())

@@ -1,44 +1,52 @@
-"""What a call does when the plan cache has no runner for it."""
+"""The one miss path: from a key to its request, and from that to a runner."""
 
 import logging
-from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, TypeAlias
 
 from cupyx_accel._backends.base import Runner
 from cupyx_accel._dispatch.choice import choose
 from cupyx_accel._dispatch.devices import on_device
-from cupyx_accel._dispatch.plans import keep_runner
-from cupyx_accel._dispatch.priority import Priority, current_priority, using
+from cupyx_accel._dispatch.operands import cast_scalars
+from cupyx_accel._dispatch.plans import keep_runner, promote_runner
+from cupyx_accel._dispatch.priority import Priority
 from cupyx_accel._dispatch.tally import counted
-from cupyx_accel._model.requests import Request
+from cupyx_accel._model.arrays import ScalarSpec
+from cupyx_accel._model.requests.base import Request
 
 _logger = logging.getLogger("cupyx_accel")
 
-# Under this, a call stops as soon as its arguments have been checked.
-_CHECK_ONLY = Priority((), rehearsal=True)
+# `(priority, make_request, *arguments)`. The request is made from the key alone, so the key holds
+# all that a plan can depend on.
+Key: TypeAlias = tuple[Any, ...]
 
 
-def make_runner(key: Hashable, request: Request) -> Runner:
-    """Choose a back end for the request, prepare its plan and keep it under `key`."""
-    priority = current_priority()
-    if priority is _CHECK_ONLY:
-        return lambda *arrays: request
-    plan, explanation = choose(request, priority)
-    if priority.rehearsal:
-        return lambda *arrays: explanation
+def request_of(key: Key) -> Any:
+    """Return the request. Bad arguments raise; nothing is planned or run."""
+    return key[1](*key[2:])
 
-    _logger.debug("new plan: %s", explanation)
-    if request.device is None:
-        runner = plan.prepare()
-    else:
-        runner = on_device(request.device, on_device(request.device, plan.prepare)())
-    if not priority.internal:
-        runner = counted(runner, request.function, explanation)
-    keep_runner(key, runner)
+
+def make_runner(key: Key) -> Runner:
+    """Return the runner for a key that `find_runner` does not know."""
+    runner = promote_runner(key)
+    if runner is None:
+        runner = _prepare(request_of(key), key[0])
+        keep_runner(key, runner)
     return runner
 
 
-def request_of(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """The request that a call would make. Bad arguments raise; nothing is planned or run."""
-    with using(_CHECK_ONLY):
-        return function(*args, **kwargs)
+def _prepare(request: Request, priority: Priority) -> Runner:
+    choice, device = choose(request, priority), request.device
+    if _logger.isEnabledFor(logging.DEBUG):
+        _logger.debug("new plan: %s", choice.explanation)
+    prepare = choice.plan.prepare
+    runner = prepare() if device is None else on_device(device, on_device(device, prepare)())
+    runner = checking_scalars(runner, request.scalars)
+    return runner if priority.internal else counted(runner, choice)
+
+
+def checking_scalars(runner: Runner, scalars: tuple[ScalarSpec, ...]) -> Runner:
+    """Return the runner, behind a check of the scalars whose values may not fit their dtypes."""
+    if not scalars or all(scalar.always_fits for scalar in scalars):
+        return runner
+    first = -len(scalars)
+    return lambda *operands: runner(*operands[:first], *cast_scalars(operands[first:], scalars))

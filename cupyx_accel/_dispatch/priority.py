@@ -20,10 +20,9 @@ class Priority:
 
     named: tuple[str, ...]
     strict: bool = False
-    rehearsal: bool = False  # calls say what they would do instead of doing it
     internal: bool = False  # calls are steps of another call, and are not counted
 
-    @property
+    @functools.cached_property
     def order(self) -> list[Backend]:
         order = [BACKENDS[name] for name in self.named]
         if not self.strict:
@@ -77,8 +76,12 @@ def current_priority() -> Priority:
     return _in_context.get() or _in_process or _from_variable()
 
 
+def lenient(priority: Priority) -> Priority:
+    return _interned(priority.named, False)
+
+
 @contextlib.contextmanager
-def using(priority: Priority) -> Iterator[None]:
+def _using(priority: Priority) -> Iterator[None]:
     token = _in_context.set(priority)
     try:
         yield
@@ -103,7 +106,7 @@ def accelerators(*names: str, strict: bool = False) -> contextlib.AbstractContex
     priority = _checked(names, bool(strict))
     if strict and not priority.named:
         raise ValueError("strict=True needs the name of at least one accelerator")
-    return using(priority)
+    return _using(priority)
 
 
 def get_accelerators() -> list[str]:

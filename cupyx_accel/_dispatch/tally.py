@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cupyx_accel._backends.base import Runner
-from cupyx_accel._dispatch.choice import Explanation
+from cupyx_accel._dispatch.choice import Choice
 from cupyx_accel._dispatch.plans import forget_runners
 
 # Stands in the accelerator's place for a call that an override left to the original.
@@ -17,7 +17,7 @@ _ORIGINAL = "stock CuPy"
 class Tally:
     def __init__(self) -> None:
         self._calls: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def add(self, function: str, accelerator: str, reason: str = "") -> None:
         """`reason` says why the call went to stock CuPy, if it did."""
@@ -58,17 +58,17 @@ def counting_calls() -> Iterator[Tally]:
         forget_runners()
 
 
-def counted(runner: Runner, function: str, explanation: Explanation) -> Runner:
-    """The runner itself, unless calls are being counted."""
+def counted(runner: Runner, choice: Choice) -> Runner:
+    """Return the runner itself, unless calls are being counted."""
     tally, reason = _tally, ""
     if tally is None:
         return runner
-    if explanation.accelerator == "default":
-        refusals = (f"{name} declined: {why}" for name, why in explanation.declined.items())
+    if choice.accelerator == "default":
+        refusals = (f"{name} declined: {why}" for name, why in choice.declined.items())
         reason = "; ".join(refusals) or "it is first in the priority list"
 
     def run(*arrays: Any) -> Any:
-        tally.add(function, explanation.accelerator, reason)
+        tally.add(choice.request.function, choice.accelerator, reason)
         return runner(*arrays)
 
     return run

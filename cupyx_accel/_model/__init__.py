@@ -1,1 +1,1 @@
-"""Operators, dtype rules, layouts, requests and errors: plain data, with no CuPy."""
+"""Arrays, dtypes, expressions, requests, layouts and plans: plain data, with no CuPy."""

@@ -3,15 +3,21 @@
 import enum
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cupyx_accel._model.dtypes import DType
 
 # A NumPy or CuPy array. CuPy is optional and has no type information.
 Array: TypeAlias = Any
 
-# The widest alignment that any back end asks about, and that of a new CuPy array.
-MAX_ALIGNMENT = 256
+# The widest access that any kernel makes, and the least that every allocator gives.
+MAX_ALIGNMENT = 16
+
+# In place of a device, for a Dask array.
+LAZY = -1
+
+# Of a new result: "K" follows the memory order of the input, as NumPy does.
+Order: TypeAlias = Literal["K", "C"]
 
 
 class ArraySpec(NamedTuple):
@@ -19,7 +25,7 @@ class ArraySpec(NamedTuple):
     strides: tuple[int, ...]  # in bytes
     dtype: DType
     address_bits: int = 0  # the address modulo MAX_ALIGNMENT
-    device: int | None = None  # None on the host
+    device: int | None = None  # None on the host, or LAZY
 
     @property
     def ndim(self) -> int:
@@ -35,16 +41,33 @@ class ArraySpec(NamedTuple):
         return math.gcd(self.address_bits, MAX_ALIGNMENT)
 
     @property
-    def steps(self) -> tuple[int, ...]:
-        """Strides in elements. An axis of length 1 is never stepped along, so it gets 0."""
-        return tuple(
-            stride // self.dtype.itemsize if extent > 1 else 0
-            for extent, stride in zip(self.shape, self.strides, strict=True)
-        )
+    def element_strides(self) -> tuple[int, ...]:
+        return tuple(self.broadcast_strides(self.shape))
+
+    def broadcast_strides(self, shape: tuple[int, ...]) -> list[int]:
+        """Return the strides in elements within `shape`; 0 wherever the array does not move."""
+        own, byte_strides, dtype, _, _ = self
+        itemsize = dtype.itemsize
+        strides = [0] * len(shape)
+        for axis in range(-len(own), 0):
+            if own[axis] > 1:
+                strides[axis] = byte_strides[axis] // itemsize
+        return strides
 
     @property
     def is_c_contiguous(self) -> bool:
-        return self.size == 0 or self.steps == packed(self.shape, self.dtype).steps
+        covered = self.dtype.itemsize
+        for extent, stride in zip(self.shape[::-1], self.strides[::-1], strict=True):
+            if extent > 1 and stride != covered:
+                return 0 in self.shape
+            covered *= extent
+        return True
+
+    @property
+    def footprint(self) -> int:
+        """The bytes of its distinct elements: a broadcast axis counts once."""
+        moving = zip(self.shape, self.strides, strict=True)
+        return self.dtype.itemsize * math.prod(extent for extent, stride in moving if stride)
 
     @property
     def byte_bounds(self) -> tuple[int, int]:
@@ -68,12 +91,10 @@ class ArraySpec(NamedTuple):
     @property
     def memory_order(self) -> tuple[int, ...]:
         """The axes from slowest to fastest. Those that never move keep their place."""
-        steps = self.steps
-        moving = iter(sorted(filter(steps.__getitem__, range(self.ndim)), key=self._pace))
-        return tuple(next(moving) if step else axis for axis, step in enumerate(steps))
-
-    def _pace(self, axis: int) -> int:
-        return -abs(self.strides[axis])
+        strides = self.element_strides
+        moving = (axis for axis, stride in enumerate(strides) if stride)
+        ordered = iter(sorted(moving, key=lambda axis: -abs(strides[axis])))
+        return tuple(next(ordered) if stride else axis for axis, stride in enumerate(strides))
 
     def broadcast_to(self, shape: tuple[int, ...]) -> "ArraySpec":
         own = (stride if n > 1 else 0 for n, stride in zip(self.shape, self.strides, strict=True))
@@ -81,6 +102,14 @@ class ArraySpec(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"
+
+
+class ScalarSpec(NamedTuple):
+    """A number that is passed at each call, so that no plan depends on its value."""
+
+    name: str  # of the argument
+    dtype: DType
+    always_fits: bool = False  # whatever its value, so no call need check that
 
 
 def packed(
@@ -94,7 +123,7 @@ def packed(
     stride = dtype.itemsize
     for axis in reversed(range(len(shape)) if order is None else order):
         strides[axis] = stride
-        stride *= max(shape[axis], 1)
+        stride *= shape[axis] or 1
     return ArraySpec(shape, tuple(strides), dtype, 0, device)
 
 

@@ -1,5 +1,6 @@
 """Facts about dtypes. bfloat16 is known by its name, so that ml_dtypes stays optional."""
 
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 DType: TypeAlias = np.dtype[Any]
 
 BOOL: DType = np.dtype(np.bool_)
+INT32: DType = np.dtype(np.int32)
+UINT32: DType = np.dtype(np.uint32)
 INT64: DType = np.dtype(np.int64)
 UINT64: DType = np.dtype(np.uint64)
 INTP: DType = np.dtype(np.intp)
@@ -23,6 +26,7 @@ def kind(dtype: DType) -> str:
     return "f" if is_bfloat16(dtype) else dtype.kind
 
 
+@functools.lru_cache(maxsize=256)
 def is_numeric(dtype: DType) -> bool:
     # ml_dtypes' 8-bit floats claim the kind "f", but are not NumPy numbers.
     return is_bfloat16(dtype) or (dtype.kind in "biufc" and dtype.type.__module__ == "numpy")
@@ -67,10 +71,10 @@ def promote(first: DType, second: DType) -> DType:
         return np.promote_types(arithmetic(first), arithmetic(second))
 
 
-def promote_scalar(dtype: DType, value: Any) -> DType:
+def promote_scalar(dtype: DType, scalar_type: type[Any]) -> DType:
     """Promotion with a scalar, of which a Python number gives its kind but not its width."""
-    if isinstance(value, np.generic):
-        return promote(dtype, value.dtype)
-    if is_bfloat16(dtype) and not isinstance(value, complex):
+    if issubclass(scalar_type, np.generic):
+        return promote(dtype, np.dtype(scalar_type))
+    if is_bfloat16(dtype) and scalar_type is not complex:
         return dtype
-    return np.result_type(arithmetic(dtype) if is_bfloat16(dtype) else dtype, value)
+    return np.result_type(arithmetic(dtype) if is_bfloat16(dtype) else dtype, scalar_type())

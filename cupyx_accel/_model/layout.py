@@ -1,151 +1,193 @@
-"""Layout normalisation: the fewest axes that walk the same elements, in memory order."""
+"""Layout normalisation: the fewest axes that walk the same elements, in memory order.
+
+The operands of a kernel are its inputs, its outputs, and last the position that an arg reduction
+reports. One of them, the leader, decides what "memory order" is; the others follow along.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from cupyx_accel._model.arrays import ArraySpec, packed
-from cupyx_accel._model.requests import Reduction, Scan, SideOperand
+from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.requests.reduce import ReduceRequest
+from cupyx_accel._model.requests.scan import ScanRequest
 
-
-class Offsets(NamedTuple):
-    """A place, or a step, in every operand at once; counted in elements."""
-
-    input: int = 0
-    output: int = 0
-    mask: int = 0
-    companion: int = 0
-    position: int = 0  # the index that an arg reduction reports
-
-    def times(self, factor: int) -> "Offsets":
-        return Offsets(*(offset * factor for offset in self))
-
-    def plus(self, other: "Offsets") -> "Offsets":
-        return Offsets(*map(sum, zip(self, other, strict=True)))
+# One number for each operand, counted in elements.
+Strides: TypeAlias = tuple[int, ...]
+Offsets: TypeAlias = tuple[int, ...]
 
 
 class Axis(NamedTuple):
     extent: int
-    step: Offsets = Offsets()
+    strides: Strides
 
-    @property
-    def pace(self) -> float:
-        """How far apart its elements lie in the input. A broadcast axis counts as slowest."""
-        return abs(self.step.input) or math.inf
+    def abs_stride(self, operand: int) -> float:
+        """Return how far apart the operand's elements lie. A broadcast axis counts as slowest."""
+        return abs(self.strides[operand]) or math.inf
+
+
+def scaled(strides: Strides, factor: int) -> Strides:
+    return strides if factor == 1 else tuple([stride * factor for stride in strides])
+
+
+def advanced(offsets: Offsets, strides: Strides, count: int) -> Offsets:
+    return tuple([at + stride * count for at, stride in zip(offsets, strides, strict=True)])
 
 
 def count(axes: Iterable[Axis]) -> int:
-    return math.prod(axis.extent for axis in axes)
+    product = 1
+    for extent, _ in axes:
+        product *= extent
+    return product
 
 
-def merged(axes: Iterable[Axis]) -> tuple[Axis, ...]:
-    """The same walk in the same order, without unit axes and with neighbours joined."""
+def coalesce(axes: Iterable[Axis]) -> list[Axis]:
+    """Return the same walk in the same order, without unit axes and with neighbours joined."""
     result: list[Axis] = []
     for axis in axes:
-        if axis.extent == 0:
-            return (Axis(0),)
-        if axis.extent == 1:
+        extent, strides = axis
+        if extent == 0:
+            return [Axis(0, scaled(strides, 0))]
+        if extent == 1:
             continue
-        if result and result[-1].step == axis.step.times(axis.extent):
-            axis = Axis(result.pop().extent * axis.extent, axis.step)
+        if result and result[-1].strides == scaled(strides, extent):
+            axis = Axis(result.pop().extent * extent, strides)
         result.append(axis)
-    return tuple(result)
+    return result
 
 
-def _slowest_first(axes: Iterable[Axis]) -> list[Axis]:
-    return sorted(axes, key=lambda axis: -axis.pace)
+def choose_leader(arrays: Sequence[ArraySpec], shape: tuple[int, ...]) -> int:
+    """Return the index of the array whose memory order suits the most bytes.
+
+    Arrays with the same fastest axis pool their bytes. Among equals the first leads.
+    """
+    if len(arrays) == 1:
+        return 0
+    fastest = [_fastest_axis(array.broadcast_strides(shape)) for array in arrays]
+    footprints = [array.footprint for array in arrays]
+    pooled = dict.fromkeys(fastest, 0)
+    for axis, footprint in zip(fastest, footprints, strict=True):
+        pooled[axis] += footprint
+    return max(range(len(arrays)), key=lambda k: (pooled[fastest[k]], footprints[k]))
 
 
-def _turned(origin: Offsets, axes: Iterable[Axis], sign: int) -> tuple[Offsets, list[Axis]]:
-    """Walk from its other end each axis whose input step has this sign; for 0, every axis."""
+def _fastest_axis(strides: list[int]) -> int:
+    moving = [(abs(stride), axis) for axis, stride in enumerate(strides) if stride]
+    return min(moving)[1] if moving else -1
+
+
+def _slowest_first(axes: list[Axis], leader: int) -> list[Axis]:
+    return sorted(axes, key=lambda axis: -axis.abs_stride(leader)) if len(axes) > 1 else axes
+
+
+def _flip_axes(
+    origin: Offsets, axes: Iterable[Axis], leader: int, sign: int
+) -> tuple[Offsets, list[Axis]]:
+    """Walk from its other end each axis whose leading stride has this sign; for 0, every axis."""
     result = []
     for axis in axes:
-        if sign == 0 or axis.step.input * sign > 0:
-            origin = origin.plus(axis.step.times(max(axis.extent - 1, 0)))
-            axis = Axis(axis.extent, axis.step.times(-1))
+        if sign == 0 or axis.strides[leader] * sign > 0:
+            origin = advanced(origin, axis.strides, max(axis.extent - 1, 0))
+            axis = Axis(axis.extent, scaled(axis.strides, -1))
         result.append(axis)
     return origin, result
 
 
-def _axes(shape: Sequence[int], *steps: Sequence[int]) -> list[Axis]:
-    return [Axis(n, Offsets(*step)) for n, *step in zip(shape, *steps, strict=True)]
+def _axes(shape: Sequence[int], strides_by_operand: list[list[int]]) -> list[Axis]:
+    return list(map(Axis, shape, zip(*strides_by_operand, strict=True)))
 
 
-def _flat_steps(a: ArraySpec, axes: Sequence[int]) -> list[int]:
-    """The steps of a counter that runs over `axes` in C order."""
-    shape = tuple(extent if axis in axes else 1 for axis, extent in enumerate(a.shape))
-    return list(packed(shape, a.dtype).steps)
+def _flat_strides(shape: tuple[int, ...], axes: Sequence[int], stride: int = 1) -> list[int]:
+    """Return the strides of a counter that runs over `axes` in C order."""
+    strides = [0] * len(shape)
+    for axis in reversed(axes):
+        if shape[axis] > 1:
+            strides[axis] = stride
+            stride *= shape[axis]
+    return strides
 
 
-class ReductionLayout(NamedTuple):
-    """Both groups are ordered slowest first, and step forwards through the input."""
+class ReduceLayout(NamedTuple):
+    """Both groups are ordered slowest first, and step forwards through the leader, an input."""
 
+    leader: int
     origin: Offsets
-    kept: tuple[Axis, ...]
-    reduced: tuple[Axis, ...]
+    kept: list[Axis]
+    reduced: list[Axis]
 
 
-def reduction_layout(request: Reduction, target: ArraySpec) -> ReductionLayout:
-    a = request.a
-    still = (0,) * a.ndim
+def reduce_layout(request: ReduceRequest, outputs: Sequence[ArraySpec]) -> ReduceLayout:
+    shape, reduced_axes = request.shape, request.axes
+    strides = [array.broadcast_strides(shape) for array in request.inputs]
+    for array in outputs:
+        own = array.broadcast_strides(array.shape)
+        for axis in () if request.keepdims else reduced_axes:
+            own.insert(axis, 0)
+        strides.append(own)
+    strides.append(_flat_strides(shape, reduced_axes if request.formula.uses_position else ()))
 
-    def side_steps(operand: SideOperand) -> tuple[int, ...]:
-        return operand.broadcast_to(a.shape).steps if isinstance(operand, ArraySpec) else still
-
-    output_steps = dict(zip(request.result_axes, target.steps, strict=True))
-    axes = _axes(
-        a.shape,
-        a.steps,
-        [output_steps.get(axis, 0) for axis in range(a.ndim)],
-        side_steps(request.where),
-        side_steps(request.companion),
-        _flat_steps(a, request.axes) if request.operator.yields_index else still,
-    )
-    origin, axes = _turned(Offsets(), axes, sign=-1)
-    kept = [axis for index, axis in enumerate(axes) if index not in request.axes]
-    reduced = [axes[index] for index in request.axes]
-    return ReductionLayout(origin, merged(_slowest_first(kept)), merged(_slowest_first(reduced)))
+    leader, origin, axes = choose_leader(request.inputs, shape), (0,) * len(strides), []
+    if shape:
+        axes = _axes(shape, strides)
+        if min(strides[leader]) < 0:
+            origin, axes = _flip_axes(origin, axes, leader, sign=-1)
+    reduced = [axes.pop(axis) for axis in reversed(reduced_axes)][::-1]
+    kept, reduced = _slowest_first(axes, leader), _slowest_first(reduced, leader)
+    return ReduceLayout(leader, origin, coalesce(kept), coalesce(reduced))
 
 
 class ScanLayout(NamedTuple):
     """Independent axes slower and faster than the scanned ones, which keep the scan's order."""
 
+    leader: int
     origin: Offsets
-    outer: tuple[Axis, ...]
-    scanned: tuple[Axis, ...]
-    inner: tuple[Axis, ...]
+    outer: list[Axis]
+    scanned: list[Axis]
+    inner: list[Axis]
 
 
-def scan_layout(request: Scan, target: ArraySpec) -> ScanLayout:
-    a = request.a
-    output_step = target.steps[request.result_axis]
-    if request.flattens:
-        output_steps = [step * output_step for step in _flat_steps(a, request.axes)]
-    else:
-        output_steps = list(target.steps)
-    axes = _axes(a.shape, a.steps, output_steps)
+def scan_layout(request: ScanRequest, outputs: Sequence[ArraySpec]) -> ScanLayout:
+    shape, inputs, flattens = request.shape, request.inputs, request.flattens
+    strides = [array.broadcast_strides(shape) for array in inputs]
+    starts = [0] * len(inputs)
+    for array in outputs:
+        own = array.broadcast_strides(array.shape)
+        along = own[request.result_axis]
+        strides.append(_flat_strides(shape, request.axes, along) if flattens else own)
+        starts.append(along * request.include_initial)
+    strides.append([0] * len(shape))
+    # A flattened scan has no choice of order, and a new result that follows the input gives none.
+    follows = flattens or (request.out is None and request.order == "K")
+    leader = choose_leader(inputs if follows else (*inputs, *outputs), shape)
 
-    origin = Offsets(output=output_step if request.include_initial else 0)
-    along = [axes[index] for index in request.axes]
+    origin, axes = (*starts, 0), _axes(shape, strides)
+    along_scan = [axes.pop(axis) for axis in reversed(request.axes)][::-1]
     if request.reverse:
-        origin, along = _turned(origin, along, sign=0)
-    scanned = merged(along)
-    last = scanned[-1] if scanned else Axis(1)
-    pace = last.pace if scanned else 0
+        origin, along_scan = _flip_axes(origin, along_scan, leader, sign=0)
+    scanned = coalesce(along_scan)
+    if not axes:
+        return ScanLayout(leader, origin, [], scanned, [])
 
-    others = _slowest_first(axis for index, axis in enumerate(axes) if index not in request.axes)
+    spacing = scanned[-1].abs_stride(leader) if scanned else 0
+    others = _slowest_first(axes, leader)
+    slower = [axis for axis in others if axis.abs_stride(leader) >= spacing]
     # Outer axes run the same way as the scan, so that the two can merge into one sequence.
-    against = 1 if last.step.input < 0 else -1
-    origin, outer = _turned(origin, (axis for axis in others if axis.pace >= pace), against)
-    origin, inner = _turned(origin, (axis for axis in others if axis.pace < pace), sign=-1)
-    return ScanLayout(origin, merged(outer), scanned, merged(inner))
+    against = 1 if scanned and scanned[-1].strides[leader] < 0 else -1
+    origin, outer = _flip_axes(origin, slower, leader, against)
+    origin, inner = _flip_axes(origin, others[len(slower) :], leader, sign=-1)
+    return ScanLayout(leader, origin, coalesce(outer), scanned, coalesce(inner))
 
 
-def elementwise_layout(
-    source: ArraySpec, target: ArraySpec, companion: ArraySpec | None = None
-) -> tuple[Axis, ...]:
-    """The axes of an elementwise pass, in the target's memory order."""
-    shape, still = target.shape, (0,) * target.ndim
-    beside = still if companion is None else companion.broadcast_to(shape).steps
-    axes = _axes(shape, source.broadcast_to(shape).steps, target.steps, still, beside)
-    return merged(axes[index] for index in target.memory_order)
+class MapLayout(NamedTuple):
+    leader: int
+    origin: Offsets
+    axes: list[Axis]
+
+
+def map_layout(inputs: Sequence[ArraySpec], outputs: Sequence[ArraySpec]) -> MapLayout:
+    """Among equals an output leads, since scattered writes cost more than gathered reads."""
+    shape, arrays = outputs[0].shape, (*inputs, *outputs)
+    leader = (choose_leader((*outputs, *inputs), shape) + len(inputs)) % len(arrays)
+    strides = [*(array.broadcast_strides(shape) for array in arrays), [0] * len(shape)]
+    origin, axes = _flip_axes((0,) * len(strides), _axes(shape, strides), leader, sign=-1)
+    return MapLayout(leader, origin, coalesce(_slowest_first(axes, leader)))

@@ -1,147 +1,194 @@
-"""The operators that reductions and scans share, each with its dtype rule."""
+"""What the record of an operator must say, for the device, the host and Dask to work from it."""
 
+import abc
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
 
 from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.cuda_types import CudaOp
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.expressions import Elementwise, Expression, node
+
+# What is known about some of the elements: arrays that broadcast to the result's shape.
+State: TypeAlias = tuple[Array, ...]
+
+_Self = TypeVar("_Self", bound="Operator")
+_EQUAL, _AND = Elementwise("equal", np.equal), Elementwise("logical_and", np.logical_and)
 
 
-class Typing(NamedTuple):
+class ResolvedDtypes(NamedTuple):
     element: DType  # each element is cast to this before it is used
     results: tuple[DType, ...]
 
 
 # From the dtype of the input, the `dtype` argument and the dtype of `out`.
-DTypeRule = Callable[[DType, DType | None, DType | None], Typing]
+DTypeRule: TypeAlias = Callable[[DType, DType | None, DType | None], ResolvedDtypes]
 
 
-def _chosen(default: DType, requested: DType | None, out: DType | None) -> Typing:
-    """NumPy's precedence: `dtype`, else the promotion with `out`, else the default."""
-    if requested is None:
-        requested = default if out is None else dtypes.promote(default, out)
-    return Typing(requested, (requested,))
+class Options(NamedTuple):
+    """The arguments of a reduction that hold values, by their public names."""
+
+    where: Expression | None = None
+    initial: Expression | None = None
+    ddof: Expression | None = None
+    mean: Expression | None = None
+    b: Expression | None = None
 
 
-def _widen_integers(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    if out is None and not dtypes.is_inexact(given):
-        given = dtypes.UINT64 if given.kind == "u" else dtypes.INT64
-    return _chosen(given, requested, out)
+class Usage(NamedTuple):
+    """How a kernel uses an operator, which may decide the types that it computes in."""
+
+    is_scan: bool = False
+    is_huge: bool = False  # 2^33 elements or more meet in one result
 
 
-def _average(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    return _chosen(dtypes.inexact(given), requested, out)
+class Chunk(NamedTuple):
+    """NumPy arrays to be reduced. `values` have yet to be cast to `element`, without loss."""
+
+    values: Array
+    element: DType
+    axes: tuple[int, ...]
+    where: Array = True
+    weights: Array | None = None
 
 
-def _spread(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    # Narrowing the elements first would destroy the differences that a variance is made of.
-    element = dtypes.inexact(given)
-    wanted = out if requested is None else requested
-    if wanted is not None and dtypes.is_inexact(wanted):
-        element = dtypes.promote(element, dtypes.real_part(wanted))
-    return Typing(element, (dtypes.real_part(element) if requested is None else requested,))
-
-
-def _average_and_spread(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    if requested is not None and not dtypes.is_inexact(requested):
-        raise TypeError(f"dtype must be floating or complex for meanvar, not {requested}")
-    element, spread = _spread(given, requested, out)
-    return Typing(element, _average(given, requested, out).results + spread)
-
-
-def _difference(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    if given.kind == "b":
-        raise TypeError("a has dtype bool, which cannot be subtracted")
-    return _chosen(given, requested, out)
-
-
-def _both_ends(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    return Typing(given, (given, given))
-
-
-def _position(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    if out is not None and dtypes.promote(out, dtypes.INTP) != dtypes.INTP:
-        raise TypeError(f"out has dtype {out}, but indices need an integer dtype within intp")
-    return Typing(given, (dtypes.INTP,))
-
-
-def _truth(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    return Typing(dtypes.BOOL, (dtypes.BOOL,))
-
-
-def _tally(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    return Typing(dtypes.BOOL, (dtypes.INTP,))
-
-
-def _logarithm(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    for name, dtype in (("dtype", requested), ("out", out)):
-        if dtype is not None and not dtypes.is_inexact(dtype):
-            raise TypeError(f"{name} must be floating or complex to hold a logarithm, not {dtype}")
-    return _average(given, requested, out)
-
-
-def _logarithm_and_sign(given: DType, requested: DType | None, out: DType | None) -> Typing:
-    element = dtypes.inexact(given)
-    return Typing(element, (dtypes.real_part(element), element))
-
-
-@dataclass(frozen=True, eq=False)
-class Operator:
-    name: str  # back ends know an operator by this
-    typing: DTypeRule
-    has_identity: bool = True  # if not, an empty reduction needs `initial`
-    yields_index: bool = False  # the result is a position, or -1 if every element was skipped
-    counts: bool = False  # the result is divided by the number of elements
+@dataclass(frozen=True)
+class Operator(abc.ABC):
+    name: str  # library back ends know an operator by this
+    resolve_dtypes: DTypeRule
     skips_nan: bool = False
 
-    def skipping_nan(self) -> "Operator":
+    has_identity: ClassVar[bool] = True  # if not, an empty reduction needs `initial`
+    yields_index: ClassVar[bool] = False  # the result is a position, or -1 if all were skipped
+    averages: ClassVar[bool] = False  # the result is divided by the number of elements
+
+    @abc.abstractmethod
+    def apply(
+        self, value: Expression, resolved: ResolvedDtypes, options: Options
+    ) -> tuple[Expression, ...]:
+        """Return an expression for each result of reducing `value`."""
+
+    def skipping_nan(self: _Self) -> _Self:
         return replace(self, skips_nan=True)
 
-    def for_dtype(self, dtype: DType) -> "Operator":
-        """Integers hold no NaN, so for them there is nothing to skip."""
+    def for_dtype(self: _Self, dtype: DType) -> _Self:
+        """Return it for elements of `dtype`: integers hold no NaN to skip."""
         return self if dtypes.is_inexact(dtype) else replace(self, skips_nan=False)
 
 
-SUM = Operator("sum", _widen_integers)
-PROD = Operator("prod", _widen_integers)
-MIN = Operator("min", _chosen, has_identity=False)
-MAX = Operator("max", _chosen, has_identity=False)
-PTP = Operator("ptp", _difference, has_identity=False)
-MINMAX = Operator("minmax", _both_ends, has_identity=False)
-ARGMIN = Operator("argmin", _position, has_identity=False, yields_index=True)
-ARGMAX = Operator("argmax", _position, has_identity=False, yields_index=True)
-MEAN = Operator("mean", _average, counts=True)
-VAR = Operator("var", _spread, counts=True)
-STD = Operator("std", _spread, counts=True)
-MEANVAR = Operator("meanvar", _average_and_spread, counts=True)
-ANY = Operator("any", _truth)
-ALL = Operator("all", _truth)
-COUNT_NONZERO = Operator("count_nonzero", _tally)
-LOGSUMEXP = Operator("logsumexp", _logarithm)
-SIGNED_LOGSUMEXP = Operator("signed_logsumexp", _logarithm_and_sign)
+@dataclass(frozen=True)
+class Reducer(Operator):
+    """An operator with a state of its own.
 
-# By the name of the public function.
-REDUCTIONS = {
-    operator.name: operator
-    for group in (
-        (SUM, PROD, MIN, MAX, PTP, MINMAX, ARGMIN, ARGMAX, MEAN, VAR, STD, MEANVAR),
-        (ANY, ALL, COUNT_NONZERO, LOGSUMEXP),
-    )
-    for operator in group
-} | {
-    f"nan{operator.name}": operator.skipping_nan()
-    for operator in (SUM, PROD, MIN, MAX, ARGMIN, ARGMAX, MEAN, VAR, STD)
-}
+    `partial` takes NumPy arrays. `merge` and `finalize` use only names of NumPy that CuPy arrays
+    answer to as well, since they also join the states that the kernels find for Dask's chunks.
+    """
 
-SCANS = {
-    "cumsum": SUM,
-    "cumprod": PROD,
-    "nancumsum": REDUCTIONS["nansum"],
-    "nancumprod": REDUCTIONS["nanprod"],
-    "cummin": MIN,
-    "cummax": MAX,
-    "logcumsumexp": LOGSUMEXP,
-    "cumulative_sum": SUM,
-    "cumulative_prod": PROD,
-}
+    commutes: ClassVar[bool] = True  # if not, only scans take it
+
+    @abc.abstractmethod
+    def cuda(self, fold: "Fold", usage: Usage) -> CudaOp:
+        """Return the struct that does `fold` in a kernel, as reducer.cuh describes."""
+
+    @abc.abstractmethod
+    def state_dtypes(self, element: DType) -> tuple[DType, ...]:
+        """Return the dtypes of a state, which keep at least double precision."""
+
+    @abc.abstractmethod
+    def partial(self, chunk: Chunk) -> State:
+        """Return the state of a chunk, with the axes kept."""
+
+    @abc.abstractmethod
+    def merge(self, earlier: State, later: State) -> State:
+        """Return the state of both, element by element."""
+
+    def finalize(self, state: State, ddof: float) -> tuple[Array, ...]:
+        """Return the results, not yet rounded to their dtypes."""
+        return state
+
+    def transform(self, values: Array) -> State:
+        """Return the state of each element by itself. Scans and `initial` need it."""
+        return (values,)
+
+    def warning(self, state: State, ddof: float) -> str | None:
+        """Return what NumPy would warn of, if anything."""
+        return None
+
+    def apply(
+        self, value: Expression, resolved: ResolvedDtypes, options: Options
+    ) -> tuple[Expression, ...]:
+        operands = (value.astype(resolved.element),)
+        return self.results(operands, self.present(value, options), resolved, options)
+
+    def present(self, value: Expression, options: Options) -> Expression | None:
+        """Return whether an element takes part, or None if all do."""
+        if not self.skips_nan:
+            return options.where
+        is_number = node(_EQUAL, dtypes.BOOL, value, value)
+        return node(_AND, dtypes.BOOL, options.where, is_number) if options.where else is_number
+
+    def results(
+        self,
+        operands: tuple[Expression, ...],
+        where: Expression | None,
+        resolved: ResolvedDtypes,
+        options: Options,
+    ) -> tuple[Expression, ...]:
+        fold = Fold(self, operands, where, options.initial, options.ddof)
+        return tuple(node(Result(fold, i), dtype) for i, dtype in enumerate(resolved.results))
+
+
+@dataclass(frozen=True)
+class ScanReducer(Reducer):
+    """A reducer whose result can stand for its elements, so that a scan can go on from it."""
+
+    @abc.abstractmethod
+    def identity(self, dtype: DType) -> Any:
+        """Return the element that changes no result."""
+
+    @abc.abstractmethod
+    def accumulate(self, values: Array, out: Array, element: DType) -> None:
+        """Scan NumPy arrays along their last axis, into an `out` of `carry_dtype`."""
+
+    def extend(self, carry: Array, results: Array) -> Array:
+        """Return a chunk's results as they are after the result `carry`."""
+        return self.finalize(self.merge(self.transform(carry), self.transform(results)), 0)[0]
+
+    def carry_dtype(self, element: DType) -> DType:
+        """Return the dtype of results that others build on, so that many steps do not drift."""
+        return dtypes.wide(element)
+
+    def chunk_dtype(self, element: DType) -> DType:
+        """Return the dtype in which a Dask chunk is scanned, before its carry is known."""
+        return self.carry_dtype(element)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One reducer, and the expressions that feed it."""
+
+    reducer: Reducer
+    operands: tuple[Expression, ...]  # the element, and perhaps its weight
+    where: Expression | None = None
+    initial: Expression | None = None
+    ddof: Expression | None = None
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [*self.operands, *filter(None, (self.where, self.initial, self.ddof))]
+
+    @property
+    def element(self) -> DType:
+        return self.operands[0].dtype
+
+
+@dataclass(frozen=True)
+class Result:
+    """The `op` of a leaf that stands for a result of a fold, or for a field of its state."""
+
+    fold: Fold
+    index: int

@@ -3,12 +3,15 @@
 import functools
 import logging
 import threading
+from collections.abc import Callable
 from typing import Any
 
+from cupyx_accel._api.call import Binder, run
 from cupyx_accel._dispatch.planning import request_of
+from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import count_left_to_original
 from cupyx_accel._overrides.quirks import QuirkError
-from cupyx_accel._overrides.signatures import NUMPY_ONLY_KEYWORDS, Call
+from cupyx_accel._overrides.signatures import NUMPY_ONLY_KEYWORDS
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
 
@@ -18,16 +21,19 @@ _logger = logging.getLogger("cupyx_accel")
 switched_on = threading.Event()
 
 
-def _refuses(ours: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def _refuses(bind: Binder, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     """Tells arguments that we do not take from a failure later on, which must not be hidden."""
+    current_priority()  # a bad list is no fault of the arguments
     try:
-        request_of(ours, *args, **kwargs)
+        request_of(bind(*args, **kwargs)[0])
     except (TypeError, ValueError):
         return True
     return False
 
 
-def make_override(function: str, ours: Call, original: Call, in_stock: bool = True) -> Call:
+def make_override(
+    function: str, bind: Binder, original: Callable[..., Any], in_stock: bool = True
+) -> Callable[..., Any]:
     """`function` is our name for it. Without `in_stock`, the original only ever raises."""
     ndarray, is_on = gpu().cupy.ndarray, switched_on.is_set
 
@@ -40,29 +46,17 @@ def make_override(function: str, ours: Call, original: Call, in_stock: bool = Tr
             reason = f"{type(a).__name__} is a subclass of cupy.ndarray"
         else:
             try:
-                result = ours(*args, **kwargs)
+                return run(bind(*args, **kwargs))
             except QuirkError as quirk:
                 reason = str(quirk)
             except (TypeError, ValueError) as error:
                 stock_may_take_it = in_stock and NUMPY_ONLY_KEYWORDS.isdisjoint(kwargs)
-                if not (stock_may_take_it and _refuses(ours, args, kwargs)):
+                if not (stock_may_take_it and _refuses(bind, args, kwargs)):
                     raise
                 reason = str(error)
-            else:
-                if type(result) is ndarray and (result.ndim < 2 or result.flags.c_contiguous):
-                    return result
-                return _in_c_order(result, (*args, *kwargs.values()))
         _logger.debug("%s left to stock CuPy: %s", function, reason)
         count_left_to_original(function, reason)
         with stock_cupy():
             return original(*args, **kwargs)
 
     return override
-
-
-def _in_c_order(result: Any, arguments: tuple[Any, ...]) -> Any:
-    """Ours follow the input's order, but callers of CuPy hand results to kernels as C arrays."""
-    if isinstance(result, tuple):
-        return tuple(_in_c_order(each, arguments) for each in result)
-    is_out = any(result is argument for argument in arguments)
-    return result if is_out or result.flags.c_contiguous else result.copy()

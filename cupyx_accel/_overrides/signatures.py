@@ -1,7 +1,8 @@
 """Our reductions and scans under CuPy's signatures, with NumPy's further arguments after them.
 
-Each maker takes the name of one of our functions. A quirk is not looked for in a call that has one
-of NumPy's further arguments, since stock CuPy could not take that call at all.
+Each maker takes the name of one of our functions, and gives what binds a call of it. New results
+are in C order, since callers of CuPy hand them to kernels as C arrays. A quirk is not looked for in
+a call that has one of NumPy's further arguments, since stock CuPy could not take that call at all.
 """
 
 from collections.abc import Callable
@@ -9,17 +10,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cupyx_accel._api import reductions
-from cupyx_accel._api.arguments import NO_VALUE
-from cupyx_accel._api.reduce_call import reduce
-from cupyx_accel._api.scan_call import scan
+from cupyx_accel._api.bind_reduction import bind_reduction
+from cupyx_accel._api.bind_scan import bind_scan
+from cupyx_accel._api.call import Binder, Call
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides import quirks
-from cupyx_accel._runtime.gpu import gpu, is_device_array
+from cupyx_accel._runtime.gpu import is_device_array
 
-Call: TypeAlias = Callable[..., Any]
-Maker: TypeAlias = Callable[[str], Call]
+Maker: TypeAlias = Callable[[str], Binder]
 
 NUMPY_ONLY_KEYWORDS = frozenset(("initial", "where", "mean", "correction"))
 
@@ -28,7 +27,7 @@ def _axes(axis: Any) -> Any:
     return tuple(axis) if type(axis) is list else axis
 
 
-def total(function: str, default_axis: int | None = None) -> Call:
+def total(function: str, default_axis: int | None = None) -> Binder:
     def call(
         a: Array,
         axis: Any = default_axis,
@@ -37,15 +36,17 @@ def total(function: str, default_axis: int | None = None) -> Call:
         keepdims: Any = False,
         initial: Any = None,
         where: Any = True,
-    ) -> Any:
+    ) -> Call:
         if out is not None and initial is None and where is True:
             quirks.check_out(a, out)
-        return reduce(function, a, _axes(axis), dtype, out, keepdims, initial, where)
+        return bind_reduction(
+            function, a, _axes(axis), dtype, out, keepdims, initial, where, order="C"
+        )
 
     return call
 
 
-def extreme(function: str) -> Call:
+def extreme(function: str) -> Binder:
     as_total = total(function)
 
     def call(
@@ -55,38 +56,40 @@ def extreme(function: str) -> Call:
         keepdims: Any = False,
         initial: Any = None,
         where: Any = True,
-    ) -> Any:
+    ) -> Call:
         return as_total(a, axis, None, out, keepdims, initial, where)
 
     return call
 
 
-def peak_to_peak(function: str) -> Call:
+def peak_to_peak(function: str) -> Binder:
     as_total = total(function)
 
-    def call(a: Array, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    def call(a: Array, axis: Any = None, out: Any = None, keepdims: Any = False) -> Call:
         return as_total(a, axis, None, out, keepdims)
 
     return call
 
 
-def truth(function: str) -> Call:
+def truth(function: str) -> Binder:
     def call(
         a: Array, axis: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True
-    ) -> Any:
-        return reduce(function, a, _axes(axis), None, out, keepdims, None, where)
+    ) -> Call:
+        return bind_reduction(
+            function, a, _axes(axis), out=out, keepdims=keepdims, where=where, order="C"
+        )
 
     return call
 
 
-def count(function: str) -> Call:
-    def call(a: Array, axis: Any = None, *, keepdims: Any = False) -> Any:
-        return reduce(function, a, _axes(axis), None, None, keepdims)
+def count(function: str) -> Binder:
+    def call(a: Array, axis: Any = None, *, keepdims: Any = False) -> Call:
+        return bind_reduction(function, a, _axes(axis), keepdims=keepdims, order="C")
 
     return call
 
 
-def mean(function: str) -> Call:
+def mean(function: str) -> Binder:
     def call(
         a: Array,
         axis: Any = None,
@@ -95,17 +98,17 @@ def mean(function: str) -> Call:
         keepdims: Any = False,
         *,
         where: Any = True,
-    ) -> Any:
+    ) -> Call:
         if dtype is not None and where is True:
             quirks.check_mean(dtype)
-        return reduce(function, a, _axes(axis), dtype, out, keepdims, None, where)
+        return bind_reduction(
+            function, a, _axes(axis), dtype, out, keepdims, where=where, order="C"
+        )
 
     return call
 
 
-def spread(function: str) -> Call:
-    public = getattr(reductions, function)
-
+def spread(function: str) -> Binder:
     def call(
         a: Array,
         axis: Any = None,
@@ -113,61 +116,68 @@ def spread(function: str) -> Call:
         out: Any = None,
         ddof: Any = 0,
         keepdims: Any = False,
-        **further: Any,
-    ) -> Any:
-        if further:
-            return public(a, _axes(axis), dtype, out, ddof, keepdims, **further)
-        quirks.check_spread(function, a, dtype, out)
-        return reduce(function, a, _axes(axis), dtype, out, keepdims, None, True, None, ddof)
+        *,
+        where: Any = True,
+        mean: Any = None,
+        correction: Any = None,
+    ) -> Call:
+        if where is True and mean is None and correction is None:
+            quirks.check_spread(function, a, dtype, out)
+        return bind_reduction(
+            function, a, _axes(axis), dtype, out, keepdims,
+            where=where, ddof=ddof, correction=correction, mean=mean, order="C",
+        )  # fmt: skip
 
     return call
 
 
-def position(function: str) -> Call:
+def position(function: str) -> Binder:
     """As in CuPy, a slice that is all NaN gives -1, so nothing waits for the GPU."""
 
     def call(
         a: Array, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
-    ) -> Any:
+    ) -> Call:
         quirks.check_position(axis, dtype)
-        return reduce(function, a, axis, None, out, keepdims)
+        return bind_reduction(function, a, axis, out=out, keepdims=keepdims, order="C")
 
     return call
 
 
-def position_method(function: str) -> Call:
+def position_method(function: str) -> Binder:
     """CuPy's method has `out` and `dtype` the other way round from its function."""
     as_function = position(function)
 
     def call(
         a: Array, axis: Any = None, out: Any = None, dtype: Any = None, keepdims: Any = False
-    ) -> Any:
+    ) -> Call:
         return as_function(a, axis, dtype, out, keepdims)
 
     return call
 
 
-def log_sum(function: str) -> Call:
+def log_sum(function: str) -> Binder:
     def call(
         a: Array, axis: Any = None, b: Any = None, keepdims: Any = False, return_sign: Any = False
-    ) -> Any:
+    ) -> Call:
         if is_device_array(b):
             quirks.check_weights(a)
-        return reductions.logsumexp(a, _axes(axis), b, keepdims, return_sign)
+        return bind_reduction(
+            function, a, _axes(axis), keepdims=keepdims, b=b, return_sign=return_sign, order="C"
+        )
 
     return call
 
 
-def running(function: str) -> Call:
+def running(function: str) -> Binder:
     """As in CuPy, a scan with `out` is computed in the dtype of `out`."""
 
-    def call(a: Array, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
-        return scan(function, a, axis, getattr(out, "dtype", dtype), out)
+    def call(a: Array, axis: Any = None, dtype: Any = None, out: Any = None) -> Call:
+        return bind_scan(function, a, axis, getattr(out, "dtype", dtype), out, order="C")
 
     return call
 
 
-def cumulative(function: str) -> Call:
+def cumulative(function: str) -> Binder:
     def call(
         x: Array,
         /,
@@ -176,9 +186,9 @@ def cumulative(function: str) -> Call:
         dtype: Any = None,
         out: Any = None,
         include_initial: Any = False,
-    ) -> Any:
+    ) -> Call:
         dtype = getattr(out, "dtype", dtype)
-        return scan(function, x, axis, dtype, out, False, False, include_initial)
+        return bind_scan(function, x, axis, dtype, out, include_initial=include_initial, order="C")
 
     return call
 
@@ -194,7 +204,7 @@ def _loop_dtype(function: str, a: Array, dtype: Any, out: Any) -> Any:
     return dtype
 
 
-def ufunc_reduce(function: str) -> Call:
+def ufunc_reduce(function: str) -> Binder:
     if function in ("sum", "prod"):
         return total(function, default_axis=0)
 
@@ -206,14 +216,11 @@ def ufunc_reduce(function: str) -> Call:
         keepdims: Any = False,
         initial: Any = None,
         where: Any = True,
-    ) -> Any:
+    ) -> Call:
         dtype = _loop_dtype(function, array, dtype, out)
-        if function != "logsumexp" or initial is None or initial is NO_VALUE:
-            return reduce(function, array, _axes(axis), dtype, out, keepdims, initial, where)
-        # The back ends have no `initial` for logsumexp, whose own signature lacks it.
-        start = float(initial)
-        result = reduce(function, array, _axes(axis), dtype, out, keepdims, None, where)
-        return gpu().cupy.logaddexp(result, start, out=result)
+        return bind_reduction(
+            function, array, _axes(axis), dtype, out, keepdims, initial, where, order="C"
+        )
 
     return call
 
@@ -224,11 +231,11 @@ def _sole_axis(axes: tuple[Any, ...]) -> Any:
     return axes[0]
 
 
-def ufunc_accumulate(function: str) -> Call:
+def ufunc_accumulate(function: str) -> Binder:
     """Stock CuPy's, which add and multiply alone have, are its cumsum and cumprod."""
     as_in_stock = running(function) if function in ("cumsum", "cumprod") else None
 
-    def call(array: Array, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
+    def call(array: Array, axis: Any = 0, dtype: Any = None, out: Any = None) -> Call:
         if isinstance(axis, tuple):
             axis = _sole_axis(axis)
         if as_in_stock is not None:
@@ -237,6 +244,8 @@ def ufunc_accumulate(function: str) -> Call:
             raise TypeError("cannot accumulate on a 0-d array")
         if axis is None:
             axis = _sole_axis(tuple(range(array.ndim)))
-        return scan(function, array, axis, _loop_dtype(function, array, dtype, out), out)
+        return bind_scan(
+            function, array, axis, _loop_dtype(function, array, dtype, out), out, order="C"
+        )
 
     return call

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cupyx_accel._model.errors import UnavailableError
-from cupyx_accel._model.program import Program
+from cupyx_accel._model.plan import Program
 from cupyx_accel._runtime import cub, kernel_cache, libraries
 
 _OPTIONS = ("--std=c++17", "--device-as-default-execution-space")

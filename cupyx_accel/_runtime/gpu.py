@@ -7,7 +7,7 @@ from typing import Any
 
 from cupyx_accel._model.arrays import Array, ArraySpec
 from cupyx_accel._model.errors import UnavailableError
-from cupyx_accel._model.program import Device, Program
+from cupyx_accel._model.plan import Device, Program
 from cupyx_accel._runtime import compiler
 
 _OLDEST_CUPY = 14
@@ -15,6 +15,8 @@ _INSTALL = "install cupy-cuda12x[ctk] or cupy-cuda13x[ctk], whichever fits the d
 
 # Of cudaDeviceAttr, which CuPy does not export.
 _MULTIPROCESSOR_COUNT, _L2_BYTES, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 16, 38, 75, 76
+# Of CUfunction_attribute.
+_MAX_DYNAMIC_SHARED_BYTES = 8
 
 
 class Gpu:
@@ -42,27 +44,40 @@ class Gpu:
         self.launch: Callable[..., None] = driver.launchKernel
         self.memset: Callable[[int, int, int, int], None] = cupy.cuda.runtime.memsetAsync
         self.is_capturing: Callable[[int], bool] = cupy.cuda.runtime.streamIsCapturing
-        self._kernels: dict[tuple[int, Program], Any] = {}
+        self.streams: dict[int, Any] = {}  # by device
+        self._set_attribute = driver.funcSetAttribute
+        self._kernels: dict[tuple[int, Program, int], Any] = {}
+        self._own_pool = cupy.cuda.MemoryPool()
 
     @property
     def cuda_version(self) -> int:
         """That of CuPy's runtime, as 1000 * major + 10 * minor."""
         return int(self.cupy.cuda.runtime.runtimeGetVersion())
 
-    def facts(self, device: int) -> Device:
+    def facts(self, device: int | None) -> Device:
         return _facts(self.cupy.cuda.runtime, device)
 
-    def kernel(self, program: Program, device: int) -> int:
-        """The program's kernel on `device`, which must be current. It is never unloaded."""
-        function = self._kernels.get((device, program))
-        if function is None:
-            module = self.cupy.cuda.Module()
-            module.load(compiler.build(program, self.facts(device).compute_capability))
-            # Of two threads that race here, both must use the kernel that stays alive.
-            function = self._kernels.setdefault(
-                (device, program), module.get_function(program.name)
-            )
-        return int(function.ptr)
+    def kernel(self, program: Program, device: int, shared_bytes: int = 0) -> Any:
+        """Return the program's kernel on `device`, which must be current. It is never unloaded."""
+        key = device, program, shared_bytes
+        # Of two threads that race here, both must use the kernel that stays alive.
+        return self._kernels.get(key) or self._kernels.setdefault(key, self._load(*key))
+
+    def _load(self, device: int, program: Program, shared_bytes: int) -> Any:
+        module = self.cupy.cuda.Module()
+        module.load(compiler.build(program, self.facts(device).compute_capability))
+        function = module.get_function(program.name)
+        if shared_bytes:
+            self._set_attribute(function.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
+        return function
+
+    def persistent(self, nbytes: int) -> Any:
+        """Return memory that we keep. From the user's pool, it would pin the block around it."""
+        try:
+            return self._own_pool.malloc(nbytes)
+        except self.cupy.cuda.memory.OutOfMemoryError:
+            self.cupy.get_default_memory_pool().free_all_blocks()
+            return self._own_pool.malloc(nbytes)
 
     def scratch(self, nbytes: int, stream: int) -> Any:
         """Memory for work on the current stream; hold it until that work is queued.
@@ -81,7 +96,7 @@ class Gpu:
 
     def allocator(self, spec: ArraySpec) -> Callable[[], Array]:
         """A maker of new arrays, for a `spec` without gaps."""
-        if spec.is_c_contiguous:
+        if len(spec.shape) < 2 or spec.is_c_contiguous:
             # As in NumPy, __new__ does it all. Leaving out __init__ shows in a small call.
             ndarray = self.cupy.ndarray
             return functools.partial(ndarray.__new__, ndarray, spec.shape, spec.dtype)

@@ -1,96 +1,99 @@
-"""Turns a `Launch` into a function of the operands' addresses, as cheap to call as can be."""
+"""Turns a `Launch` into a function of its operands, as cheap to call as can be."""
 
 import ctypes
+import functools
 import struct
-import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
-from cupyx_accel._model.program import Launch
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.plan import Launch
+from cupyx_accel._runtime import streams
 from cupyx_accel._runtime.gpu import gpu
 
-# Takes the addresses of the input, the two outputs, the mask and the companion; 0 if absent.
-Launcher = Callable[[int, int, int, int, int], None]
+# Takes the addresses of the inputs and of the outputs, and then the scalars.
+Launcher: TypeAlias = Callable[..., None]
 
-# CUDA's table of two pointers to the arguments, followed by the first of them: `Memory`.
-_ARGUMENTS = struct.Struct("2Q7Q")
+# CUDA's table of two pointers to the kernel's arguments, followed by the first of them.
 _TABLE_BYTES = 16
+_BUFFER_BYTES = 4096  # the most that CUDA passes to a kernel
+_SCALAR_FORMATS = {"b": "?7x", "i": "q", "u": "Q", "f": "d", "c": "2d"}
 
-_SHARED_ZERO_BYTES = 1 << 16
-_MOST_STREAMS = 16
-
-
-class _ThreadState:
-    """A launch releases the GIL, so no two threads may share an argument buffer."""
-
-    __slots__ = ("address", "buffer", "zeros")
-
-    def __init__(self, device: int) -> None:
-        # The driver needs a context in this thread, which this call binds.
-        gpu().set_device(device)
-        self.buffer = ctypes.create_string_buffer(_ARGUMENTS.size)
-        self.address = ctypes.addressof(self.buffer)
-        self.zeros: dict[tuple[int, int], Any] = {}
-
-    def shared_zeros(self, device: int, stream: int) -> Any:
-        """Kernels on one stream run in turn, so those that restore their zeros can share them."""
-        zeros = self.zeros.get((device, stream))
-        if zeros is None:
-            if len(self.zeros) >= _MOST_STREAMS:
-                self.zeros.clear()
-            zeros = self.zeros[device, stream] = _new_zeros(_SHARED_ZERO_BYTES, stream)
-        return zeros
+# Each call takes a buffer for itself: a launch releases the GIL, and a signal handler may re-enter.
+_buffers: list[tuple[Any, int]] = []
 
 
-_thread = threading.local()
+def _new_buffer() -> tuple[Any, int]:
+    buffer = ctypes.create_string_buffer(_BUFFER_BYTES)
+    return buffer, ctypes.addressof(buffer)
 
 
-def _new_zeros(nbytes: int, stream: int) -> Any:
-    memory = gpu().scratch(nbytes, stream)
-    gpu().memset(memory.ptr, 0, nbytes, stream)
-    return memory
+@functools.lru_cache(maxsize=256)
+def _packer(arrays: int, scalars: tuple[DType, ...]) -> Callable[..., None]:
+    """Return what writes the table and `Arguments` into a buffer."""
+    kinds = [dtypes.kind(dtype) for dtype in scalars]
+    pack = struct.Struct(f"={4 + arrays}Q" + "".join(map(_SCALAR_FORMATS.__getitem__, kinds)))
+    if "c" not in kinds:
+        return pack.pack_into
+
+    def pack_parts(*arguments: Any) -> None:
+        words = list(arguments[: -len(kinds)])
+        for kind, value in zip(kinds, arguments[-len(kinds) :], strict=True):
+            words += (value.real, value.imag) if kind == "c" else (value,)
+        pack.pack_into(*words)
+
+    return pack_parts
 
 
-def _launch_nothing(source: int, target: int, second: int, mask: int, companion: int) -> None:
+def _launch_nothing(*operands: Any) -> None:
     """CUDA refuses an empty grid."""
 
 
+def _allocate(launch: Launch, stream: int) -> tuple[Any, int, int]:
+    """Return memory for this call alone, and the addresses of its scratch and its zeros."""
+    scratch_bytes = -(-launch.scratch_bytes // 256) * 256
+    memory = gpu().scratch(scratch_bytes + launch.zeroed_bytes, stream)
+    if launch.zeroed_bytes:
+        gpu().memset(memory.ptr + scratch_bytes, 0, launch.zeroed_bytes, stream)
+    return memory, memory.ptr, memory.ptr + scratch_bytes
+
+
 def launcher(launch: Launch, device: int) -> Launcher:
-    """Compiles or loads the kernel. `device` must be current, now and at every call."""
-    if launch.blocks == 0:
+    """Compile or load the kernel. `device` must be current, now and at every call."""
+    _, program, blocks, threads, parameters, shared_bytes, scratch_bytes, zeroed_bytes, _ = launch
+    if blocks == 0:
         return _launch_nothing
 
-    cuda = gpu()
-    kernel = cuda.kernel(launch.program, device)
-    start, current_stream, is_capturing = cuda.launch, cuda.current_stream, cuda.is_capturing
-    blocks, threads = launch.blocks, launch.threads
-    scratch_bytes, zeroed_bytes = launch.scratch_bytes, launch.zeroed_bytes
-    shares_zeros = launch.restores_zeros and zeroed_bytes <= _SHARED_ZERO_BYTES
-    parameters = ctypes.create_string_buffer(launch.parameters)
-    fill, addressof = _ARGUMENTS.pack_into, ctypes.addressof
+    cuda, device_streams = gpu(), streams.streams(device)
+    kernel = cuda.kernel(program, device, shared_bytes)
+    function, parameters_address = kernel.ptr, parameters.buffer_info()[0]
+    start, current_stream, thread = cuda.launch, cuda.current_stream, device_streams.thread
+    fill = _packer(program.inputs + program.outputs, program.scalars)
+    needs_memory = scratch_bytes + zeroed_bytes > 0
+    shares_zeros = launch.restores_zeros and zeroed_bytes <= streams.RESIDENT_ZERO_BYTES
 
-    def run(source: int, target: int, second: int, mask: int, companion: int) -> None:
-        try:
-            state = _thread.state
-        except AttributeError:
-            state = _thread.state = _ThreadState(device)
-        stream = current_stream().ptr
-        scratch_address = zeros_address = 0
-        if scratch_bytes:
-            scratch = cuda.scratch(scratch_bytes, stream)
-            scratch_address = scratch.ptr
-        if zeroed_bytes:
-            # A graph may be replayed on any stream, so it gets zeros of its own.
-            if shares_zeros and not (stream and is_capturing(stream)):
-                zeros = state.shared_zeros(device, stream)
+    def run(*operands: Any, _keep_loaded: Any = kernel) -> None:
+        lease = thread.lease
+        if lease is None or lease.stream is not current_stream():
+            lease = device_streams.lease()
+        stream, scratch, zeros = lease.handle, 0, 0
+        if needs_memory:
+            # A graph may be replayed on any stream, so it gets memory of its own.
+            if not shares_zeros or lease.is_borrowed or (stream and cuda.is_capturing(stream)):
+                _memory, scratch, zeros = _allocate(launch, stream)
             else:
-                zeros = _new_zeros(zeroed_bytes, stream)
-            zeros_address = zeros.ptr
-        table = state.address
-        fill(
-            state.buffer, 0, table + _TABLE_BYTES, addressof(parameters),
-            source, target, second, mask, companion, scratch_address, zeros_address,
-        )  # fmt: skip
-        start(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, table, 0)
+                zeros = lease.zeros or lease.reserve()
+                scratch = zeros + streams.RESIDENT_ZERO_BYTES
+                if scratch_bytes > streams.RESIDENT_SCRATCH_BYTES:
+                    _memory = cuda.scratch(scratch_bytes, stream)
+                    scratch = _memory.ptr
+        try:
+            buffer, table = taken = _buffers.pop()
+        except IndexError:
+            buffer, table = taken = _new_buffer()
+        fill(buffer, 0, table + _TABLE_BYTES, parameters_address, scratch, zeros, *operands)
+        start(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, table, 0)
+        _buffers.append(taken)
 
     return run

@@ -16,18 +16,15 @@ import weakref
 import numpy as np
 
 from cupyx_accel._dispatch.plans import forget_runners
-from cupyx_accel._model.program import Device
+from cupyx_accel._model.plan import Device
 from cupyx_accel._runtime import gpu as gate
-from cupyx_accel._runtime import launcher
 from tests.emulator import build
 
 GUARD_BYTES = 256
 POISON = 0xA5
 # Larger allocations stay untouched, and so take no memory.
-MOST_POISONED_BYTES = 1 << 25
+MAX_POISONED_BYTES = 1 << 25
 UNRESERVED = mmap.MAP_PRIVATE | (0x4000 if sys.platform == "linux" else 0)  # MAP_NORESERVE
-# Of the addresses in `Memory`.
-WRITABLE = (False, True, True, False, False, True, True)
 
 
 class EmulatorFaultError(AssertionError):
@@ -40,12 +37,17 @@ class Allocation:
         self.begin = self.bytes.ctypes.data + GUARD_BYTES
         self.end = self.begin + nbytes
         self.bytes[:GUARD_BYTES] = self.bytes[-GUARD_BYTES:] = POISON
-        if nbytes <= MOST_POISONED_BYTES:
+        if nbytes <= MAX_POISONED_BYTES:
             self.bytes[:] = POISON
 
     def guards_are_intact(self):
         guards = self.bytes[:GUARD_BYTES], self.bytes[-GUARD_BYTES:]
         return all((guard == POISON).all() for guard in guards)
+
+
+class EmulatedStream:
+    def __init__(self, ptr):
+        self.ptr, self.done = ptr, True
 
 
 class EmulatedGpu(gate.Gpu):
@@ -55,7 +57,7 @@ class EmulatedGpu(gate.Gpu):
         super().__init__()
         self.multiprocessors = multiprocessors
         self.device = 0
-        self.stream = types.SimpleNamespace(ptr=0)
+        self.stream = EmulatedStream(0)
         self.launches = 0
         self.device_count = lambda: 2
         self.current_device = lambda: self.device
@@ -65,6 +67,7 @@ class EmulatedGpu(gate.Gpu):
         self.memset = lambda address, value, nbytes, stream: ctypes.memset(address, value, nbytes)
         self.launch = self._launch
         self._allocations = weakref.WeakValueDictionary()
+        self._programs = {}
         self._lock = threading.RLock()
         self._scheduler = ctypes.CDLL(build.scheduler_library(), ctypes.RTLD_GLOBAL)
         self._scheduler.emulator_launch.restype = ctypes.c_char_p
@@ -76,11 +79,15 @@ class EmulatedGpu(gate.Gpu):
     def facts(self, device):
         return Device(self.multiprocessors, 90, l2_bytes=self.multiprocessors * 400_000)
 
-    def kernel(self, program, device):
+    def _load(self, device, program, shared_bytes):
         assert device == self.device, "a kernel was loaded for a device that is not current"
-        if (device, program) not in self._kernels:
-            self._kernels[device, program] = ctypes.CDLL(build.kernel_library(program)).entry
-        return ctypes.cast(self._kernels[device, program], ctypes.c_void_p).value
+        entry = ctypes.CDLL(build.kernel_library(program)).entry
+        address = ctypes.cast(entry, ctypes.c_void_p).value
+        self._programs[address] = program
+        return types.SimpleNamespace(ptr=address)
+
+    def persistent(self, nbytes):
+        return self.allocate(nbytes)
 
     def allocate(self, nbytes):
         allocation = Allocation(nbytes)
@@ -126,17 +133,22 @@ class EmulatedGpu(gate.Gpu):
             candidates = list(self._allocations.values())
         return next((each for each in candidates if each.begin <= address < each.end), None)
 
-    def _launch(self, kernel, blocks, _y, _z, threads, _by, _bz, _shared, stream, table, _extra):
-        memory = ctypes.c_uint64.from_address(table).value
-        used = map(self._find, (ctypes.c_uint64 * len(WRITABLE)).from_address(memory))
-        allowed = [pair for pair in zip(used, WRITABLE, strict=True) if pair[0]]
+    def _launch(self, kernel, blocks, _y, _z, threads, _by, _bz, shared, stream, table, _extra):
+        program, arguments = self._programs[kernel], ctypes.c_uint64.from_address(table).value
+        # Of the addresses in `Arguments`: scratch, zeros, inputs and outputs.
+        writable = [True] * 2 + [False] * program.inputs + [True] * program.outputs
+        used = map(self._find, (ctypes.c_uint64 * len(writable)).from_address(arguments))
+        allowed = [pair for pair in zip(used, writable, strict=True) if pair[0]]
+        shared_memory = Allocation(shared)
+        allowed.append((shared_memory, True))
         regions = np.array([(each.begin, each.end, write) for each, write in allowed], np.uint64)
         with self._lock:
             self.launches += 1
             # Every other launch runs its blocks backwards, which must not change a bit.
             fault = self._scheduler.emulator_launch(
                 ctypes.c_void_p(kernel), ctypes.c_void_p(table), blocks, threads,
-                self.launches % 2, ctypes.c_void_p(regions.ctypes.data), len(regions),
+                ctypes.c_void_p(shared_memory.begin), self.launches % 2,
+                ctypes.c_void_p(regions.ctypes.data), len(regions),
             )  # fmt: skip
         if fault:
             raise EmulatorFaultError(fault.decode())
@@ -149,13 +161,13 @@ def emulated_gpu(**options):
     """Within this, CuPy arrays live in host memory and the package's kernels run on the CPU."""
     emulator = EmulatedGpu(**options)
     cuda = emulator.cupy.cuda
-    before = gate._instance, launcher._thread, cuda.get_allocator()
-    gate._instance, launcher._thread = emulator, threading.local()
+    before = gate._instance, cuda.get_allocator()
+    gate._instance = emulator
     cuda.set_allocator(emulator.allocate)
     forget_runners()
     try:
         yield emulator
     finally:
-        gate._instance, launcher._thread, allocator = before
+        gate._instance, allocator = before
         cuda.set_allocator(allocator)
         forget_runners()

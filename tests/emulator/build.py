@@ -40,7 +40,7 @@ def scheduler_library():
 def kernel_library(program):
     entry = (
         'extern "C" void entry(void** table) {\n'
-        f"  {program.name}(*(Memory*)table[0], *(Kernel::Parameters*)table[1]);\n"
+        f"  {program.name}(*(Arguments*)table[0], *(Kernel::Parameters*)table[1]);\n"
         "}\n"
     )
     files = {"kernel.cpp": program.source + entry, **program.headers()}

@@ -15,7 +15,7 @@ Coordinate threadIdx, blockIdx;
 
 namespace {
 
-constexpr int kMostThreads = 256, kWarpSize = 32, kStackBytes = 1 << 17;
+constexpr int kMaxThreads = 1024, kWarpSize = 32, kStackBytes = 1 << 17;
 
 enum class Waiting { kNothing, kWarp, kBlock, kFinished };
 
@@ -29,15 +29,16 @@ struct Region {
   uintptr_t begin, end, writable;
 };
 
-Fiber fibers[kMostThreads];
+Fiber fibers[kMaxThreads];
 jmp_buf scheduler;
-bool fibers_started;
+unsigned fibers_started;
+void* shared_memory;
 void (*kernel)(void**);
 void** arguments;
 const Region* regions;
 int region_count;
 const char* fault;
-unsigned offered[kMostThreads], exchanged[kMostThreads];
+unsigned offered[kMaxThreads], exchanged[kMaxThreads];
 
 void pause(Waiting reason) {
   Fiber& self = fibers[threadIdx.x];
@@ -102,6 +103,8 @@ void run_block(int threads) {
 
 extern "C" {
 
+void* emulator_shared_memory() { return shared_memory; }
+
 void emulator_barrier() { pause(Waiting::kBlock); }
 
 unsigned emulator_shuffle(unsigned word, int distance) {
@@ -128,13 +131,12 @@ void emulator_note_spin(bool ready) {
 
 // Gives null, or what went wrong.
 const char* emulator_launch(void (*entry)(void**), void** table, unsigned blocks, int threads,
-                            bool backwards, const Region* allowed, int allowed_count) {
+                            void* shared, bool backwards, const Region* allowed,
+                            int allowed_count) {
+  shared_memory = shared;
   kernel = entry, arguments = table, regions = allowed, region_count = allowed_count;
-  if (fault || !fibers_started) {
-    for (unsigned thread = 0; thread < kMostThreads; ++thread) start_fiber(thread);
-    fibers_started = true;
-    fault = nullptr;
-  }
+  if (fault) fibers_started = 0, fault = nullptr;
+  for (; fibers_started < threads; ++fibers_started) start_fiber(fibers_started);
   for (unsigned block = 0; block < blocks && !fault; ++block) {
     blockIdx.x = backwards ? blocks - 1 - block : block;
     run_block(threads);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cupyx_accel._model.program import Program
+from cupyx_accel._model.plan import Program
 from cupyx_accel._runtime import compiler
 
 pytest.importorskip("cupy")

@@ -9,6 +9,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch import plans
+from tests.emulator import EmulatedStream
 from tests.machines import has_gpu
 
 
@@ -22,6 +23,7 @@ def footprint(machine):
 
 def assert_bounded(machine, call, shapes, monkeypatch):
     monkeypatch.setattr(plans, "CAPACITY", 50)
+    monkeypatch.setattr(plans, "PROBATION_CAPACITY", 50)
 
     def visit(numbers):
         for number in numbers:
@@ -62,6 +64,6 @@ def test_products(multiplier, monkeypatch):
 def test_many_streams(emulator):
     x = emulator.to_device(np.ones(70_000, "f4"))
     for stream in range(1, 60):
-        emulator.stream.ptr = stream
+        emulator.stream = EmulatedStream(stream + 2)
         assert emulator.to_host(ca.sum(x)) == 70_000
     assert emulator.live_allocations < 20

@@ -116,7 +116,7 @@ def test_an_initial_row_more_than_2_gib_before_the_scan(native):
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
 def test_every_family_with_64_bit_indices(native, family, monkeypatch):
-    monkeypatch.setattr("cupyx_accel._kernels.parameters._MOST_FOR_32_BITS", 0)
+    monkeypatch.setattr("cupyx_accel._kernels.common.parameters._MAX_FOR_32_BITS", 0)
     values = family.values()
     family.check(native.run(family, values), values)
 

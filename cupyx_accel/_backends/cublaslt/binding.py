@@ -11,14 +11,15 @@ import weakref
 from ctypes import POINTER, byref, c_int, c_int32, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
-from cupyx_accel._backends.product_runners import Multiply
+from cupyx_accel._backends.matmul_plans import Multiply
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.errors import UnavailableError
-from cupyx_accel._model.products import Gemm, Matrix
+from cupyx_accel._model.requests.matmul import Gemm, Matrix
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.libraries import nvidia_library_path
+from cupyx_accel._runtime.streams import streams
 
 _OLDEST = 111100  # what CUDA 11.8 came with
 _NOT_SUPPORTED = (7, 15)
@@ -27,7 +28,7 @@ _DATA_TYPES = {"float32": 0, "float64": 1, "float16": 2, "bfloat16": 14}
 _COMPUTE_32F, _COMPUTE_64F, _COMPUTE_TF32 = 68, 70, 77
 _TRANSPOSE_A, _TRANSPOSE_B, _EPILOGUE, _BIAS_POINTER = 3, 4, 7, 8
 _BATCH_COUNT, _BATCH_STRIDE = 5, 6
-_MOST_WORKSPACE, _REDUCTION_SCHEMES, _ALIGNMENT_A = 1, 3, 5
+_MAX_WORKSPACE, _REDUCTION_SCHEMES, _ALIGNMENT_A = 1, 3, 5
 _PLAIN, _BIAS = 1, 4
 _ACTIVATIONS = {None: 0, "gelu_tanh": 32}
 _REDUCE_IN_COMPUTE_TYPE = 2  # the default would let split-K add up float16
@@ -123,7 +124,7 @@ def _layout(matrix: Matrix, batch: int, dtype: DType) -> _Object:
     layout = _Object("MatrixLayout", _DATA_TYPES[dtype.name], *shape)
     if batch > 1:
         layout.set(_BATCH_COUNT, c_int32(batch))
-        layout.set(_BATCH_STRIDE, c_int64(matrix.batch_step))
+        layout.set(_BATCH_STRIDE, c_int64(matrix.batch_stride))
     return layout
 
 
@@ -135,8 +136,8 @@ class Problem(NamedTuple):
     operand_dtype: DType
     result_dtype: DType
     alignments: tuple[int, int, int, int]  # of a, b, the addend and the result
-    alpha: float
-    beta: float
+    scales: bool  # by alpha
+    has_matrix_addend: bool
     has_bias: bool
     activation: str | None
     allows_tf32: bool
@@ -152,7 +153,9 @@ class Matmul:
         self._layouts = (
             _layout(gemm.b, gemm.batch, problem.operand_dtype),
             _layout(gemm.a, gemm.batch, problem.operand_dtype),
-            _layout(gemm.addend, gemm.batch, problem.result_dtype) if problem.beta else result,
+            _layout(gemm.addend, gemm.batch, problem.result_dtype)
+            if problem.has_matrix_addend
+            else result,
             result,
         )
         self._chosen = _Heuristic()
@@ -180,9 +183,11 @@ class Matmul:
             descriptor.set(_BIAS_POINTER, c_void_p(addend))  # only its alignment is looked at
         preference = _Object("MatmulPreference")
         is_hopper_or_later = gpu().facts(problem.device).compute_capability >= 90
-        preference.set(_MOST_WORKSPACE, c_uint64((32 if is_hopper_or_later else 4) << 20))
+        preference.set(_MAX_WORKSPACE, c_uint64((32 if is_hopper_or_later else 4) << 20))
         preference.set(_REDUCTION_SCHEMES, c_uint32(_REDUCE_IN_COMPUTE_TYPE))
-        for index, alignment in enumerate((b, a, addend if problem.beta else result, result)):
+        for index, alignment in enumerate(
+            (b, a, addend if problem.has_matrix_addend else result, result)
+        ):
             preference.set(_ALIGNMENT_A + index, c_uint32(alignment))
 
         found = c_int()
@@ -200,30 +205,30 @@ class Matmul:
         # argument is converted by hand, most of them only once.
         matmul, pointer = _library().cublasLtMatmul, c_void_p.from_param
         scalar = ctypes.c_double if problem.operand_dtype.itemsize == 8 else ctypes.c_float
-        alpha, beta = byref(scalar(problem.alpha)), byref(scalar(problem.beta))
+        one, zero, scales = byref(scalar(1)), byref(scalar(0)), problem.scales
         b_layout, a_layout, addend_layout, result_layout = (each.address for each in self._layouts)
         handle, algorithm = pointer(self._handle.value), byref(self._chosen)
         workspace_bytes = self._chosen.workspace_bytes
         workspace_size = c_size_t.from_param(workspace_bytes)
-        has_bias, reads_addend = problem.has_bias, problem.beta != 0
-        current_stream = cuda.current_stream
+        has_bias, reads_addend = problem.has_bias, problem.has_matrix_addend
+        lease_stream = streams(problem.device).lease
         # The bias's address lives in the descriptor, so each thread needs its own.
         local = threading.local()
 
-        def call(a: Array, b: Array, addend: Array, product: Array) -> None:
+        def call(product: Array, a: Array, b: Array, addend: Any, alpha: Any, beta: Any) -> None:
             state = local.__dict__
             if not state:
-                cuda.set_device(problem.device)  # binds a context to a new thread
                 state.update(descriptor=self._descriptor(), bias=None)
             descriptor = state["descriptor"]
             if has_bias and state["bias"] != (bias := addend.data.ptr):
                 descriptor.set(_BIAS_POINTER, c_void_p(bias))
                 state["bias"] = bias
-            stream, result = current_stream().ptr, pointer(product.data.ptr)
+            stream, result = lease_stream().handle, pointer(product.data.ptr)
             workspace = cuda.scratch(workspace_bytes, stream) if workspace_bytes else None
             status = matmul(
-                handle, descriptor.address, alpha,
-                pointer(b.data.ptr), b_layout, pointer(a.data.ptr), a_layout, beta,
+                handle, descriptor.address, byref(scalar(alpha)) if scales else one,
+                pointer(b.data.ptr), b_layout, pointer(a.data.ptr), a_layout,
+                byref(scalar(beta)) if reads_addend else zero,
                 pointer(addend.data.ptr) if reads_addend else result, addend_layout,
                 result, result_layout, algorithm,
                 None if workspace is None else pointer(workspace.ptr), workspace_size,

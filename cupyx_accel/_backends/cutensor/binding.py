@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.libraries import nvidia_library_path
+from cupyx_accel._runtime.streams import streams
 
 ADD, MULTIPLY = 3, 5
 _IDENTITY = 1
@@ -104,6 +105,7 @@ class ReductionPlan:
     ) -> None:
         data_type, compute_name, scalar = _PRECISIONS[itemsize]
         self._handle = handle = _handle(device)
+        self._streams = streams(device)
         self._alpha, self._beta = scalar(scale), scalar(accumulates)
 
         with contextlib.ExitStack() as cleanup:
@@ -146,7 +148,7 @@ class ReductionPlan:
         finalizer.atexit = False  # CUDA may be gone by then
 
     def __call__(self, source: int, target: int) -> None:
-        stream = gpu().current_stream().ptr
+        stream = self._streams.lease().handle
         workspace = gpu().scratch(max(self._workspace_bytes, 1), stream)
         _call(
             "Reduce", self._handle, self._plan, byref(self._alpha), source, byref(self._beta),

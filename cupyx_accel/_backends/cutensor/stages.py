@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cupyx_accel._model.layout import Axis, Offsets, count
+from cupyx_accel._model.layout import Axis, count, scaled
+
+# Their places in an axis's strides.
+_INPUT, _OUTPUT = 0, 1
 
 
 class Step(NamedTuple):
@@ -21,11 +24,11 @@ class Stage(NamedTuple):
 
 
 def _into_buffer(axes: Sequence[Axis]) -> list[Axis]:
-    """With output steps that pack the axes in the order that they have in the input."""
-    result, step = list(axes), 1
-    for index in sorted(range(len(axes)), key=lambda index: axes[index].pace):
-        result[index] = Axis(axes[index].extent, Offsets(axes[index].step.input, step))
-        step *= axes[index].extent
+    """Return the axes with output strides that pack them in the input's order."""
+    result, stride = list(axes), 1
+    for index in sorted(range(len(axes)), key=lambda index: axes[index].abs_stride(_INPUT)):
+        result[index] = Axis(axes[index].extent, (axes[index].strides[_INPUT], stride))
+        stride *= axes[index].extent
     return result
 
 
@@ -37,19 +40,19 @@ def plan_stages(kept: tuple[Axis, ...], reduced: tuple[Axis, ...], longest: int)
     *others, cut = sorted(reduced, key=lambda axis: axis.extent)
     chunk = min(cut.extent, longest)
     chunks, remainder = divmod(cut.extent, chunk)
-    *whole, across = _into_buffer([*kept, *others, Axis(chunks, cut.step.times(chunk))])
+    *whole, across = _into_buffer([*kept, *others, Axis(chunks, scaled(cut.strides, chunk))])
     outputs = (*whole, across) if chunks > 1 else tuple(whole)
-    steps = [Step(outputs, (Axis(chunk, cut.step),))]
+    steps = [Step(outputs, (Axis(chunk, cut.strides),))]
     if remainder:
         # What is left over joins the first chunk.
-        offset = chunks * chunk * cut.step.input
-        steps.append(Step(tuple(whole), (Axis(remainder, cut.step),), offset, accumulates=True))
+        offset = chunks * chunk * cut.strides[_INPUT]
+        steps.append(Step(tuple(whole), (Axis(remainder, cut.strides),), offset, accumulates=True))
 
     still_kept = tuple(
-        Axis(final.extent, Offsets(buffered.step.output, final.step.output))
+        Axis(final.extent, (buffered.strides[_OUTPUT], final.strides[_OUTPUT]))
         for final, buffered in zip(kept, outputs, strict=False)
     )
     still_reduced = tuple(
-        Axis(axis.extent, Offsets(axis.step.output)) for axis in outputs[len(kept) :]
+        Axis(axis.extent, (axis.strides[_OUTPUT], 0)) for axis in outputs[len(kept) :]
     )
     return [Stage(tuple(steps), count(outputs)), *plan_stages(still_kept, still_reduced, longest)]

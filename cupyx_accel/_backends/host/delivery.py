@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cupyx_accel._backends.host.precision import castable
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._ops.precision import castable
 
 
 def deliver(values: Array, dtype: DType, shape: tuple[int, ...], out: Array | None) -> Any:

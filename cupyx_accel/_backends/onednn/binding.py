@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cupyx_accel._model.errors import UnavailableError
-from cupyx_accel._model.products import Gemm, Matrix
+from cupyx_accel._model.requests.matmul import Gemm, Matrix
 
 _ADVICE = "install oneDNN 3, such as conda-forge's onednn"
 _FILE_NAMES = {"win32": "dnnl.dll", "darwin": "libdnnl.3.dylib"}

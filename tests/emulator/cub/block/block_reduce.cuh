@@ -1,7 +1,7 @@
 // Enough of cub::BlockReduce to run our side of reduce_cub_block.cu on the CPU.
 #pragma once
 
-#include "platform.cuh"
+#include "common/platform.cuh"
 
 namespace cub {
 

@@ -1,0 +1,179 @@
+"""From the arguments of a matrix product to its key, and from the key to its request."""
+
+import functools
+import os
+from typing import Any
+
+import numpy as np
+
+from cupyx_accel._api.call import Call
+from cupyx_accel._dispatch import operands
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
+from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array, ArraySpec, Overlap, ScalarSpec
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.requests.matmul import Epilogue, Factor, MatmulRequest
+from cupyx_accel._ops.activations import ACTIVATIONS
+
+
+def bind_matmul(function: str, a: Any, b: Any, bias: Any, activation: Any, out: Any) -> Call:
+    return _bind(function, a, b, bias, 1, int(bias is not None), (), activation, out)
+
+
+def bind_addmm(
+    function: str, c: Any, a: Any, b: Any, beta: Any, alpha: Any, activation: Any, out: Any
+) -> Call:
+    alpha, beta = _as_factor(alpha, "alpha"), _as_factor(beta, "beta")
+    if c is None and beta != 0:
+        raise TypeError("c must be an array unless beta is 0")
+    types = operands.scalar_type(alpha), operands.scalar_type(beta)
+    return _bind(function, a, b, c, _plain(alpha), _plain(beta), types, activation, out)
+
+
+def _bind(
+    function: str,
+    a: Any,
+    b: Any,
+    addend: Any,
+    alpha: Any,
+    beta: Any,
+    factor_types: tuple[type, ...],
+    activation: Any,
+    out: Any,
+) -> Call:
+    """`factor_types` have their say in the dtype; matmul's formula has no factors."""
+    if type(a) not in ARRAY_TYPES or type(a) is np.ndarray:
+        a = _as_operand(a, "a")
+    if type(b) is not type(a) or type(b) is np.ndarray:
+        b = _as_operand(b, "b")
+    addend_key: Fingerprint | DType | None = None
+    if addend is not None:
+        if type(addend) is not type(a) or type(a) is np.ndarray:
+            addend, beta = _as_addend(_addend_name(function), addend, a, b, beta, factor_types)
+        addend_key = fingerprint(addend) if type(addend) in ARRAY_TYPES else addend.dtype
+    if activation is not None and not (isinstance(activation, str) and activation in ACTIVATIONS):
+        names = tuple(ACTIVATIONS)
+        raise ValueError(f"activation must be None or one of {names}, not {activation!r}")
+
+    target = extras = None
+    if out is not None:
+        target, target_key, overlap = operands.bind_out(out, a, b, addend)
+        extras = target_key, overlap
+    tf32 = a.itemsize == 4 and os.environ.get("CUPY_TF32", "0") not in ("", "0")
+    key = (
+        current_priority(), _request, function, fingerprint(a), fingerprint(b), addend_key,
+        alpha == 1, beta == 0, beta == 1, factor_types, activation, tf32, extras,
+    )  # fmt: skip
+    return key, out, (target, a, b, addend, alpha, beta)
+
+
+def _as_operand(value: Any, name: str) -> Array:
+    """Libraries on the host read raw memory, so they need it aligned and in native byte order."""
+    array = operands.as_array(value, name)
+    if type(array) is np.ndarray and not (array.flags.aligned and array.dtype.isnative):
+        return array.astype(array.dtype.newbyteorder("="))
+    return array
+
+
+def _as_factor(value: Any, name: str) -> Any:
+    factor = operands.as_array_or_scalar(value, name)
+    if not (
+        operands.is_scalar(factor) and dtypes.is_numeric(np.dtype(operands.scalar_type(factor)))
+    ):
+        raise TypeError(f"{name} must be a number on the host, not {type(value).__name__}")
+    return factor
+
+
+def _plain(number: Any) -> Any:
+    """Once a NumPy scalar has had its say in the dtype, only its value matters."""
+    return number.item() if isinstance(number, np.generic) else number
+
+
+def _as_addend(
+    name: str, value: Any, a: Array, b: Array, beta: Any, factor_types: tuple[type, ...]
+) -> tuple[Any, Any]:
+    """Return the addend and its factor. A scalar need fit the dtype only once it is scaled."""
+    addend = operands.as_array_or_scalar(value, name)
+    if type(addend) in ARRAY_TYPES:
+        return _as_operand(addend, name), beta
+    left, right = operands.describe(fingerprint(a), "a"), operands.describe(fingerprint(b), "b")
+    types = operands.scalar_type(_as_factor(addend, name)), *factor_types
+    dtype = functools.reduce(dtypes.promote_scalar, types, dtypes.promote(left.dtype, right.dtype))
+    scaled = 0 if beta == 0 else addend if beta == 1 else beta * _plain(addend)
+    return operands.cast_scalar(scaled, name, dtype), int(beta != 0)
+
+
+def _addend_name(function: str) -> str:
+    return "bias" if function == "matmul" else "c"
+
+
+def _request(
+    function: str,
+    a: Fingerprint,
+    b: Fingerprint,
+    addend: Fingerprint | DType | None,
+    alpha_is_one: bool,
+    beta_is_zero: bool,
+    beta_is_one: bool,
+    factor_types: tuple[type, ...],
+    activation: str | None,
+    allows_tf32: bool,
+    extras: tuple[Fingerprint, Overlap] | None,
+) -> MatmulRequest:
+    out, overlap = extras or (None, Overlap.NONE)
+    left = operands.describe(a, "a")
+    right = operands.describe(b, "b", left)
+    _check_factors(left, right)
+    name = _addend_name(function)
+    added: ArraySpec | ScalarSpec | None = None
+    if isinstance(addend, tuple):
+        added = operands.describe(addend, name, left)
+    elif addend is not None:
+        added = ScalarSpec(name, addend)
+    beta = Factor.ZERO if beta_is_zero else Factor.ONE if beta_is_one else Factor.ANY
+    dtype = _result_dtype([left, right, *filter(None, [added])], factor_types, activation)
+    # Only an integer can be too large for its dtype.
+    factors = () if dtypes.is_inexact(dtype) else ("alpha", "beta")
+    request = MatmulRequest(
+        function=function,
+        a=left,
+        b=right,
+        addend=added,
+        epilogue=Epilogue(Factor.ONE if alpha_is_one else Factor.ANY, beta, activation),
+        dtype=dtype,
+        out=operands.describe_out(out, left),
+        overlap=overlap,
+        allows_tf32=allows_tf32,
+        scalars=tuple(ScalarSpec(factor, dtype) for factor in factors),
+    )
+    if isinstance(added, ArraySpec):
+        operands.check_broadcasts(added, name, request.result_shape)
+    operands.check_out_shape(request.out, request.result_shape)
+    if request.out is not None:
+        source, target = map(dtypes.arithmetic, (request.dtype, request.out.dtype))
+        if not np.can_cast(source, target, "same_kind"):
+            raise TypeError(f"out has dtype {request.out.dtype}, which cannot hold {request.dtype}")
+    return request
+
+
+def _check_factors(a: ArraySpec, b: ArraySpec) -> None:
+    shapes = f"a has shape {a.shape} and b has shape {b.shape}"
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError(f"{shapes}, but each needs at least one dimension")
+    if a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0]:
+        raise ValueError(f"{shapes}, whose inner dimensions differ")
+    try:
+        np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    except ValueError:
+        raise ValueError(f"{shapes}, whose stacks do not broadcast") from None
+
+
+def _result_dtype(
+    terms: list[ArraySpec | ScalarSpec], factor_types: tuple[type, ...], activation: str | None
+) -> DType:
+    dtype = functools.reduce(dtypes.promote, [term.dtype for term in terms])
+    dtype = functools.reduce(dtypes.promote_scalar, factor_types, dtype)
+    if activation is not None and dtype.kind == "c":
+        raise TypeError(f"activation {activation!r} is not defined for {dtype}")
+    return dtype if activation in (None, "relu") else dtypes.inexact(dtype)

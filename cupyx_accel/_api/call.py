@@ -1,0 +1,43 @@
+"""A call of a public function, bound to its key, and the ways to go on from there."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+from cupyx_accel._backends.base import Runner
+from cupyx_accel._dispatch.operands import is_dask_array
+from cupyx_accel._dispatch.planning import Key, checking_scalars, make_runner, request_of
+from cupyx_accel._dispatch.plans import find_runner
+
+# The key, the `out` that the caller gave, and the runner's arguments: `out`, arrays and scalars.
+Call: TypeAlias = tuple[Key, Any, tuple[Any, ...]]
+# Takes a public function's name and then its arguments, by the same names. It computes nothing.
+Binder: TypeAlias = Callable[..., Call]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+BINDERS: dict[Callable[..., Any], Binder] = {}
+
+
+def bound_by(binder: Binder) -> Callable[[_Function], _Function]:
+    """Return a decorator that tells `explain` how to bind a public function's arguments."""
+
+    def register(function: _Function) -> _Function:
+        BINDERS[function] = binder
+        return function
+
+    return register
+
+
+def run(call: Call) -> Any:
+    key, out, operands = call
+    result = (find_runner(key) or _runner_after_miss(key, operands))(*operands)
+    return result if out is None else out
+
+
+def _runner_after_miss(key: Key, operands: tuple[Any, ...]) -> Runner:
+    if not is_dask_array(operands[1]):
+        return make_runner(key)
+    from cupyx_accel._dask import lazy_runner
+
+    request = request_of(key)
+    return checking_scalars(lazy_runner(request), request.scalars)

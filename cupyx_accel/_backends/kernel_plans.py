@@ -1,0 +1,93 @@
+"""What the back ends share that launch our kernels: where results go, and copies with a cast."""
+
+from collections.abc import Callable
+from functools import partial
+
+from cupyx_accel._backends.base import Plan, Refusal, Runner
+from cupyx_accel._kernels.map import plan_copy, plan_map
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array, ArraySpec, Overlap
+from cupyx_accel._model.cuda_types import has_cuda_type
+from cupyx_accel._model.expressions import Elementwise, node
+from cupyx_accel._model.formula import FormulaBuilder
+from cupyx_accel._model.plan import Buffer, Launch, Schedule, Step, buffers
+from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._model.requests.reduce import ReduceRequest
+from cupyx_accel._ops.precision import divided
+from cupyx_accel._runtime.launcher import launcher
+from cupyx_accel._runtime.schedules import schedule_runner
+
+
+def refusal_of_kernels(request: FormulaRequest) -> Refusal | None:
+    formula = request.formula
+    for dtype in formula.dtypes:
+        if not has_cuda_type(dtype):
+            return Refusal(f"a GPU has no {dtype}")
+    if isinstance(request, ReduceRequest) and not formula.commutes:
+        return Refusal("it merges in any order, and the operator does not commute")
+    return None
+
+
+def kernel_outputs(request: FormulaRequest, works_in_place: bool = False) -> tuple[ArraySpec, ...]:
+    """Return what kernels write to: new results, `out`, or a stand-in if it overlaps an input."""
+    out, overlap = request.out, request.overlap
+    if out is None:
+        return request.new_results()
+    if overlap is Overlap.NONE or (works_in_place and overlap is Overlap.SAME):
+        return (out,)
+    return (request.new_result(out.dtype),)
+
+
+def kernel_plan(
+    request: FormulaRequest, outputs: tuple[ArraySpec, ...], steps: tuple[Step, ...]
+) -> Plan:
+    """Return the plan of steps that write `outputs`, which came from `kernel_outputs`."""
+    inputs, scalars, out = len(request.inputs), len(request.scalars), request.out
+    schedule = Schedule(outputs, steps)
+    if out is not None and outputs[0] is not out:
+        result: Buffer = ("result", 0)
+        stand_in: Buffer = ("temporary", 0)
+        own = [*buffers("input", inputs), result, *buffers("scalar", scalars)]
+        staged = (
+            Step(launch, tuple(stand_in if name == result else name for name in operands or own))
+            for launch, operands in steps
+        )
+        copy = Step(plan_copy(outputs[0], out), (stand_in, result))
+        schedule = Schedule((out,), (*staged, copy), outputs)
+    assert request.device is not None
+    return Plan(
+        schedule.strategy, partial(schedule_runner, schedule, inputs, scalars, request.device)
+    )
+
+
+def _plan_mean(total: ArraySpec, target: ArraySpec) -> Launch:
+    builder, wide = FormulaBuilder(), dtypes.wide(total.dtype)
+    operands = builder.input(total.dtype).astype(wide), builder.scalar("count", dtypes.FLOAT64)
+    mean = node(Elementwise("divided", divided), wide, *operands).astype(total.dtype)
+    return plan_map(builder.formula(mean), [total], [target], "the mean")
+
+
+def copier(
+    source: ArraySpec, target: ArraySpec, divisor: int = 1
+) -> Callable[[Array, Array], None]:
+    """Return a copy with a cast, and perhaps a division. CuPy's own would flush subnormals."""
+    assert target.device is not None
+    if divisor == 1:
+        launch, scalars = launcher(plan_copy(source, target), target.device), []
+    else:
+        launch, scalars = launcher(_plan_mean(source, target), target.device), [divisor]
+    return lambda array, out: launch(array.data.ptr, out.data.ptr, *scalars)
+
+
+def finisher(request: FormulaRequest, computed: ArraySpec, divisor: int = 1) -> Runner:
+    """Return what takes `out` or None, and a new array that a library computed, to the result."""
+    if request.out is None and divisor == 1:
+        return lambda out, result: result
+    copy = copier(computed, request.out or computed, divisor)
+
+    def finish(out: Array, result: Array) -> Array:
+        target = result if out is None else out
+        copy(result, target)
+        return target
+
+    return finish

@@ -1,0 +1,85 @@
+"""What tasks do with one chunk, of NumPy or of CuPy."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from dask.array.utils import meta_from_array
+
+from cupyx_accel._backends.kernel_plans import copier
+from cupyx_accel._dispatch import operands
+from cupyx_accel._dispatch.devices import on_device
+from cupyx_accel._dispatch.planning import Key, make_runner
+from cupyx_accel._dispatch.plans import find_runner
+from cupyx_accel._dispatch.priority import Priority, current_priority, lenient
+from cupyx_accel._model.arrays import Array, packed
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._ops.precision import rounded
+from cupyx_accel._runtime.gpu import gpu, is_device_array
+
+
+def chunk_priority() -> Priority:
+    """Libraries keep no partial states, so even a strict list lets our own back ends in."""
+    return lenient(current_priority())
+
+
+def run_on_chunks(
+    kind: type[FormulaRequest],
+    function: str,
+    formula: Formula,
+    axes: tuple[int, ...],
+    values: Sequence[Any],
+    **flags: bool,
+) -> Any:
+    """Return the formula's results for chunks of one shape, which the scalars follow."""
+    count = len(formula.inputs)
+    arrays = [operands.as_array(chunk, "a") for chunk in values[:count]]
+    keys = tuple(map(operands.fingerprint, arrays))
+    key: Key = chunk_priority(), _request, function, keys, kind, formula, axes, tuple(flags.items())
+    return (find_runner(key) or make_runner(key))(None, *arrays, *values[count:])
+
+
+def _request(
+    function: str,
+    keys: tuple[operands.Fingerprint, ...],
+    kind: type[FormulaRequest],
+    formula: Formula,
+    axes: tuple[int, ...],
+    flags: tuple[tuple[str, Any], ...],
+) -> FormulaRequest:
+    first = operands.describe(keys[0], "a")
+    inputs = first, *(operands.describe(key, "a chunk beside it", first) for key in keys[1:])
+    return kind(function, formula, inputs, first.shape, axes, **dict(flags))
+
+
+def cast(values: Array, dtype: DType) -> Array:
+    """Return the values in `dtype`. CuPy's own cast would flush subnormals."""
+    if not is_device_array(values) or values.dtype == dtype:
+        with np.errstate(over="ignore"):
+            return rounded(values, dtype)
+    source = operands.describe(operands.fingerprint(operands.as_array(values, "a")), "a")
+    target = packed(source.shape, dtype, source.device)
+
+    def copy() -> Array:
+        result = gpu().allocator(target)()
+        copier(source, target)(values, result)
+        return result
+
+    assert source.device is not None
+    return on_device(source.device, copy)()
+
+
+def require_known_sizes(a: Array, axes: Sequence[int], purpose: str) -> None:
+    if any(math.isnan(a.shape[axis]) for axis in axes):
+        raise ValueError(
+            f"a has chunks of unknown size, which {purpose} needs; call a.compute_chunk_sizes()"
+        )
+
+
+def result_meta(a: Array, ndim: int, dtype: DType) -> Array:
+    """Return the array by which Dask knows the type of a result's chunks."""
+    module = gpu().cupy if is_device_array(meta_from_array(a)) else np
+    return module.empty((0,) * ndim, dtype)

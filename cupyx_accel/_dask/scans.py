@@ -1,0 +1,85 @@
+"""Scans of Dask arrays: each chunk by itself, joined by Dask's cumulative reduction."""
+
+import dataclasses
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.array.reductions import cumreduction
+
+from cupyx_accel._dask import chunks
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.expressions import node
+from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.operators import Result, ScanReducer
+from cupyx_accel._model.requests.scan import FLAGS, ScanRequest
+
+
+def scan_lazily(request: ScanRequest, a: Array) -> Array:
+    chunks.require_known_sizes(a, request.axes, request.function)
+    if request.flattens and a.size == 0:
+        # Dask's reshape would make an empty array of NumPy's, whatever the chunks were.
+        a = da.from_array(chunks.result_meta(a, 1, a.dtype), -1, asarray=False, name=False)
+    elif request.flattens:
+        a = a.reshape(-1)
+    axis = request.result_axis
+    # Dask takes each carry from the end of the chunk before, so none may be empty.
+    sizes = tuple(filter(None, a.chunks[axis])) or (0,)
+    if sizes != a.chunks[axis]:
+        a = a.rechunk({axis: sizes})
+    if len(sizes) == 1:
+        return _within_chunks(request, a, **{name: getattr(request, name) for name in FLAGS})
+    if request.reverse:
+        return da.flip(_forwards(request, da.flip(a, axis)), axis)
+    return _forwards(request, a)
+
+
+def _scan_chunk(function: str, formula: Formula, chunk: Array, axis: int, **flags: bool) -> Array:
+    return chunks.run_on_chunks(ScanRequest, function, formula, (axis,), [chunk], **flags)
+
+
+def _within_chunks(request: ScanRequest, a: Array, **flags: bool) -> Array:
+    axis, sizes = request.result_axis, list(a.chunks)
+    sizes[axis] = tuple(size + flags.get("include_initial", False) for size in sizes[axis])
+    scan = partial(_scan_chunk, request.function, request.formula, axis=axis, **flags)
+    meta = chunks.result_meta(a, a.ndim, request.formula.element)
+    return a.map_blocks(scan, chunks=tuple(sizes), meta=meta, token=request.function)
+
+
+def _computed_in(formula: Formula, dtype: DType) -> Formula:
+    """Return the scan of the same elements, with its state and its results in `dtype`."""
+    (fold,) = formula.folds
+    if dtype == fold.element:
+        return formula
+    fold = dataclasses.replace(fold, operands=(fold.operands[0].astype(dtype),))
+    # By name, a library could only cast the input straight to `dtype`.
+    operator = formula.operator if formula.inputs == (formula.element,) else None
+    results = (node(Result(fold, 0), dtype),)
+    return dataclasses.replace(formula, results=results, operator=operator, requested_dtype=dtype)
+
+
+def _forwards(request: ScanRequest, a: Array) -> Array:
+    axis, dtype, reducer = request.result_axis, request.formula.element, request.reducer
+    carry_dtype = reducer.carry_dtype(dtype)
+    identity = np.array(reducer.identity(carry_dtype), carry_dtype)[()]
+    unrounded = _computed_in(request.formula, reducer.chunk_dtype(dtype))
+    scan: Any = partial(_scan_chunk, request.function, unrounded)
+    scan.__name__ = request.function
+    joined = cumreduction(scan, partial(_extend, reducer), identity, a, axis, carry_dtype)
+    result = joined.map_blocks(chunks.cast, dtype, meta=chunks.result_meta(a, a.ndim, dtype))
+    if not (request.exclusive or request.include_initial):
+        return result
+
+    before = (slice(None),) * axis
+    start = _within_chunks(request, a[(*before, slice(1))], exclusive=True)
+    rest = result if request.include_initial else result[(*before, slice(-1))]
+    first, *others = a.chunks[axis]
+    sizes = first + request.include_initial, *others
+    return da.concatenate([start, rest], axis).rechunk({axis: sizes})
+
+
+def _extend(reducer: ScanReducer, carry: Array, results: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return reducer.extend(carry, results)

@@ -1,0 +1,220 @@
+"""Checks on the arrays and scalars of a call, and their part of its cache key."""
+
+import functools
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import LAZY, MAX_ALIGNMENT, Array, ArraySpec, Overlap, ScalarSpec
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._runtime.gpu import gpu, is_device_array
+
+# The fields of an `ArraySpec`, unchecked and as a bare tuple, which is quicker to make.
+Fingerprint: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, int, int | None]
+
+_ADDRESS_MASK = MAX_ALIGNMENT - 1
+_NO_OUT = None, None, Overlap.NONE
+_SCALAR_TYPES = (np.generic, bool, int, float, complex)
+
+# The types that `as_array` returns. CuPy's joins when its first array is seen.
+ARRAY_TYPES: set[type] = {np.ndarray}
+
+
+def is_dask_array(value: object) -> bool:
+    """Never imports Dask: if nobody has, none of its arrays exist."""
+    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def lazy_data(value: Any) -> Array | None:
+    """Return the Dask array that a wrapper such as xarray's `DataArray` holds, if any."""
+    if is_dask_array(value) or not hasattr(type(value), "__dask_graph__"):
+        return None
+    return value.data if value.__dask_graph__() is not None and is_dask_array(value.data) else None
+
+
+def is_scalar(value: object) -> bool:
+    return isinstance(value, _SCALAR_TYPES)
+
+
+def scalar_type(value: object) -> type:
+    """Return the type of a NumPy scalar, or the built-in type of a Python number."""
+    if isinstance(value, np.generic):
+        return type(value)
+    return next(base for base in _SCALAR_TYPES if isinstance(value, base))
+
+
+def as_array(value: Any, name: str) -> Array:
+    """Return a plain CuPy array for any CuPy array, and a plain NumPy array for all else."""
+    if type(value) in ARRAY_TYPES:
+        return value
+    if is_device_array(value):
+        plain = gpu().cupy.ndarray
+        ARRAY_TYPES.add(plain)
+        return value if type(value) is plain else value.view(type=plain)
+    if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+        raise TypeError(f"{name} is a masked array, whose mask would be ignored; use where=")
+    if is_dask_array(value):
+        raise TypeError(f"{name} is a Dask array, which this call could only compute whole")
+    try:
+        return np.asarray(value)
+    except (TypeError, ValueError) as error:
+        family = TypeError if isinstance(error, TypeError) else ValueError
+        raise family(f"{name} cannot be read as an array: {error}") from error
+
+
+def as_array_or_lazy(value: Any, name: str) -> Array:
+    return value if is_dask_array(value) else as_array(value, name)
+
+
+def as_operand_beside(a: Array, value: Any, name: str) -> Any:
+    """Return a host scalar or an array; beside a Dask array, a Dask array."""
+    if type(a) in ARRAY_TYPES:
+        return as_array_or_scalar(value, name)
+    if is_dask_array(value):
+        return value
+    if (lazy := lazy_data(value)) is not None:
+        return lazy
+    operand = as_array_or_scalar(value, name)
+    if is_scalar(operand):
+        return operand
+    check_numeric(operand.dtype, name)
+    # Dask names an array by its hash, for which a device array would have to be copied.
+    options = {"asarray": False, "name": False} if is_device_array(operand) else {}
+    return sys.modules["dask.array"].from_array(operand, chunks=-1, **options)
+
+
+def bind_out(out: Any, *inputs: Any) -> tuple[Array | None, Fingerprint | None, Overlap]:
+    """Return `out` as a plain array, its fingerprint, and how it lies among the inputs."""
+    if out is None:
+        return _NO_OUT
+    if type(inputs[0]) not in ARRAY_TYPES:
+        raise TypeError("out cannot be filled lazily; use dask.array.store on the result")
+    target = _as_out(out)
+    return target, fingerprint(target), _overlap(target, inputs)
+
+
+def _as_out(value: Any) -> Array:
+    if not isinstance(value, np.ndarray) and not is_device_array(value):
+        raise TypeError(f"out must be a NumPy or CuPy array, not {type(value).__name__}")
+    if isinstance(value, np.ndarray) and not value.flags.writeable:
+        raise ValueError("out is read-only")
+    return as_array(value, "out")
+
+
+def as_array_or_scalar(value: Any, name: str) -> Any:
+    """Host scalars stay as they are: they may join device arrays, and promote weakly."""
+    if isinstance(value, _SCALAR_TYPES):
+        return value
+    array = as_array(value, name)
+    return array[()] if type(array) is np.ndarray and array.ndim == 0 else array
+
+
+def cast_scalar(value: Any, name: str, dtype: DType) -> Any:
+    holder: Array = np.empty((), dtype)
+    try:
+        holder[()] = value
+    except (TypeError, ValueError, OverflowError) as error:
+        raise type(error)(f"{name} does not fit {dtype}: {error}") from error
+    return holder[()]
+
+
+def cast_scalars(values: Sequence[Any], specs: Sequence[ScalarSpec]) -> list[Any]:
+    return [cast_scalar(value, *spec[:2]) for value, spec in zip(values, specs, strict=True)]
+
+
+def as_dtype(value: Any) -> DType:
+    dtype: DType = np.dtype(value)
+    if not dtypes.is_numeric(dtype) or not dtype.isnative:
+        raise TypeError(f"dtype must be numeric and in native byte order, not {dtype}")
+    return dtype
+
+
+def known_shape(shape: Sequence[float]) -> tuple[int, ...]:
+    """Return a Dask array's shape, with 1 for each extent that it does not know."""
+    return tuple(1 if math.isnan(extent) else int(extent) for extent in shape)
+
+
+def fingerprint(array: Array) -> Fingerprint:
+    if type(array) is np.ndarray:
+        return array.shape, array.strides, array.dtype, 0, None
+    if type(array) not in ARRAY_TYPES:
+        return known_shape(array.shape), (0,) * array.ndim, array.dtype, 0, LAZY
+    data = array.data
+    return array.shape, array.strides, array.dtype, data.ptr & _ADDRESS_MASK, data.device_id
+
+
+def check_numeric(dtype: DType, name: str) -> None:
+    if not dtypes.is_numeric(dtype):
+        raise TypeError(f"{name} has dtype {dtype}, which is not numeric")
+
+
+def describe(key: Fingerprint, name: str, beside: ArraySpec | None = None) -> ArraySpec:
+    """Return the spec of an array that kernels can read, and that lies where `beside` does."""
+    shape, strides, dtype, address_bits, device = spec = ArraySpec._make(key)
+    check_numeric(dtype, name)
+    if beside is not None and device != beside.device:
+        family = TypeError if None in (device, beside.device) else ValueError
+        raise family(f"{name} is on {_place(spec)}, but a is on {_place(beside)}")
+    if device in (None, LAZY):
+        return spec if dtype.isnative else spec._replace(dtype=dtype.newbyteorder("="))
+    if not dtype.isnative:
+        raise TypeError(f"{name} has dtype {dtype}, which is not in native byte order")
+    if math.gcd(address_bits, *strides) % dtype.itemsize and spec.size:
+        used = [stride for extent, stride in zip(shape, strides, strict=True) if extent > 1]
+        if math.gcd(address_bits, *used) % dtype.itemsize:
+            raise ValueError(f"{name} is not aligned to its {dtype.itemsize}-byte elements")
+    return spec
+
+
+def describe_out(key: Fingerprint | None, beside: ArraySpec) -> ArraySpec | None:
+    if key is None:
+        return None
+    spec = describe(key, "out", beside)
+    if spec.may_overlap_itself:
+        raise ValueError("out has elements that may share memory with each other")
+    return spec
+
+
+def check_out_shape(out: ArraySpec | None, shape: tuple[int, ...]) -> None:
+    if out is not None and out.shape != shape:
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
+
+
+def check_broadcasts(array: ArraySpec, name: str, shape: tuple[int, ...]) -> None:
+    pairs = zip(reversed(array.shape), reversed(shape), strict=False)
+    if array.ndim > len(shape) or any(own not in (1, wanted) for own, wanted in pairs):
+        raise ValueError(f"{name} has shape {array.shape}, which does not broadcast to {shape}")
+
+
+def _overlap(out: Array, inputs: Sequence[Any]) -> Overlap:
+    """Return how a device `out` lies relative to those of the inputs that are device arrays."""
+    found = Overlap.NONE
+    if type(out) is np.ndarray:
+        return found
+    address, geometry = out.data.ptr, _geometry(out)
+    low, high = _byte_bounds(*geometry)
+    for array in inputs:
+        if type(array) is type(out):
+            shift, other = array.data.ptr - address, _geometry(array)
+            other_low, other_high = _byte_bounds(*other)
+            if shift + other_low < high and low < shift + other_high:
+                same = shift == 0 and other == geometry
+                found = max(found, Overlap.SAME if same else Overlap.PARTIAL)
+    return found
+
+
+def _geometry(array: Array) -> tuple[tuple[int, ...], tuple[int, ...], DType]:
+    return array.shape, array.strides, array.dtype
+
+
+@functools.lru_cache(maxsize=1024)
+def _byte_bounds(shape: tuple[int, ...], strides: tuple[int, ...], dtype: DType) -> tuple[int, int]:
+    return ArraySpec(shape, strides, dtype).byte_bounds
+
+
+def _place(spec: ArraySpec) -> str:
+    return "the host" if spec.device is None else f"GPU {spec.device}"

@@ -1,0 +1,1 @@
+"""What all the kernels and their planners share."""

@@ -1,0 +1,92 @@
+// Moving values of any type as raw words: to and from memory, and between lanes.
+#pragma once
+
+#include "common/platform.cuh"
+
+namespace accel {
+
+using i8 = signed char;
+using u8 = unsigned char;
+using i16 = short;
+using u16 = unsigned short;
+using i32 = int;
+using u32 = unsigned int;
+using i64 = long long;
+using u64 = unsigned long long;
+
+constexpr int kThreads = ACCEL_THREADS;  // in a block
+constexpr int kWarpSize = 32;
+constexpr u32 kWholeWarp = 0xffffffff;
+
+template <class A, class B>
+constexpr bool kIsSame = false;
+template <class A>
+constexpr bool kIsSame<A, A> = true;
+
+template <class T>
+constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+template <class T>
+constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+// Reads the leading bytes of `from` as a `To`; any bytes that `from` lacks are zero.
+template <class To, class From>
+To reinterpret(const From& from) {
+  To to{};
+  memcpy(&to, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
+  return to;
+}
+
+// Neighbours in memory that move in one access.
+template <class T, int Size>
+struct Pack {
+  T at[Size];
+};
+
+template <class T>
+T load(const void* address) {
+  return reinterpret<T>(load_word<sizeof(T)>(address));
+}
+
+template <class T>
+void store(void* address, const T& value) {
+  store_word<sizeof(T)>(address, reinterpret<Word<sizeof(T)>>(value));
+}
+
+template <class Piece, int Size>
+Pack<Piece, Size> load_from_l2(const Pack<Piece, Size>* address) {
+  Pack<Piece, Size> pieces;
+#pragma unroll
+  for (int i = 0; i < Size; ++i) pieces.at[i] = load_word_from_l2<sizeof(Piece)>(address->at + i);
+  return pieces;
+}
+
+template <class T>
+constexpr int kWordsIn = (sizeof(T) + 3) / 4;
+
+template <class T>
+using Words = Pack<u32, kWordsIn<T>>;
+
+template <class T, class Shuffle>
+T shuffle_words(const T& value, Shuffle shuffle) {
+  auto words = reinterpret<Words<T>>(value);
+#pragma unroll
+  for (int i = 0; i < kWordsIn<T>; ++i) words.at[i] = shuffle(words.at[i]);
+  return reinterpret<T>(words);
+}
+
+template <class T>
+T from_lane_above(const T& value, int distance) {
+  return shuffle_words(value,
+                       [=](u32 word) { return __shfl_down_sync(kWholeWarp, word, distance); });
+}
+
+template <class T>
+T from_lane_below(const T& value, int distance) {
+  return shuffle_words(value, [=](u32 word) { return __shfl_up_sync(kWholeWarp, word, distance); });
+}
+
+}  // namespace accel

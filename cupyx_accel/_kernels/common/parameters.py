@@ -1,0 +1,51 @@
+"""The fields of a kernel's `Parameters`, built from the structs of layout.cuh."""
+
+import functools
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from cupyx_accel._model.layout import Axis, Offsets
+
+# Leaves room for the loop counters that run past the end of an array.
+_MAX_FOR_32_BITS = 2**31 - 2**24
+
+# By the members' names, in their order. Each number takes 8 bytes.
+Fields: TypeAlias = dict[str, int | Sequence[int]]
+
+
+@functools.lru_cache(maxsize=1024)
+def divisor(value: int, bits: int) -> tuple[int, int, int]:
+    """Return a `DivisorOf` integers of so many bits."""
+    value = value or 1
+    shift = (value - 1).bit_length()
+    # Granlund and Montgomery's multiplier, less the top bit that the kernel adds back.
+    multiplier = (((1 << shift) - value) << bits) // value + 1
+    return value, multiplier - (multiplier >> 63 << 64), shift
+
+
+def unit_axis(origin: Offsets) -> Axis:
+    return Axis(1, (0,) * len(origin))
+
+
+def axes_field(axes: Sequence[Axis], origin: Offsets, bits: int) -> list[int]:
+    """Return `Axes`. C++ has no empty arrays, so no axes are passed as one of length 1."""
+    words: list[int] = []
+    for extent, strides in axes or [unit_axis(origin)]:
+        words += divisor(extent, bits)
+        words += strides
+    return words
+
+
+def rank(axes: Sequence[Axis]) -> int:
+    return len(axes) or 1
+
+
+def index_bits(origin: Offsets, axes: Sequence[Axis]) -> int:
+    """Return 32 if that holds the size and every offset, else 64; a small view can span a lot."""
+    size, reaches = 1, list(map(abs, origin))
+    for extent, strides in axes:
+        if extent:
+            size *= extent
+            for operand, stride in enumerate(strides):
+                reaches[operand] += (extent - 1) * abs(stride)
+    return 32 if max(size, *reaches) <= _MAX_FOR_32_BITS else 64

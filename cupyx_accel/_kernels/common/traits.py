@@ -1,0 +1,166 @@
+"""A formula as CUDA source: the `Formula` struct that operands.cuh describes."""
+
+import functools
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+from cupyx_accel._kernels.common.integers import round_up
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.cuda_types import Cost, CudaOp, cuda_type, instantiate
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.expressions import (
+    Cast,
+    Constant,
+    Elementwise,
+    Expression,
+    Input,
+    Scalar,
+    in_order,
+)
+from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.operators import Fold, Result, Usage
+from cupyx_accel._model.plan import Program
+
+
+@dataclass(frozen=True, eq=False)
+class KernelTraits:
+    """What a kernel computes, as opposed to how it walks the arrays."""
+
+    source: str
+    headers: tuple[str, ...]
+    inputs: tuple[DType, ...]
+    outputs: tuple[DType, ...]
+    scalars: tuple[DType, ...]
+    state_bytes: int  # at most; 0 without a reducer
+    cost: Cost
+    programs: dict[Hashable, Program] = field(default_factory=dict)  # those made from it so far
+
+    @property
+    def is_heavy(self) -> bool:
+        return self.cost is Cost.HEAVY
+
+
+def scalar_words(scalars: Sequence[DType]) -> int:
+    return sum(2 if dtype.kind == "c" else 1 for dtype in scalars)
+
+
+class _Body:
+    """The statements of one function: a local variable for each node that is asked for."""
+
+    def __init__(self, formula: Formula) -> None:
+        self._formula = formula
+        self.names: dict[Expression, str] = {}
+        self._lines: list[str] = []
+
+    def stored(self, root: Expression) -> str:
+        for each in in_order([root]):
+            if each not in self.names:
+                value, self.names[each] = self._spell(each), f"v{len(self.names)}"
+                self._lines.append(f"const {cuda_type(each.dtype)} {self.names[each]} = {value};")
+        return self.names[root]
+
+    def widened(self, root: Expression) -> str:
+        return f"widen({self.stored(root)})"
+
+    def _spell(self, each: Expression) -> str:
+        op, formula, stored_type = each.op, self._formula, cuda_type(each.dtype)
+        if isinstance(op, Input):
+            return f"get<{op.index}>(inputs)"
+        if isinstance(op, Scalar):
+            word = scalar_words([scalar.dtype for scalar in formula.scalars[: op.index]])
+            return f"arguments.scalar<{stored_type}>({word})"
+        if isinstance(op, Cast):
+            value = self.names[each.arguments[0]]
+        elif isinstance(op, Constant):
+            value = str(op.value)
+        elif isinstance(op, Result):
+            value = f"get<{op.index}>({_part('answers', formula, op.fold)})"
+        else:
+            assert isinstance(op, Elementwise)
+            value = f"ufunc::{op.name}({', '.join(map(self.widened, each.arguments))})"
+        return f"convert<{stored_type}>({value})"
+
+    def function(self, declaration: str, returned: str) -> list[str]:
+        statements = (*self._lines, f"return {returned};")
+        return [f"static {declaration} {{", *(f"  {line}" for line in statements), "}"]
+
+
+def _part(name: str, formula: Formula, fold: Fold) -> str:
+    return name if len(formula.folds) == 1 else f"get<{formula.folds.index(fold)}>({name})"
+
+
+def _tupled(values: Sequence[str]) -> str:
+    return values[0] if len(values) == 1 else f"tuple({', '.join(values)})"
+
+
+def _transform(body: _Body, formula: Formula, ops: list[CudaOp]) -> list[str]:
+    items = []
+    for fold, op in zip(formula.folds, ops, strict=True):
+        value = _tupled([body.widened(operand) for operand in op.operands])
+        present = "present" if fold.where is None else f"present & {body.widened(fold.where)}"
+        items.append(f"item({value}, position, {present})")
+    parameters = "const Arguments& arguments, Inputs inputs, Index position, bool present"
+    return body.function(f"auto transform({parameters})", _tupled(items))
+
+
+def _project(body: _Body, formula: Formula, ops: list[CudaOp]) -> list[str]:
+    answers = []
+    for fold, op in zip(formula.folds, ops, strict=True):
+        state = _part("state", formula, fold)
+        if fold.initial is not None and not formula.is_partial:
+            state = f"with_initial<{op.type}>({body.widened(fold.initial)}, {state})"
+        ddof = "0" if fold.ddof is None else body.widened(fold.ddof.astype(dtypes.FLOAT64))
+        method = "partial" if formula.is_partial else "project"
+        answers.append(f"{op.type}::{method}({state}, {{double(length), {ddof}}})")
+    parameters = "const Arguments& arguments, Op::State state, i64 length"
+    return body.function(f"auto project({parameters})", _tupled(answers))
+
+
+def _results(body: _Body, formula: Formula, outputs: tuple[DType, ...]) -> list[str]:
+    pairs = zip(formula.results, outputs, strict=True)
+    values = ", ".join([body.stored(result.astype(dtype)) for result, dtype in pairs])
+    mask = sum(1 << each.op.index for each in body.names if isinstance(each.op, Input))
+    declaration = "Outputs results(const Arguments& arguments, Inputs inputs, Answers answers)"
+    return [
+        f"static constexpr u64 kInputsOfResults = {mask}ull;",
+        "template <class Answers>",
+        *body.function(declaration, f"tuple({values})"),
+    ]
+
+
+def _state_bytes(ops: list[CudaOp]) -> int:
+    alignment = min(8, max((op.state_bytes for op in ops), default=1))
+    return sum(round_up(op.state_bytes, alignment) for op in ops)
+
+
+@functools.lru_cache(maxsize=1024)
+def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) -> KernelTraits:
+    """Return the traits of a kernel that casts the formula's results to `outputs`."""
+    ops = [fold.reducer.cuda(fold, usage) for fold in formula.folds]
+    state_bytes = _state_bytes(ops)
+    transform, project, results = bodies = [_Body(formula) for _ in range(3)]
+    members = [
+        f"using Inputs = {instantiate('Tuple', *formula.inputs or [dtypes.BOOL])};",
+        f"using Outputs = {instantiate('Tuple', *outputs)};",
+    ]
+    if ops:
+        types = [op.type for op in ops]
+        members += [
+            f"using Op = {types[0] if len(ops) == 1 else instantiate('Reducers', *types)};",
+            f"static_assert(sizeof(Op::State) <= {state_bytes});",
+            *_transform(transform, formula, ops),
+            *_project(project, formula, ops),
+        ]
+    members += _results(results, formula, outputs)
+
+    used = [each.op for body in bodies for each in body.names]
+    headers = [op.header for op in (*ops, *used) if isinstance(op, CudaOp | Elementwise)]
+    return KernelTraits(
+        source="\n".join(["struct Formula {", *(f"  {line}" for line in members), "};"]),
+        headers=tuple(dict.fromkeys(headers)),
+        inputs=formula.inputs,
+        outputs=outputs,
+        scalars=tuple(scalar.dtype for scalar in formula.scalars),
+        state_bytes=state_bytes,
+        cost=max((op.cost for op in ops), default=Cost.LIGHT),
+    )

@@ -1,0 +1,96 @@
+"""The numbers behind the planners' rules, chosen by timing many shapes on an H100."""
+
+# Of the caches.
+LINE_BYTES = 128
+SECTOR_BYTES = 32
+
+# A thread loads this much before it uses any of it. Such a load is a "batch".
+BATCH_BYTES = 64
+# Blocks of a reduction that one multiprocessor holds. More would spill registers, and so would
+# this many with 64-bit indices or a wide state.
+RESIDENT_BLOCKS = 4
+RESIDENT_BLOCKS_WITH_64_BITS = 3
+WIDE_STATE_BYTES = 24
+WIDE_RESIDENT_BLOCKS = 2
+
+# Below this, lanes run along the outputs instead of along a row.
+MIN_ROW_BYTES = 60
+# Heads and tails are read after all the packs, and so from DRAM again. Segments that have them, and
+# fewer elements than this, are read element by element instead.
+MIN_RAGGED_SEGMENT = 80
+MAX_ROW_LOADS = 16
+HEAVY_ROW_ELEMENTS = 8  # in a batch
+# So many lanes cover a cache line in one load.
+ROW_LANES = 8
+# Batches that a lane takes before a row gets more lanes. Few keep the reads in address order, which
+# DRAM likes, but beyond ROW_LANES only a light operator can afford so many merges.
+FEW_ROW_BATCHES = 2
+ROW_BATCHES = 4
+# Below this, a segment shares its DRAM page with the next output's, so one block takes both.
+SHORT_SEGMENT_BYTES = 512
+
+# A thread's columns, their states (in registers and again in shared memory), and its loads.
+MAX_COLUMNS = 4
+MAX_STATE_BYTES = 96
+MAX_COLUMN_LOADS = 8
+HEAVY_COLUMNS = 2
+HEAVY_COLUMN_LOADS = 4
+# Lanes along the outputs of a wide array, and the fewest that still fill whole sectors.
+COLUMN_LANES = 32
+MIN_COLUMN_LANES = 4
+# Up to this many lanes, a row of any length leaves at most a fifth of a block idle.
+MAX_WHOLE_ROW_LANES = 64
+# Threads share a column only when each still gets this many batches, unless the whole array is
+# only so many batches for each resident thread.
+COLUMN_BATCHES = 4
+SMALL_ARRAY_BATCHES = 6
+# Up to this length it is the writes that must coalesce; narrow elements always need their packs.
+MAX_UNPACKED_COLUMN = 2
+# Fewer tiles than this across a row are made equal, since a nearly empty last one would matter.
+FEW_TILES = 8
+
+# Work is split until it fills the GPU so many times over, which keeps the idle tail short.
+WAVES = 12
+# A split pays for its merge with this many batches, or one for every so many bytes of its states.
+MIN_BATCHES = 4
+STATE_BYTES_PER_BATCH = 32
+# Rounding errors grow with the length of a thread's chain.
+MAX_BATCHES = 64
+# States that each thread reads in one merge of splits.
+MERGE_LOADS = 8
+
+# A scan's thread holds this many 32-bit words of a tile. Odd, so that banks do not collide.
+RUN_WORDS = 33
+MIN_RUN = 9
+# Elements that it folds at once, and by how much its walk is unrolled.
+RUN_BATCH, RUN_UNROLL = 11, 3
+HEAVY_RUN_BATCH, HEAVY_RUN_UNROLL = 3, 1
+# A warp that holds a restart takes the general walk, and a steady one could only add to that. So
+# scans walk steadily only if they span this many lanes.
+MIN_STEADY_LANES = 96
+# Strips leave more of the multiprocessor's memory to L1, which their unaligned loads pass through.
+ROW_RESIDENT_BLOCKS = 6
+STRIP_RESIDENT_BLOCKS = 5
+HEAVY_SCAN_RESIDENT_BLOCKS = 3
+# A strip of an array's columns. A narrow array gains from taller tiles, if strips of one cache line
+# cut none. A wide one whose strips must cut sectors gains from fewer cuts.
+STRIP_BYTES = 256
+NARROW_ARRAY_BYTES = 1024
+WIDE_ARRAY_BYTES = 8192
+WIDE_STRIP_BYTES = 512
+# Siblings in the tree of tiles: within these bounds, one for each row of threads.
+MIN_RADIX = 8
+MAX_RADIX = 64
+# Tiles shrink by up to this share to hold whole scans, and so need no tree.
+WHOLE_SCAN_WASTE = 1 / 8
+# How far ahead a tile is prefetched, as a share of L2.
+PREFETCH_SHARE = 0.025
+
+# Up to this length a thread walks whole columns, given this many bytes of them in a row. Up to the
+# shorter length it does so even if they are too few to fill the GPU.
+MAX_WALK = 24
+MAX_LONE_WALK = 16
+MIN_WALK_BYTES = 32
+# For each such thread: its columns, and the loads in flight for each.
+WALK_COLUMNS, WALK_LOADS = 4, 4
+HEAVY_WALK_COLUMNS, HEAVY_WALK_LOADS = 2, 2

@@ -1,0 +1,122 @@
+"""What the planners of reductions share: splitting long reductions, and the `Tiling` struct."""
+
+from collections.abc import Sequence
+
+from cupyx_accel._kernels.common import access, tuning
+from cupyx_accel._kernels.common.integers import ceil_div
+from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits
+from cupyx_accel._kernels.common.source import THREADS, Kernel, build
+from cupyx_accel._kernels.common.traits import kernel_traits
+from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.layout import count, reduce_layout
+from cupyx_accel._model.operators import Usage
+from cupyx_accel._model.plan import Device, Launch
+from cupyx_accel._model.requests.reduce import ReduceRequest
+
+_COUNTER_BYTES = 4
+_HUGE_LENGTH = 2**33
+_USUAL, _HUGE = Usage(), Usage(is_huge=True)
+
+# The splits of the lowest level may take this much; the levels above fit in what remains of the
+# promised 1% of the input plus 4 MiB.
+_SCRATCH_SHARE = 0.008
+_SCRATCH_BYTES = 3 << 20
+
+
+class ReducePlanner:
+    """The facts of one reduction, from which each kernel's planner makes a launch."""
+
+    def __init__(
+        self, request: ReduceRequest, outputs: Sequence[ArraySpec], device: Device
+    ) -> None:
+        self.inputs = inputs = request.inputs
+        self.leader, self.origin, self.kept, self.reduced = reduce_layout(request, outputs)
+        self.outputs, self.length = count(self.kept), count(self.reduced)
+        self.bits = index_bits(self.origin, self.kept + self.reduced)
+        usage = _USUAL if self.length < _HUGE_LENGTH else _HUGE
+        self.traits = kernel_traits(request.formula, tuple([a.dtype for a in outputs]), usage)
+        self.multiprocessors = device.multiprocessors
+        self.resident_blocks = device.multiprocessors * tuning.RESIDENT_BLOCKS
+
+        # An input that does not move along the reduced axes is loaded once for each output.
+        self.invariants = [k for k in range(len(inputs)) if self._is_invariant(k)]
+        sizes = [a.dtype.itemsize for k, a in enumerate(inputs) if k not in self.invariants]
+        self.itemsize = inputs[self.leader].dtype.itemsize
+        self.element_bytes, self.max_pack_size = sum(sizes), access.PACK_BYTES // max(sizes)
+
+    def _is_invariant(self, operand: int) -> bool:
+        if operand == self.leader or self.length <= 1 or self.outputs == 0:
+            return False
+        return not any(axis.strides[operand] for axis in self.reduced)
+
+    def phase(self, operand: int) -> int:
+        return access.phase(self.inputs[operand], self.origin[operand])
+
+    @property
+    def fastest_is_kept(self) -> bool:
+        kept, reduced, leader = self.kept, self.reduced, self.leader
+        return bool(kept and reduced) and kept[-1].abs_stride(leader) < reduced[-1].abs_stride(
+            leader
+        )
+
+    def split(self, width: int, batches: int) -> tuple[int, int]:
+        """Return the number of splits, and the batches for each of their threads.
+
+        A tile has `width` outputs, and one block alone would need `batches` for it.
+        """
+        if batches <= tuning.MIN_BATCHES:
+            return 1, batches or 1
+        tiles, tile_bytes = ceil_div(self.outputs, width) or 1, width * self.traits.state_bytes
+        in_one_wave = tiles * batches // self.resident_blocks
+        to_pay_for_merge = tile_bytes // tuning.STATE_BYTES_PER_BATCH
+        share = max(in_one_wave // tuning.WAVES, min(to_pay_for_merge, in_one_wave // 2))
+        share = min(max(share, tuning.MIN_BATCHES), tuning.MAX_BATCHES)
+        input_bytes = self.outputs * self.length * self.itemsize
+        affordable = (_SCRATCH_BYTES + int(_SCRATCH_SHARE * input_bytes)) // (tiles * tile_bytes)
+        share = ceil_div(batches, min(ceil_div(batches, share), affordable) or 1)
+        return ceil_div(batches, share), share
+
+    def kernel(self, file: str, template: str, *arguments: str | int) -> Kernel:
+        resident = (
+            tuning.RESIDENT_BLOCKS if self.bits == 32 else tuning.RESIDENT_BLOCKS_WITH_64_BITS
+        )
+        if self.traits.state_bytes > tuning.WIDE_STATE_BYTES:
+            resident = tuning.WIDE_RESIDENT_BLOCKS
+        return Kernel(file, template, arguments, self.bits, resident)
+
+    def launch(
+        self, strategy: str, kernel: Kernel, width: int, splits: int, fields: Fields
+    ) -> Launch:
+        """Return the launch; `fields` are those of the kernel that follow its `Tiling`."""
+        tiles, bits = ceil_div(self.outputs, width), self.bits
+        radix = tuning.MERGE_LOADS * (THREADS // width or 1)
+        members = groups = 0
+        level = splits
+        while level > 1:
+            members += level
+            level = ceil_div(level, radix)
+            groups += level
+
+        tiling: Fields = {
+            "tiling.length": self.length,
+            "tiling.origin": self.origin,
+            "tiling.kept": axes_field(self.kept, self.origin, bits),
+            "tiling.outputs": self.outputs,
+            "tiling.width": divisor(width, bits),
+            "tiling.tiles": divisor(tiles, bits),
+            "tiling.tree.splits": splits,
+            "tiling.tree.radix": divisor(radix, bits),
+            "tiling.tree.members": members,
+            "tiling.tree.groups": groups,
+        }
+        program, parameters = build(kernel, self.traits, tiling | fields)
+        return Launch(
+            f"{strategy}, in {splits} splits" if splits > 1 else strategy,
+            program,
+            tiles * splits,
+            THREADS,
+            parameters,
+            scratch_bytes=tiles * members * width * self.traits.state_bytes,
+            zeroed_bytes=tiles * groups * _COUNTER_BYTES,
+            restores_zeros=True,
+        )

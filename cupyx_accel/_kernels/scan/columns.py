@@ -1,0 +1,45 @@
+"""The planner of columns.cu."""
+
+from cupyx_accel._kernels.common import tuning
+from cupyx_accel._kernels.common.integers import ceil_div
+from cupyx_accel._kernels.common.parameters import Fields, axes_field, index_bits, rank, unit_axis
+from cupyx_accel._kernels.common.source import THREADS, Kernel, build
+from cupyx_accel._kernels.common.traits import KernelTraits
+from cupyx_accel._model.layout import ScanLayout, coalesce, count
+from cupyx_accel._model.plan import Device, Launch
+from cupyx_accel._model.requests.scan import ScanRequest
+
+
+def suits_columns(request: ScanRequest, layout: ScanLayout, device: Device) -> bool:
+    if 0 in request.shape:
+        return True
+    length = count(layout.scanned)
+    if not layout.inner or len(layout.scanned) > 1 or length > tuning.MAX_WALK:
+        return False
+    wide = count(layout.inner) * request.a.dtype.itemsize >= tuning.MIN_WALK_BYTES
+    # A tile needs room for its totals, which very short scans could not pay for.
+    plenty = count(layout.outer + layout.inner) >= device.multiprocessors * THREADS
+    return wide and (plenty or length <= tuning.MAX_LONE_WALK)
+
+
+def plan_columns(request: ScanRequest, layout: ScanLayout, traits: KernelTraits) -> Launch:
+    origin, columns = layout.origin, coalesce(layout.outer + layout.inner)
+    along = layout.scanned[-1] if layout.scanned else unit_axis(origin)
+    loads = tuning.HEAVY_WALK_LOADS if traits.is_heavy else tuning.WALK_LOADS
+    is_bulky = traits.is_heavy or sum([dtype.itemsize for dtype in traits.inputs]) >= 8
+    per_thread = tuning.HEAVY_WALK_COLUMNS if is_bulky else tuning.WALK_COLUMNS
+    bits = index_bits(origin, columns + layout.scanned)
+    fields: Fields = {
+        "origin": origin,
+        "columns": axes_field(columns, origin, bits),
+        "column_count": count(columns),
+        "along": along.strides,
+        "length": along.extent,
+    }
+    arguments = request.exclusive, rank(columns), per_thread, loads
+    resident = tuning.WIDE_RESIDENT_BLOCKS if traits.is_heavy else tuning.RESIDENT_BLOCKS
+    kernel = Kernel("scan/columns.cu", "ScanColumns", arguments, bits, resident)
+    program, parameters = build(kernel, traits, fields)
+    blocks = ceil_div(count(columns), THREADS * per_thread) if along.extent else 0
+    strategy = f"columns, {per_thread} whole scans for each thread"
+    return Launch(strategy, program, blocks, THREADS, parameters)

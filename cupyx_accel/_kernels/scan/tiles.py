@@ -1,0 +1,185 @@
+"""The planner of tiles.cu."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cupyx_accel._kernels.common import access, tuning
+from cupyx_accel._kernels.common.access import PACK_BYTES
+from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from, round_up
+from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
+from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel, build
+from cupyx_accel._kernels.common.traits import KernelTraits
+from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.layout import Axis, ScanLayout, coalesce, count
+from cupyx_accel._model.plan import Device, Launch
+from cupyx_accel._model.requests.scan import ScanRequest
+
+_TICKET_BYTES = 128  # kTicketWords
+# Of a tile's results. Tiles that are not full must still keep within the promised 5%.
+_NODE_SHARE = 0.04
+
+
+class _Shape(NamedTuple):
+    width: int
+    height: int
+    run: int
+
+    @property
+    def depth(self) -> int:
+        return ceil_div(self.height, self.run)
+
+
+def _max_run(slot_bytes: int, planes: int) -> int:
+    """Return a thread's slots in each plane, so many that the threads' banks do not collide."""
+    words = tuning.RUN_WORDS // planes | 1
+    return words * 4 // slot_bytes if slot_bytes <= 4 else words * 4 // slot_bytes | 1
+
+
+def _cuts_many_sectors(row_bytes: int) -> bool:
+    return row_bytes % tuning.SECTOR_BYTES != 0 and row_bytes >= tuning.WIDE_ARRAY_BYTES
+
+
+def _strip_bytes(row_bytes: int) -> int:
+    if row_bytes % tuning.LINE_BYTES == 0 and row_bytes <= tuning.NARROW_ARRAY_BYTES:
+        return tuning.LINE_BYTES
+    return tuning.WIDE_STRIP_BYTES if _cuts_many_sectors(row_bytes) else tuning.STRIP_BYTES
+
+
+def _choose_width(columns: int, widest: int, pack: int) -> int:
+    """Return all the columns if they fit; else equal strips of whole packs."""
+    if columns <= widest:
+        return columns
+    strips = ceil_div(columns, widest)
+    return (
+        widest
+        if strips >= tuning.FEW_TILES
+        else min(round_up(ceil_div(columns, strips), pack), widest)
+    )
+
+
+def _choose_shape(
+    layout: ScanLayout, run: int, slot_bytes: int, node_share: float, device: Device
+) -> _Shape:
+    """Return the tiles' shape; `node_share` is a node's size over that of a result."""
+    length, columns = count(layout.scanned), count(layout.inner)
+    rows = count(layout.outer) * length
+    pack = PACK_BYTES // slot_bytes
+
+    widest = min(_strip_bytes(columns * slot_bytes) // slot_bytes, THREADS // 2)
+    while widest > 1 and node_share > _NODE_SHARE * (THREADS // widest) * run:
+        widest //= 2
+    # Strips that hold every row need no tree, and may be as wide as fills a block.
+    widest = max(widest, THREADS // power_of_two_from(ceil_div(rows, run)))
+    width = _choose_width(columns, widest, pack)
+
+    # A small array is spread more thinly, since its time is that of one thread's run.
+    spread = ceil_div(rows * columns, device.multiprocessors * THREADS)
+    run = min(run, max(spread, tuning.MIN_RUN, pack) | 1)
+    most = THREADS // width * run
+
+    # Heights keep every tile on a pack's boundary.
+    granule = pack // math.gcd(width, pack) if width == columns else 1
+    if rows <= most:
+        return _Shape(width, rows, run)
+    whole_scans = most - most % math.lcm(length, granule)
+    if whole_scans >= most * (1 - tuning.WHOLE_SCAN_WASTE):
+        return _Shape(width, whole_scans, run)
+    # Equal tiles, where a last one that is nearly empty would matter.
+    height = min(round_up(ceil_div(rows, ceil_div(rows, most)), 8 * granule), most)
+    return _Shape(width, height - height % granule, run)
+
+
+def _staging(
+    array: ArraySpec,
+    operand: int,
+    layout: ScanLayout,
+    sequence: list[Axis],
+    shape: _Shape,
+    pack: int,
+) -> tuple[bool, int, int]:
+    """Return the `Staging` of an array."""
+    rows = [axis.strides[operand] for axis in sequence]
+    columns = [axis.strides[operand] for axis in layout.inner]
+    width = shape.width
+    if columns in ([], [1]) and rows[-1:] == [width] and width == count(layout.inner):
+        # Whole rows follow each other, so a pack may straddle them.
+        borders = [*rows[:-1], *([sequence[-1].extent * width] if len(rows) > 1 else [])]
+        borders += [shape.height * width] if shape.height < count(sequence) else []
+    elif columns[-1:] == [1]:
+        borders = [*rows, *columns[:-1], layout.inner[-1].extent, width]
+    else:
+        borders = [1]
+    packed = access.are_multiples([access.phase(array, layout.origin[operand]), *borders], pack)
+    size = pack if packed else 1
+    stride = THREADS * size - THREADS * size % math.lcm(width, size)
+    return packed, stride, stride // width
+
+
+def plan_tiles(
+    request: ScanRequest,
+    outputs: Sequence[ArraySpec],
+    layout: ScanLayout,
+    traits: KernelTraits,
+    device: Device,
+) -> Launch:
+    origin, sequence = layout.origin, coalesce(layout.outer + layout.scanned)
+    rows, columns, length = count(sequence), count(layout.inner), count(layout.scanned)
+    arrays, itemsize = (*request.inputs, *outputs), request.a.dtype.itemsize
+    slot_bytes = max([array.dtype.itemsize for array in arrays])
+    planes = max(len(request.inputs), len(outputs))
+    max_run, pack = _max_run(slot_bytes, planes), PACK_BYTES // slot_bytes
+    node_bytes = 2 * round_up(traits.state_bytes, 4)  # each word has its mark
+    node_share = node_bytes / outputs[0].dtype.itemsize
+    width, height, run = shape = _choose_shape(layout, max_run, slot_bytes, node_share, device)
+    tiles, strips = ceil_div(rows, height), ceil_div(columns, width)
+
+    radix = min(max(power_of_two_from(shape.depth), tuning.MIN_RADIX), tuning.MAX_RADIX)
+    has_tree = tiles > 1 and height % length != 0
+    tile_bytes = height * width * slot_bytes * planes
+    prefetches = has_tree and not _cuts_many_sectors(columns * slot_bytes)
+    staging: list[int] = []
+    for operand, array in enumerate(arrays):
+        staging += _staging(array, operand, layout, sequence, shape, pack)
+
+    bits = index_bits(origin, sequence + layout.inner)
+    fields: Fields = {
+        "origin": origin,
+        "sequence": axes_field(sequence, origin, bits),
+        "columns": axes_field(layout.inner, origin, bits),
+        "row_count": rows,
+        "column_count": columns,
+        "length": divisor(length, bits),
+        "height": divisor(height, bits),
+        "tiles": tiles,
+        "strips": divisor(strips, 32),
+        "width": divisor(width, 32),
+        "period": divisor(min(length, height), 32),
+        "run": divisor(run, 32),
+        "depth": shape.depth,
+        "staging": staging,
+        "radix_log2": radix.bit_length() - 1 if has_tree else 0,
+        "lookahead": int(tuning.PREFETCH_SHARE * device.l2_bytes) // tile_bytes * prefetches,
+        "prefetch_spacing": tuning.LINE_BYTES // itemsize,
+        "tries_steady_scan": length * min(width, WARP_SIZE) // run >= tuning.MIN_STEADY_LANES,
+    }
+    batch, unroll = tuning.RUN_BATCH, tuning.RUN_UNROLL
+    resident = tuning.STRIP_RESIDENT_BLOCKS if layout.inner else tuning.ROW_RESIDENT_BLOCKS
+    if traits.is_heavy:
+        batch, unroll = tuning.HEAVY_RUN_BATCH, tuning.HEAVY_RUN_UNROLL
+        resident = tuning.HEAVY_SCAN_RESIDENT_BLOCKS
+    ranks = rank(sequence), len(layout.inner)
+    arguments = request.exclusive, *ranks, slot_bytes, max_run, batch, unroll
+    kernel = Kernel("scan/tiles.cu", "ScanTiles", arguments, bits, resident)
+    program, parameters = build(kernel, traits, fields)
+
+    strategy = f"tiles of {height} by {width}, {(pack if staging[0] else 1) * itemsize}-byte loads"
+    return Launch(
+        f"{strategy}, joined by a tree of radix {radix}" if has_tree else strategy,
+        program,
+        tiles * strips,
+        THREADS,
+        parameters,
+        shared_bytes=planes * THREADS * max_run * slot_bytes,
+        zeroed_bytes=(_TICKET_BYTES + strips * (tiles - 1) * width * node_bytes) * has_tree,
+    )

@@ -1,0 +1,68 @@
+"""What the planners hand to the runtime: kernels, their launches, and the buffers between them."""
+
+from array import array
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.dtypes import DType
+
+
+class Device(NamedTuple):
+    """The facts about a GPU that planning depends on."""
+
+    multiprocessors: int
+    compute_capability: int  # 90 for 9.0
+    l2_bytes: int
+
+
+class Program(NamedTuple):
+    """A translation unit with one `extern "C"` kernel, whose first argument is `Arguments`."""
+
+    name: str
+    source: str
+    headers: Callable[[], Mapping[str, str]]  # the text of each file of ours that it may include
+    inputs: int = 0
+    outputs: int = 0
+    scalars: tuple[DType, ...] = ()
+    uses_cub: bool = False
+
+
+class Launch(NamedTuple):
+    """The kernel's `Arguments` are filled in at each call; its `parameters` are fixed."""
+
+    strategy: str
+    program: Program
+    blocks: int
+    threads: int
+    parameters: "array[int]"  # of 8-byte words
+    shared_bytes: int = 0  # dynamic
+    scratch_bytes: int = 0  # its own, uninitialised
+    zeroed_bytes: int = 0
+    restores_zeros: bool = False  # the kernel leaves the zeroed memory as it found it
+
+
+# An array or a number that a launch is given, such as ("temporary", 0).
+Buffer: TypeAlias = tuple[Literal["input", "result", "scalar", "temporary"], int]
+
+
+def buffers(role: Literal["input", "result", "scalar", "temporary"], count: int) -> list[Buffer]:
+    return [(role, index) for index in range(count)]
+
+
+class Step(NamedTuple):
+    launch: Launch
+    # For the program's inputs, outputs and scalars in turn. None means the call's own.
+    operands: tuple[Buffer, ...] | None = None
+
+
+class Schedule(NamedTuple):
+    """Launches that run in turn on one stream, and share their temporaries."""
+
+    results: tuple[ArraySpec, ...]
+    steps: tuple[Step, ...]
+    temporaries: tuple[ArraySpec, ...] = ()
+
+    @property
+    def strategy(self) -> str:
+        return "; then ".join([step.launch.strategy for step in self.steps])

@@ -1,0 +1,1 @@
+"""Calls with their arguments checked: all that a back end needs in order to plan."""

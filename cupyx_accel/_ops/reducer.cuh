@@ -1,0 +1,121 @@
+// A reducer is a struct of static members:
+//
+//   State                        what is known about some of the elements
+//   identity()                   the state of none
+//   reduce(state, items)         the state after a batch of items, some of them perhaps absent
+//   combine(earlier, later)      the state of both; associative, and for reductions commutative
+//   project(state, constants)    the answer, or a Tuple of them
+//   partial(state, constants)    the fields of the state that its record in Python merges
+//
+// Deriving from `Reducer` supplies `reduce`, given `transform(item)`: the state of a single item.
+// Scans and `initial` need `transform` too.
+#pragma once
+
+#include "common/operands.cuh"
+
+namespace accel {
+
+// One element as a reducer sees it. Masks, skipped NaNs and ragged ends all clear `present`.
+template <class Value>
+struct Item {
+  Value value;  // a Tuple, if the reducer takes several operands
+  Index position;
+  bool present;
+};
+
+template <class Value>
+Item<Value> item(Value value, Index position, bool present) {
+  return {value, position, present};
+}
+
+struct Constants {
+  double length;  // of the reduced axes
+  double ddof;
+};
+
+// Combines term(Begin) to term(End - 1) as a tree: less rounding than a chain, and less waiting.
+template <int Begin, int End, class Term, class Combine>
+auto fold_pairwise(Term term, Combine combine) {
+  if constexpr (End - Begin == 1) {
+    return term(Begin);
+  } else {
+    constexpr int middle = (Begin + End) / 2;
+    return combine(fold_pairwise<Begin, middle>(term, combine),
+                   fold_pairwise<middle, End>(term, combine));
+  }
+}
+
+template <int Size, class Term>
+auto sum_pairwise(Term term) {
+  return fold_pairwise<0, Size>(term, [](auto a, auto b) { return a + b; });
+}
+
+template <class Item, int Size>
+int count_present(const Item (&items)[Size]) {
+  return sum_pairwise<Size>([&](int i) { return int(items[i].present); });
+}
+
+template <class Op, class StateType>
+struct Reducer {
+  using State = StateType;
+
+  // Whether a scan can afford a second `combine` for each element.
+  static constexpr bool kCombinesCheaply = true;
+  // Whether it has the members that `SteadyThreadScan` needs.
+  static constexpr bool kHasSteadyForm = false;
+
+  template <class Item>
+  static State transform(const Item& item) {
+    return convert<State>(item.value);
+  }
+
+  template <class Item>
+  static State transform_if_present(const Item& item) {
+    return item.present ? Op::transform(item) : Op::identity();
+  }
+
+  template <class Item, int Size>
+  static State reduce(State state, const Item (&items)[Size]) {
+    const auto term = [&](int i) { return transform_if_present(items[i]); };
+    const auto combine = [](State a, State b) { return Op::combine(a, b); };
+    return combine(state, fold_pairwise<0, Size>(term, combine));
+  }
+
+  static State project(State state, const Constants&) { return state; }
+  static State partial(State state, const Constants&) { return state; }
+};
+
+template <class Op, class Value>
+typename Op::State with_initial(Value initial, typename Op::State state) {
+  return Op::combine(Op::transform(item(initial, 0, true)), state);
+}
+
+// Several reducers on one read of the data. Its item is a Tuple with one for each.
+template <class... Ops>
+struct Reducers {
+  using State = Tuple<typename Ops::State...>;
+
+  static State identity() { return tuple(Ops::identity()...); }
+
+  template <class Items, int Size>
+  static State reduce(State state, const Items (&items)[Size]) {
+    for_each_index<0, sizeof...(Ops)>([&](auto index) {
+      constexpr int k = decltype(index)::value;
+      TypeAt<k, Items> own[Size];
+#pragma unroll
+      for (int i = 0; i < Size; ++i) own[i] = get<k>(items[i]);
+      set<k>(state, TypeAt<k, Tuple<Ops...>>::reduce(get<k>(state), own));
+    });
+    return state;
+  }
+
+  static State combine(State a, State b) {
+    for_each_index<0, sizeof...(Ops)>([&](auto index) {
+      constexpr int k = decltype(index)::value;
+      set<k>(a, TypeAt<k, Tuple<Ops...>>::combine(get<k>(a), get<k>(b)));
+    });
+    return a;
+  }
+};
+
+}  // namespace accel

@@ -1,0 +1,27 @@
+"""Every operator, by the name of its public function."""
+
+from cupyx_accel._model.operators import Operator, ScanReducer
+from cupyx_accel._ops.arithmetic import ALL, ANY, COUNT_NONZERO, MEAN, PROD, SUM
+from cupyx_accel._ops.extremes import ARGMAX, ARGMIN, MAX, MIN, MINMAX, PTP
+from cupyx_accel._ops.log_sum import LOGSUMEXP
+from cupyx_accel._ops.variance import MEANVAR, STD, VAR
+
+_WITH_NAN_FORM = (SUM, PROD, MIN, MAX, ARGMIN, ARGMAX, MEAN, VAR, STD)
+_OTHERS = (PTP, MINMAX, MEANVAR, ANY, ALL, COUNT_NONZERO, LOGSUMEXP)
+
+REDUCTIONS: dict[str, Operator] = {
+    **{operator.name: operator for operator in (*_WITH_NAN_FORM, *_OTHERS)},
+    **{f"nan{operator.name}": operator.skipping_nan() for operator in _WITH_NAN_FORM},
+}
+
+SCANS: dict[str, ScanReducer] = {
+    "cumsum": SUM,
+    "cumprod": PROD,
+    "nancumsum": SUM.skipping_nan(),
+    "nancumprod": PROD.skipping_nan(),
+    "cummin": MIN,
+    "cummax": MAX,
+    "logcumsumexp": LOGSUMEXP,
+    "cumulative_sum": SUM,
+    "cumulative_prod": PROD,
+}

@@ -1,0 +1,155 @@
+// Variances in one pass. Three reducers find the sum of squared deviations, for `Variance` to
+// scale.
+#pragma once
+
+#include "ops/reducer.cuh"
+
+namespace accel {
+
+template <class Real>
+struct Scatter {
+  Real count;
+  Real squares;
+};
+
+// Good to 2 ulp for counts, which are whole numbers from 1 up.
+inline float ratio_of_counts(float a, float b) { return a * quick_reciprocal(b); }
+inline double ratio_of_counts(double a, double b) { return a / b; }
+
+// Each batch takes two passes in registers, and merges by the formula of Chan, Golub and LeVeque.
+// The mean is kept as an offset from one of the elements, so a large common offset costs no digits.
+template <class Number>
+struct Deviations {
+  using Real = RealOf<Number>;
+
+  struct State {
+    Number pivot;
+    Number offset;
+    Real count;
+    Real squares;
+  };
+
+  static State identity() { return {}; }
+
+  static State combine(State a, State b) {
+    if (a.count == 0) return b;
+    if (b.count == 0) return a;
+    return merge(a, (b.pivot - a.pivot) + b.offset, b.count, b.squares);
+  }
+
+  template <class Item, int Size>
+  static State reduce(State state, const Item (&items)[Size]) {
+    const auto value = [&](int i) { return convert<Number>(items[i].value); };
+    if (state.count == 0) {
+#pragma unroll
+      for (int i = Size - 1; i >= 0; --i) {
+        if (items[i].present) state.pivot = value(i);
+      }
+    }
+    const auto shifted = [&](int i) { return value(i) - state.pivot; };
+    const Real count = sum_pairwise<Size>([&](int i) { return Real(items[i].present); });
+    const Number total =
+        sum_pairwise<Size>([&](int i) { return items[i].present ? shifted(i) : Number{}; });
+    const Number offset = total * ratio_of_counts(1, greater<Real>(count, 1));
+    Real squares = 0;
+#pragma unroll
+    for (int i = 0; i < Size; ++i) {
+      const Number deviation = shifted(i) - offset;
+      if (items[i].present) squares += dot(deviation, deviation);
+    }
+    return merge(state, offset, count, squares);
+  }
+
+  static Scatter<Real> project(State state, const Constants&) {
+    return {state.count, state.squares};
+  }
+
+  static auto partial(State state, const Constants&) {
+    return tuple(state.count, state.squares, state.pivot, state.offset);
+  }
+
+ private:
+  // With a group whose mean is `offset` from a's pivot.
+  static State merge(State a, Number offset, Real count, Real squares) {
+    const Real both = a.count + count;
+    const Number gap = offset - a.offset;
+    const Number pull = gap * ratio_of_counts(count, greater<Real>(both, 1));
+    return {a.pivot, a.offset + pull, both, a.squares + (squares + dot(pull * a.count, gap))};
+  }
+};
+
+// Exact sums of 8- and 16-bit integers and of their squares, which need no float64 until the end.
+// `Square` holds a batch's squares. The sum of all of them may wrap, since the answer fits.
+template <class Square>
+struct IntegerDeviations {
+  struct State {
+    i64 count;
+    i64 total;
+    u64 squares;
+  };
+
+  static State identity() { return {}; }
+
+  static State combine(State a, State b) {
+    return {a.count + b.count, a.total + b.total, a.squares + b.squares};
+  }
+
+  template <class Item, int Size>
+  static State reduce(State state, const Item (&items)[Size]) {
+    const auto value = [&](int i) { return items[i].present ? int(items[i].value) : 0; };
+    const auto square = [&](int i) { return Square(u32(value(i)) * u32(value(i))); };
+    return combine(state,
+                   {count_present(items), sum_pairwise<Size>(value), sum_pairwise<Size>(square)});
+  }
+
+  // Squares about the whole number nearest the mean are exact, and leave little to cancel.
+  static auto partial(State state, const Constants&) {
+    const double count = double(greater<i64>(state.count, 1));
+    const i64 centre = i64(rint(double(state.total) / count));
+    const i64 excess = state.total - centre * state.count;
+    const u64 about_centre = state.squares - u64(centre) * u64(state.total + excess);
+    const double squares = double(about_centre) - double(excess) * double(excess) / count;
+    return tuple(double(state.count), squares, centre, double(excess) / count);
+  }
+
+  static Scatter<double> project(State state, const Constants& constants) {
+    const auto fields = partial(state, constants);
+    return {get<0>(fields), get<1>(fields)};
+  }
+};
+
+// Of elements that are deviations already, from a mean that the caller gave.
+template <class Real>
+struct Squares : Reducer<Squares<Real>, Scatter<Real>> {
+  static Scatter<Real> identity() { return {}; }
+
+  template <class Item>
+  static Scatter<Real> transform(const Item& item) {
+    return {1, dot(item.value, item.value)};
+  }
+
+  static Scatter<Real> combine(Scatter<Real> a, Scatter<Real> b) {
+    return {a.count + b.count, a.squares + b.squares};
+  }
+
+  static auto partial(Scatter<Real> state, const Constants&) {
+    return tuple(state.count, state.squares);
+  }
+};
+
+// With no degrees of freedom left, NumPy's var divides by zero, and its nanvar gives NaN.
+template <class DeviationsOp, bool Root, bool SkipsNan>
+struct Variance : DeviationsOp {
+  static auto project(typename DeviationsOp::State state, const Constants& constants) {
+    const auto scatter = DeviationsOp::project(state, constants);
+    using Real = decltype(scatter.count);
+    const Real freedom = greater<Real>(scatter.count - Real(constants.ddof), 0);
+    // Constant data is common, and a zero would send both operations down their slow paths.
+    if (scatter.squares == 0 && freedom > 0) return Real(0);
+    const Real variance =
+        SkipsNan && freedom == 0 ? not_a_number<Real>() : scatter.squares / freedom;
+    return Root ? sqrt(variance) : variance;
+  }
+};
+
+}  // namespace accel

@@ -1,0 +1,147 @@
+// Stands in for CUDA and for the package's platform.cuh, so that g++ can compile the real kernels.
+#pragma once
+
+#define __global__
+#define __shared__ static  // blocks run one at a time
+#define __launch_bounds__(...)
+#define ACCEL_OFFSET_OF __builtin_offsetof
+
+extern "C" {
+struct Coordinate {
+  unsigned x;
+};
+extern Coordinate threadIdx, blockIdx;
+void* emulator_shared_memory();
+void emulator_barrier();
+unsigned emulator_shuffle(unsigned word, int distance);
+void emulator_check_access(const void* address, int bytes, bool writes);
+void emulator_note_spin(bool ready);
+}
+
+inline void memcpy(void* to, const void* from, unsigned long bytes) {
+  __builtin_memcpy(to, from, bytes);
+}
+
+inline void __syncthreads() { emulator_barrier(); }
+inline void __threadfence() {}
+inline unsigned __shfl_down_sync(unsigned, unsigned word, int distance) {
+  return emulator_shuffle(word, distance);
+}
+inline unsigned __shfl_up_sync(unsigned, unsigned word, int distance) {
+  return emulator_shuffle(word, -distance);
+}
+
+inline unsigned atomicAdd(unsigned* counter, unsigned amount) {
+  emulator_check_access(counter, 4, true);
+  return (*counter += amount) - amount;
+}
+
+inline unsigned atomicInc(unsigned* counter, unsigned limit) {
+  emulator_check_access(counter, 4, true);
+  const unsigned old = *counter;
+  *counter = old >= limit ? 0 : old + 1;
+  return old;
+}
+
+inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return (unsigned __int128)a * b >> 64;
+}
+inline float fmaf(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+
+// The standard headers would triple the time that a kernel takes to compile.
+#define MATH(name, parameters, arguments)                                       \
+  inline float name parameters(float) { return __builtin_##name##f arguments; } \
+  inline double name parameters(double) { return __builtin_##name arguments; }
+#define ONE(T) (T a)
+#define TWO(T) (T a, T b)
+#define THREE(T) (T a, T b, T c)
+MATH(exp, ONE, (a))
+MATH(log, ONE, (a))
+MATH(log1p, ONE, (a))
+MATH(sqrt, ONE, (a))
+MATH(fabs, ONE, (a))
+MATH(rint, ONE, (a))
+MATH(erf, ONE, (a))
+MATH(erfc, ONE, (a))
+MATH(tanh, ONE, (a))
+MATH(fmax, TWO, (a, b))
+MATH(fmin, TWO, (a, b))
+MATH(hypot, TWO, (a, b))
+MATH(atan2, TWO, (a, b))
+MATH(fma, THREE, (a, b, c))
+inline void sincos(float x, float* sine, float* cosine) { __builtin_sincosf(x, sine, cosine); }
+inline void sincos(double x, double* sine, double* cosine) { __builtin_sincos(x, sine, cosine); }
+
+namespace accel {
+
+inline void* dynamic_shared_memory() { return emulator_shared_memory(); }
+
+template <int Bytes>
+struct alignas(Bytes) Word {
+  unsigned char bytes[Bytes];
+};
+
+template <int Bytes>
+Word<Bytes> load_word(const void* address) {
+  emulator_check_access(address, Bytes, false);
+  return *static_cast<const Word<Bytes>*>(address);
+}
+
+template <int Bytes>
+void store_word(void* address, Word<Bytes> word) {
+  emulator_check_access(address, Bytes, true);
+  *static_cast<Word<Bytes>*>(address) = word;
+}
+
+template <int Bytes>
+void stream_word(void* address, Word<Bytes> word) {
+  store_word<Bytes>(address, word);
+}
+
+template <int Bytes>
+Word<Bytes> load_word_from_l2(const void* address) {
+  return load_word<Bytes>(address);
+}
+
+inline unsigned long long load_relaxed(const unsigned long long* address) {
+  emulator_check_access(address, 8, false);
+  emulator_note_spin(*address != 0);
+  return *address;
+}
+
+inline void store_relaxed(unsigned long long* address, unsigned long long word) {
+  emulator_check_access(address, 8, true);
+  *address = word;
+}
+
+template <int Bytes>
+void start_copy(void* shared, const void* global) {
+  *static_cast<Word<Bytes>*>(shared) = load_word<Bytes>(global);
+}
+
+inline void finish_copies() {}
+inline void prefetch_into_l2(const void* address) { emulator_check_access(address, 1, false); }
+
+template <class Real>
+Real rounded_product(Real a, Real b) {
+  return a * b;
+}
+
+inline float quick_reciprocal(float x) { return 1 / x; }
+inline float quick_exp2(float x) { return __builtin_exp2f(x); }
+inline float quick_log2(float x) { return __builtin_log2f(x); }
+
+inline float half_bits_to_float(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
+
+template <class Real>
+unsigned short to_half_bits(Real value) {
+  return __builtin_bit_cast(unsigned short, _Float16(value));
+}
+
+template <bool Greatest>
+float extreme_or_nan(float a, float b) {
+  return (Greatest ? a > b : a < b) || a != a ? a : b;
+}
+
+}  // namespace accel
