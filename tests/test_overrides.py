@@ -1,7 +1,9 @@
 """Where each name leads once the overrides are on, and what stays with stock CuPy."""
 
+import inspect
 import logging
 import pickle
+import pkgutil
 import threading
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
+from cupyx_accel._overrides.replacements import replacements
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
 from tests.commands import python
 from tests.reference import REDUCTIONS, assert_right, sample
@@ -133,6 +136,7 @@ BEYOND_STOCK = {
     "absent arguments": lambda x, m: np.sum(x, 1, keepdims=np._NoValue, initial=np._NoValue),
     "logaddexp default axis": lambda x, m: np.logaddexp.accumulate(x),
     "logaddexp where": lambda x, m: np.logaddexp.reduce(x, 1, where=m),
+    "logaddexp initial": lambda x, m: np.logaddexp.reduce(x, 1, initial=1.5),
     "logaddexp of bool": lambda x, m: np.logaddexp.accumulate(m, 1),
     "logical initial": lambda x, m: np.logical_and.reduce(m, 1, bool, initial=False),
 }
@@ -149,10 +153,14 @@ def test_numpy_arguments_work(native, tally, case):
     assert [row[1:] for row in rows(tally)] == [["native", "1"]]
 
 
-@pytest.mark.gpu
-def test_logaddexp_reduce_takes_initial(tally):
-    got, expected = (np.logaddexp.reduce(x, 1, initial=1.5) for x in (cupy.array(VALUES), VALUES))
-    np.testing.assert_allclose(got.get(), expected, 1e-5, strict=True)
+@pytest.mark.parametrize(
+    ("given", "dtype"), [("f4", "i4"), ("f8", "u1"), ("f4", "?"), ("i4", "f4")]
+)
+@pytest.mark.parametrize("name", ["fmin", "fmax", "minimum", "maximum"])
+def test_an_extreme_in_another_kind_of_dtype(native, tally, name, given, dtype):
+    values, reduce = np.array([[3, 5, 4], [0, 2, 1]], given), getattr(np, name).reduce
+    got = native.get(reduce(native.array(values), 1, dtype))
+    np.testing.assert_array_equal(got, reduce(values, 1, dtype), strict=True)
 
 
 def test_logsumexp_reaches_the_dispatcher(native, tally):
@@ -374,12 +382,67 @@ def test_a_kept_reference_is_stock_again_after_uninstalling(emulator, spy):
     assert kept(empty()) == "stock"
 
 
-def test_overrides_pickle_by_name_and_keep_their_documentation():
-    documentation = cupy.max.__doc__, cupy.add.__doc__
+def test_names_for_one_object_still_are():
+    def aliases():
+        return [
+            {frozenset(n for n in space if space[n] is each) for each in space.values()}
+            for space in map(vars, (cupy, special))
+        ]
+
+    before, stock = aliases(), cupy.amax
     ca.install()
-    for override in (cupy.max, cupy.ndarray.sum, special.logsumexp, cupy.add):
-        assert pickle.loads(pickle.dumps(override)) is override
-    assert (cupy.max.__doc__, cupy.add.__doc__) == documentation
+    assert aliases() == before
+    assert cupy.max is cupy.amax is not stock
+
+
+def test_overrides_keep_their_names_documentation_and_signatures():
+    def descriptions():
+        functions = cupy.max, cupy.nanvar, special.logsumexp
+        others = cupy.add, cupy.add.reduce, cupy.ndarray.sum
+        named = [(each.__name__, each.__doc__) for each in functions + others]
+        return named, list(map(inspect.signature, functions))
+
+    before = descriptions()
+    ca.install()
+    assert descriptions() == before
+
+
+@pytest.fixture(params=["pickle", "cloudpickle"])
+def dumps(request):
+    return pytest.importorskip(request.param).dumps
+
+
+def overridden_paths():
+    prefixes = {cupy: "cupy:", cupy.ndarray: "cupy:ndarray.", special: f"{special.__name__}:"}
+    paths = [prefixes[owner] + name for owner, name, _ in replacements()]
+    return paths + [f"cupy:{ufunc}.{method}" for ufunc, method, _ in UFUNC_METHODS]
+
+
+def test_every_override_loads_as_what_then_has_its_name(dumps):
+    paths = overridden_paths()
+    stock = list(map(pkgutil.resolve_name, paths))
+    with ca.overrides():
+        overrides = list(map(pkgutil.resolve_name, paths))
+        pickled = dumps(overrides)
+        assert pickle.loads(pickled) == overrides != stock
+    assert pickle.loads(pickled) == stock
+    assert b"cupyx_accel" not in pickled
+
+
+def test_a_function_pickles_on_either_side_of_the_switch(dumps):
+    paths = [path for path in overridden_paths() if "ndarray" not in path]
+    stock = list(map(pkgutil.resolve_name, paths))
+    with ca.overrides():
+        kept = list(map(pkgutil.resolve_name, paths))
+        assert pickle.loads(dumps(stock))[0] is stock[0]
+    assert pickle.loads(dumps(kept)) == stock
+
+
+@pytest.mark.parametrize("method", ["at", "outer", "reduceat"])
+def test_the_other_methods_of_a_ufunc_pickle(dumps, method):
+    with ca.overrides():
+        pickled = dumps(getattr(cupy.add, method))
+    assert pickle.loads(pickled) == getattr(cupy.add, method)
 
 
 def test_an_overridden_ufunc_is_still_that_ufunc():

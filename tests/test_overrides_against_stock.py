@@ -162,6 +162,13 @@ def sparse(a):
     return matrix.indptr, matrix[cupy.array([3, 1])].toarray(), matrix.sum(axis=0)
 
 
+def sparse_extremes(a):
+    """These tell `max` from `min` by the identity of CuPy's functions."""
+    matrix = scipy("sparse").csr_matrix(a.m * (abs(a.m) > 1))
+    along_axes = [end(axis=axis).toarray() for end in (matrix.max, matrix.min) for axis in (0, 1)]
+    return along_axes, matrix.max(), matrix.min(), matrix.argmax(axis=0), matrix.argmin(axis=1)
+
+
 UFUNCS = {
     "elementwise": lambda a: (cupy.add(a.x, 1), np.maximum(a.x, a.m), cupy.logaddexp(a.x, a.x)),
     "elementwise out": lambda a: into(SHAPE, "f4", lambda out: cupy.multiply(a.x, a.x, out=out)),
@@ -203,6 +210,7 @@ INTERNAL_CALLERS = {
         scipy("ndimage").center_of_mass(abs(a.m).astype("f8")),
     ),
     "sparse": sparse,
+    "sparse extremes": sparse_extremes,
 }
 
 

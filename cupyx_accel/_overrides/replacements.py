@@ -3,7 +3,7 @@
 import functools
 import importlib
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from cupyx_accel._overrides import signatures
@@ -23,7 +23,7 @@ _METHODS: dict[Maker, tuple[str, ...]] = {
 }
 _FUNCTIONS: dict[Maker, tuple[str, ...]] = {
     signatures.total: ("sum", "prod", "nansum", "nanprod"),
-    signatures.extreme: ("min", "max", "amin", "amax", "nanmin", "nanmax"),
+    signatures.extreme: ("min", "max", "nanmin", "nanmax"),
     signatures.peak_to_peak: ("ptp",),
     signatures.truth: ("any", "all"),
     signatures.count: ("count_nonzero",),
@@ -34,7 +34,6 @@ _FUNCTIONS: dict[Maker, tuple[str, ...]] = {
     signatures.cumulative: ("cumulative_sum", "cumulative_prod"),
 }
 _SPECIAL_FUNCTIONS: dict[Maker, tuple[str, ...]] = {signatures.log_sum: ("logsumexp",)}
-_ALIASES = {"amin": "min", "amax": "max"}
 
 _UFUNCS = {
     "add": {"reduce": "sum", "accumulate": "cumsum"},
@@ -55,48 +54,73 @@ class Replacement(NamedTuple):
     value: Any
 
 
-def _functions(
-    owner: Any, table: dict[Maker, tuple[str, ...]], module: str, prefix: str = ""
-) -> Iterator[Replacement]:
+def _forwarding_members(function: Callable[..., Any], path: str) -> dict[str, Any]:
+    """Return the members of a class whose instance calls `function`, and pickles as `path`.
+
+    A plain function pickles only while its name leads to it, which `uninstall` ends. This loads as
+    whatever has the name then, so the process that loads it needs only CuPy.
+    """
+    return {
+        "__call__": staticmethod(function),
+        "__doc__": function.__doc__,
+        "__reduce__": lambda self: (pkgutil.resolve_name, (path,)),
+    }
+
+
+def _picklable(override: Callable[..., Any], path: str) -> Callable[..., Any]:
+    forwarder: Callable[..., Any] = type("override", (), _forwarding_members(override, path))()
+    return functools.update_wrapper(forwarder, override)
+
+
+def _under_every_name(module: Any, name: str, value: Any) -> list[Replacement]:
+    """Return a replacement for each alias too: CuPy itself relies on `max is amax`."""
+    original = getattr(module, name)
+    aliases = (alias for alias, each in vars(module).items() if each is original)
+    return [Replacement(module, alias, value) for alias in aliases]
+
+
+def _methods(ndarray: type) -> Iterator[Replacement]:
+    for maker, names in _METHODS.items():
+        for name in names:
+            override = make_override(name, maker(name), getattr(ndarray, name))
+            # Only a plain function binds to its array at no cost. Pickle finds one by these.
+            override.__module__, override.__qualname__ = "cupy", f"ndarray.{name}"
+            yield Replacement(ndarray, name, override)
+
+
+def _functions(module: Any, table: dict[Maker, tuple[str, ...]]) -> Iterator[Replacement]:
     for maker, names in table.items():
         # CuPy 14.0 lacks cumulative_sum and cumulative_prod.
-        for name in filter(functools.partial(hasattr, owner), names):
-            function = _ALIASES.get(name, name)
-            override = make_override(function, maker(function), getattr(owner, name))
-            # Pickle finds a function by these, and must find this one.
-            override.__module__, override.__qualname__ = module, prefix + name
-            yield Replacement(owner, name, override)
+        for name in filter(functools.partial(hasattr, module), names):
+            override = make_override(name, maker(name), getattr(module, name))
+            path = f"{module.__name__}:{name}"
+            yield from _under_every_name(module, name, _picklable(override, path))
 
 
-def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> Replacement:
+def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> list[Replacement]:
     """CuPy's ufuncs cannot be changed, so an equal one of a subclass takes the name."""
     original = getattr(cupy, name)
-    members: dict[str, Any] = {
-        "__call__": staticmethod(original),
-        "__doc__": original.__doc__,
-        "__reduce__": lambda self: (pkgutil.resolve_name, (f"cupy:{name}",)),
-    }
+    members = _forwarding_members(original, f"cupy:{name}")
     for method, function in methods.items():
         maker = signatures.ufunc_reduce if method == "reduce" else signatures.ufunc_accumulate
         in_stock = name in ("add", "multiply")
-        members[method] = staticmethod(
-            make_override(function, maker(function), getattr(original, method), in_stock)
-        )
+        override = make_override(function, maker(function), getattr(original, method), in_stock)
+        members[method] = _picklable(override, f"cupy:{name}.{method}")
     # Fusion and cupyx.jit read these fields instead of calling the ufunc.
     twin = type("ufunc", (cupy.ufunc,), members)(
         original.name, original.nin, original.nout, original._ops, original._preamble,
         original._loop_prep, original._doc, original._default_casting,
         out_ops=original._out_ops, scatter_op=original._scatter_op,
     )  # fmt: skip
-    return Replacement(cupy, name, twin)
+    return _under_every_name(cupy, name, twin)
 
 
 def replacements() -> list[Replacement]:
     """Around whatever the names stand for now."""
     cupy, special = gpu().cupy, importlib.import_module("cupyx.scipy.special")
     return [
-        *_functions(cupy.ndarray, _METHODS, "cupy", "ndarray."),
-        *_functions(cupy, _FUNCTIONS, "cupy"),
-        *_functions(special, _SPECIAL_FUNCTIONS, special.__name__),
-        *(_ufunc(cupy, name, methods) for name, methods in _UFUNCS.items()),
+        *_methods(cupy.ndarray),
+        *_functions(cupy, _FUNCTIONS),
+        *_functions(special, _SPECIAL_FUNCTIONS),
+        *(each for name, methods in _UFUNCS.items() for each in _ufunc(cupy, name, methods)),
     ]
