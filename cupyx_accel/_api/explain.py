@@ -10,6 +10,7 @@ from cupyx_accel._api.call import BINDERS
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import cast_scalars, is_dask_array, lazy_data
 from cupyx_accel._dispatch.planning import request_of
+from cupyx_accel._runtime.gpu import is_device_array
 
 
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
@@ -41,8 +42,6 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
 def _uncomputed(value: Any) -> Any:
     """Return a stand-in for a lazy `DataArray`, which the call itself would compute whole."""
     lazy = lazy_data(value)
-    if lazy is None:
+    if lazy is None or is_device_array(lazy._meta):  # that is refused before it is computed
         return value
-    # Of CuPy chunks this raises, as the call would.
-    dtype = np.asarray(lazy._meta).dtype
-    return np.broadcast_to(np.zeros((), dtype), lazy.shape)
+    return np.broadcast_to(np.zeros((), lazy.dtype), lazy.shape)

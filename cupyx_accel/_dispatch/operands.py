@@ -11,6 +11,7 @@ import numpy as np
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import LAZY, MAX_ALIGNMENT, Array, ArraySpec, Overlap, ScalarSpec
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.warn import warn_caller
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
 # The fields of an `ArraySpec`, unchecked and as a bare tuple, which is quicker to make.
@@ -18,6 +19,7 @@ Fingerprint: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, int, int
 
 _ADDRESS_MASK = MAX_ALIGNMENT - 1
 _NO_OUT = None, None, Overlap.NONE
+_DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 _SCALAR_TYPES = (np.generic, bool, int, float, complex)
 
 # The types that `as_array` returns. CuPy's joins when its first array is seen.
@@ -33,7 +35,8 @@ def lazy_data(value: Any) -> Array | None:
     """Return the Dask array that a wrapper such as xarray's `DataArray` holds, if any."""
     if is_dask_array(value) or not hasattr(type(value), "__dask_graph__"):
         return None
-    return value.data if value.__dask_graph__() is not None and is_dask_array(value.data) else None
+    data = getattr(value, "data", None) if value.__dask_graph__() is not None else None
+    return data if is_dask_array(data) else None
 
 
 def is_scalar(value: object) -> bool:
@@ -59,11 +62,44 @@ def as_array(value: Any, name: str) -> Array:
         raise TypeError(f"{name} is a masked array, whose mask would be ignored; use where=")
     if is_dask_array(value):
         raise TypeError(f"{name} is a Dask array, which this call could only compute whole")
+    return _as_host_array(value, name)
+
+
+def _as_host_array(value: Any, name: str) -> Array:
+    """Return NumPy's reading of it. The errors of other libraries would advise leaving the GPU."""
+    if _wraps_device_array(value):
+        kind = type(value).__name__
+        raise TypeError(f"{name} is a {kind} with CuPy's memory inside; pass {name}.data")
     try:
-        return np.asarray(value)
+        array = np.asarray(value)
     except (TypeError, ValueError) as error:
+        if _is_on_gpu(value):
+            raise TypeError(_advice_to_use_dlpack(value, name)) from None
         family = TypeError if isinstance(error, TypeError) else ValueError
         raise family(f"{name} cannot be read as an array: {error}") from error
+    if _is_on_gpu(value):
+        advice = _advice_to_use_dlpack(value, name)
+        warn_caller(f"{advice}, or else it is copied to the host, which is slow", UserWarning)
+    return array
+
+
+def _wraps_device_array(value: Any) -> bool:
+    if (lazy := lazy_data(value)) is not None:
+        return is_device_array(lazy._meta)
+    return hasattr(type(value), "dims") and is_device_array(getattr(value, "data", None))
+
+
+def _is_on_gpu(value: Any) -> bool:
+    if not hasattr(type(value), "__dlpack_device__"):
+        return False
+    try:
+        return value.__dlpack_device__()[0] in _DLPACK_GPUS
+    except (BufferError, TypeError, ValueError):  # it lies on no one device that DLPack knows
+        return False
+
+
+def _advice_to_use_dlpack(value: Any, name: str) -> str:
+    return f"{name} is a {type(value).__name__} on a GPU; pass cupy.from_dlpack({name})"
 
 
 def as_array_or_lazy(value: Any, name: str) -> Array:

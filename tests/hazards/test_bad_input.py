@@ -123,3 +123,64 @@ def test_a_dask_array_is_never_computed_behind_the_callers_back():
         ca.matmul(np.ones(2), lazy)
     with pytest.raises(TypeError, match=r"^where is a Dask array"):
         ca.sum(np.ones(2), where=lazy > 0)
+
+
+class Foreign:
+    """Another library's array. As JAX's, it gives NumPy a copy from wherever it is."""
+
+    def __init__(self, device_type):
+        self.device_type = device_type
+
+    def __dlpack_device__(self):
+        if self.device_type is None:
+            raise BufferError("only supported for unsharded arrays")
+        return self.device_type, 0
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array([1.0, 2.0])
+
+
+class Tensor(Foreign):
+    """As PyTorch's on a GPU, it gives NumPy nothing."""
+
+    def __array__(self, dtype=None, copy=None):
+        raise TypeError("Use Tensor.cpu() to copy the tensor to host memory first.")
+
+
+CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
+
+
+@pytest.mark.parametrize("device_type", [CUDA, MANAGED])
+def test_a_gpu_array_that_numpy_can_copy_warns_once(device_type):
+    for function in FUNCTIONS:
+        with pytest.warns(UserWarning, match=r"cupy\.from_dlpack\(a\)") as caught:
+            got = function(Foreign(device_type))
+        np.testing.assert_array_equal(got, function([1.0, 2.0]))
+        assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("device_type", [CPU, PINNED, None])
+def test_a_foreign_array_that_cupy_could_not_take_does_not_warn(device_type):
+    assert ca.sum(Foreign(device_type)) == 3
+
+
+def test_a_gpu_tensor_is_pointed_to_dlpack():
+    for function in FUNCTIONS:
+        with pytest.raises(TypeError, match=r"^a is a Tensor .* cupy\.from_dlpack\(a\)$"):
+            function(Tensor(CUDA))
+    with pytest.raises(TypeError, match=r"cupy\.from_dlpack\(where\)$"):
+        ca.sum([1, 2], where=Tensor(CUDA))
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_a_data_array_of_cupys_is_pointed_to_its_data(native, monkeypatch, is_lazy):
+    xarray, x = pytest.importorskip("xarray"), native.array([1.0, 2.0])
+    # xarray probes for `imag`, which CuPy fills with zeros in a way that the emulator cannot.
+    monkeypatch.setattr(type(x), "imag", None)
+    if is_lazy:
+        never_computed = pytest.importorskip("dask").delayed(pytest.fail)()
+        x = pytest.importorskip("dask.array").from_delayed(never_computed, (2,), meta=x[:0])
+    for function in (*FUNCTIONS, lambda a: ca.explain(ca.sum, a)):
+        with pytest.raises(TypeError, match=r"^a is a DataArray .* pass a\.data$"):
+            function(xarray.DataArray(x))
