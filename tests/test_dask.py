@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from tests.commands import python
 from tests.reference import REDUCTIONS, SCANS, assert_right, sample
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::FutureWarning")
 
 SHAPE = (11, 6, 4)
 # Uneven, one of them empty, and more than Dask merges in one step.
@@ -301,3 +302,61 @@ def test_a_flattened_scan_of_nothing_stays_on_the_device(emulator, shape):
     result = ca.cumsum(da.from_array(x, 2, asarray=False, name=False, meta=x[:0, :0]))
     assert (result.shape, type(result._meta)) == ((0,), type(x))
     assert type(result.compute(scheduler="sync")) is type(x)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "dtype", "expected"),
+    [
+        ("sum", [1 + 1e-9, -1, 0, 0], "f4", 0),
+        ("nansum", [1 + 1e-9, np.nan, -1, 0], "f4", 0),
+        ("mean", [1 + 1e-9, 0, -1, 0], "f4", 0),
+        ("sum", [2049, 0, -2048, 0], "f2", 0),
+        ("sum", [0.9, 0.9, 0.9, 0.9], "i4", 0),
+        ("prod", [1e-60, 1, 1e30, 1e30], "f4", 0),
+        ("cumsum", [1 + 1e-9, -1, 0, 0], "f4", [1, 0, 0, 0]),
+        ("cumsum", [0, 1 + 1e-9, -1, 0], "f4", [0, 1, 0, 0]),
+        ("nancumsum", [np.nan, 2049, -2048, 0], "f2", [0, 2048, 0, 0]),
+        ("cumsum", [0.9, 0.9, 0.9, 1.9], "i4", [0, 0, 0, 1]),
+        ("cumprod", [1e-60, 1, 1e30, 1e30], "f4", [0, 0, 0, 0]),
+    ],
+)
+def test_dtype_casts_the_elements(chunks, name, values, dtype, expected):
+    got = chunks.get(getattr(ca, name)(chunks.array(np.array(values), 2), dtype=dtype))
+    np.testing.assert_array_equal(got, np.array(expected, dtype), strict=True)
+
+
+def test_a_lazy_data_array_made_by_another_call_may_be_the_mask():
+    xarray, values = pytest.importorskip("xarray"), np.arange(8.0).reshape(2, 4)
+    lazy = da.from_array(values, 2)
+    total = ca.sum(lazy, where=xarray.DataArray(ca.max(lazy, axis=0) > 4))
+    assert total.compute(scheduler="sync") == 24
+
+
+@pytest.mark.parametrize("function", [ca.sum, ca.nanargmax, ca.cumsum, ca.meanvar])
+def test_explain_computes_nothing_of_a_lazy_data_array(function):
+    xarray, lazy = pytest.importorskip("xarray"), da.from_array(VALUES, 4)
+    for data in (lazy, ca.max(lazy, axis=0)):
+        explanation = ca.explain(function, xarray.DataArray(data), axis=0)
+        assert explanation.accelerator == "numpy"
+        assert f"float64{list(data.shape)}" in explanation.call
+
+
+@pytest.mark.parametrize("a_is_lazy", [False, True])
+def test_explain_computes_nothing_of_a_lazy_mask(a_is_lazy):
+    xarray, lazy = pytest.importorskip("xarray"), da.from_array(VALUES, 4)
+    where = xarray.DataArray(ca.max(lazy, axis=0) > 4)
+    assert ca.explain(ca.sum, lazy if a_is_lazy else VALUES, where=where).accelerator == "numpy"
+
+
+def test_query_planning_gives_one_clear_error():
+    done = python(
+        "-c",
+        "import dask.array as da, cupyx_accel as ca, pytest\n"
+        "x = da.ones(4, chunks=2)\n"
+        "masked, explained = lambda a: ca.sum(a, where=[1]), lambda a: ca.explain(ca.max, a)\n"
+        "for call in ca.sum, ca.cumsum, ca.nanargmax, masked, explained:\n"
+        "    with pytest.raises(ca.UnavailableError, match='array.query-planning'):\n"
+        "        call(x)\n",
+        DASK_ARRAY__QUERY_PLANNING="True",
+    )
+    assert (done.returncode, done.stderr) == (0, "")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from dask.array import array_expr_enabled
 from dask.array.utils import meta_from_array
 
 from cupyx_accel._backends.base import Runner
@@ -13,6 +14,7 @@ from cupyx_accel._dask.chunks import chunk_priority
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import known_shape
 from cupyx_accel._model.arrays import packed
+from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
@@ -25,6 +27,11 @@ _GRAPH_BUILDERS: dict[type, Callable[..., Any]] = {
 
 
 def lazy_runner(request: FormulaRequest) -> Runner:
+    if array_expr_enabled():
+        raise UnavailableError(
+            "Dask arrays are not supported under array.query-planning; "
+            "set it to False before dask.array is first imported"
+        )
     build = partial(_GRAPH_BUILDERS[type(request)], request)
     return lambda out, *operands: build(*operands)
 
