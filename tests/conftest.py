@@ -6,6 +6,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch.plans import forget_runners
+from tests import routes
 from tests.emulator import emulated_gpu
 from tests.machines import HAS_CUPY, Machine, has_gpu
 
@@ -41,8 +42,14 @@ def each_walk(request, monkeypatch):
     monkeypatch.setattr("cupyx_accel._kernels.common.tuning.MIN_STEADY_LANES", request.param)
 
 
+@pytest.fixture(params=["planned", "small"])
+def each_route(request, monkeypatch):
+    routes.choose(monkeypatch, request.param)
+
+
 @pytest.fixture
-def emulator():
+def emulator(monkeypatch):
+    routes.choose(monkeypatch, "planned")
     if not HAS_CUPY:
         pytest.skip("the emulator needs CuPy, though no GPU")
     if not shutil.which(os.environ.get("CXX", "g++")):
@@ -64,22 +71,26 @@ def machine_for(request):
         return Machine("numpy")
     if request.param == "onednn":
         return _if_installed(Machine("onednn"))
-    if request.param == "emulator":
-        emulated = request.getfixturevalue("emulator")
+    place, _, route = request.param.partition("-")
+    emulated = request.getfixturevalue("emulator") if place == "emulator" else None
+    routes.choose(request.getfixturevalue("monkeypatch"), route or "planned")
+    if emulated:
         return Machine("native", emulated.to_device, emulated.to_host)
 
     import cupy
 
     if request.param == "default" and request.node.get_closest_marker("beyond_cupy"):
         pytest.skip("stock CuPy does not promise this")
-    return _if_installed(Machine(request.param, cupy.array, cupy.ndarray.get))
+    return _if_installed(Machine(place, cupy.array, cupy.ndarray.get))
 
 
 def _on_gpu(*backends):
     return [pytest.param(backend, marks=pytest.mark.gpu) for backend in backends]
 
 
-@pytest.fixture(params=["host", "emulator", *_on_gpu(*GPU_BACKENDS)])
+@pytest.fixture(
+    params=["host", "emulator", "emulator-small", *_on_gpu(*GPU_BACKENDS, "native-small")]
+)
 def machine(request):
     """Every back end in turn."""
     return machine_for(request)
@@ -87,17 +98,23 @@ def machine(request):
 
 @pytest.fixture(params=["emulator", *_on_gpu("native")])
 def native(request):
-    """Our own kernels, emulated and real."""
+    """Our own kernels that are planned for each shape, emulated and real."""
     return machine_for(request)
 
 
-@pytest.fixture(params=["host", "emulator", *_on_gpu("native")])
+@pytest.fixture(params=["emulator-small", *_on_gpu("native-small")])
+def native_small(request):
+    """Our own kernels for any small shape, emulated and real."""
+    return machine_for(request)
+
+
+@pytest.fixture(params=["host", "emulator", "emulator-small", *_on_gpu("native", "native-small")])
 def ours(request):
     """The back ends that take every call."""
     return machine_for(request)
 
 
-@pytest.fixture(params=_on_gpu(*GPU_BACKENDS))
+@pytest.fixture(params=_on_gpu(*GPU_BACKENDS, "native-small"))
 def on_gpu(request):
     """Every back end of a real GPU."""
     return machine_for(request)

@@ -8,6 +8,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._runtime import compiler
+from tests import routes
 from tests.families import FAMILIES
 from tests.unbacked import launches_of, unbacked
 
@@ -83,6 +84,9 @@ def test_nvrtc_compiles_every_family(plan, emulator, monkeypatch, architecture):
     launches += plan(lambda: ca.std(x, where=x.view("?")[0, :1], mean=1.0))
     launches += plan(lambda: ca.meanvar(unbacked((2**32,), "i2")))
     launches += plan(lambda: ca.var(x, 1), backend="cub_block")
+    with monkeypatch.context() as patch:
+        routes.choose(patch, "small")
+        launches += plan(lambda: (ca.nanstd(x, 0), ca.cumsum(x, 0)))
     for activation in ("relu", "gelu", "gelu_tanh", "silu"):
         launches += plan(
             functools.partial(ca.addmm, x, x, x, beta=2, activation=activation), backend="default"

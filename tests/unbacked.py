@@ -3,6 +3,13 @@
 import cupyx_accel as ca
 from cupyx_accel._dispatch.plans import forget_runners
 
+LAUNCHING = (
+    "_runtime.schedules",
+    "_runtime.small",
+    "_backends.kernel_plans",
+    "_backends.matmul_plans",
+)
+
 
 def unbacked(shape, dtype="f4"):
     import cupy
@@ -15,13 +22,13 @@ def launches_of(monkeypatch, call, backend="native"):
     """What `call` would launch."""
     launches = []
 
-    def record(launch, device):
+    def record(launch, device, **options):
         launches.append(launch)
         return lambda *addresses: None
 
     forget_runners()
     with monkeypatch.context() as patch, ca.accelerators(backend, strict=True):
-        for module in ("_runtime.schedules", "_backends.kernel_plans", "_backends.matmul_plans"):
+        for module in LAUNCHING:
             patch.setattr(f"cupyx_accel.{module}.launcher", record)
         call()
     forget_runners()

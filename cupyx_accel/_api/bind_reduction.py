@@ -11,7 +11,7 @@ from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
-from cupyx_accel._model import dtypes
+from cupyx_accel._model import dtypes, small
 from cupyx_accel._model.arrays import ArraySpec, Order, Overlap
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Expression
@@ -61,17 +61,18 @@ def bind_reduction(
         keepdims = keepdims is not NO_VALUE and bool(keepdims)
 
     arguments: tuple[Any, ...] = None, a
-    extras = None
-    if not (out is initial is mean is b is None and where is True):
+    if out is initial is mean is b is None and where is True:
+        first, extras = fingerprint(a, small.MAX_REDUCED_SIZE), None
+    else:
         given = {"where": _as_mask(where), "mean": mean, "b": b, "initial": initial}
-        extras, arguments = _bind_extras(a, out, given)
+        first, (extras, arguments) = fingerprint(a), _bind_extras(a, out, given)
     has_ddof = ddof is not NO_VALUE or correction is not None
     if has_ddof:
         is_plain = type(ddof) is int and correction is None
         arguments += (ddof if is_plain else _as_ddof(ddof, correction),)
     key = (
-        current_priority(), _request, function, fingerprint(a), axis, dtype, keepdims, order,
-        has_ddof, bool(return_sign), extras,
+        current_priority(), _request, function, first, axis, dtype, keepdims, order,
+        has_ddof, return_sign is not False and bool(return_sign), extras,
     )  # fmt: skip
     return key, out, arguments
 

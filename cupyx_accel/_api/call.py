@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from cupyx_accel._backends.base import Runner
 from cupyx_accel._dispatch.operands import is_dask_array
-from cupyx_accel._dispatch.planning import Key, checking_scalars, make_runner, request_of
+from cupyx_accel._dispatch.planning import Key, checking_scalars, exact_key, make_runner, request_of
 from cupyx_accel._dispatch.plans import find_runner
 
 # The key, the `out` that the caller gave, and the runner's arguments: `out`, arrays and scalars.
@@ -28,6 +28,12 @@ def bound_by(binder: Binder) -> Callable[[_Function], _Function]:
     return register
 
 
+def request_of_call(call: Call) -> Any:
+    """Return the request. Bad arguments raise; nothing is planned or run."""
+    key, _, operands = call
+    return request_of(exact_key(key, operands[1]))
+
+
 def run(call: Call) -> Any:
     key, out, operands = call
     result = (find_runner(key) or _runner_after_miss(key, operands))(*operands)
@@ -36,7 +42,7 @@ def run(call: Call) -> Any:
 
 def _runner_after_miss(key: Key, operands: tuple[Any, ...]) -> Runner:
     if not is_dask_array(operands[1]):
-        return make_runner(key)
+        return make_runner(key, operands[1])
     from cupyx_accel._dask import lazy_runner
 
     request = request_of(key)

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cupyx_accel._api.call import BINDERS
+from cupyx_accel._api.call import BINDERS, request_of_call
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import cast_scalars, is_dask_array, lazy_data
-from cupyx_accel._dispatch.planning import request_of
 from cupyx_accel._runtime.gpu import is_device_array
 
 
@@ -29,8 +28,8 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     if not is_dask_array(first):
         first, keywords = _uncomputed(first), {name: _uncomputed(v) for name, v in others}
 
-    key, _, operands = binder(function.__name__, first, **keywords)
-    request = request_of(key)
+    key, _, operands = call = binder(function.__name__, first, **keywords)
+    request = request_of_call(call)
     cast_scalars(operands[len(operands) - len(request.scalars) :], request.scalars)
     if not is_dask_array(operands[1]):
         return choose(request, key[0]).explanation

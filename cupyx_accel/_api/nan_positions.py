@@ -3,9 +3,8 @@
 from typing import Any
 
 from cupyx_accel._api.bind_reduction import bind_reduction
-from cupyx_accel._api.call import Call, run
+from cupyx_accel._api.call import Call, request_of_call, run
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.planning import request_of
 from cupyx_accel._dispatch.priority import INTERNAL
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
@@ -20,7 +19,7 @@ def checked_positions(function: str, a: Any, axis: Any, out: Array | None, keepd
         return run(call)
 
     if out is not None:
-        request_of(call[0])
+        request_of_call(call)
         call = bind_reduction(function, a, axis, keepdims=keepdims)
     device = operands.fingerprint(a)[-1]
     if device is not None:

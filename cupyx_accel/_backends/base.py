@@ -17,6 +17,7 @@ UNNAMED = "it has neither formulas nor the partial states of chunks"
 class Plan(NamedTuple):
     strategy: str
     prepare: Callable[[], Runner]  # compiles and allocates, with the request's device current
+    fits_outline: bool = False  # it serves every small array of the request's rank and dtype
 
 
 class Refusal(NamedTuple):

@@ -1,21 +1,31 @@
 """Our own kernels."""
 
+import math
+from functools import partial
 from typing import ClassVar
 
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
 from cupyx_accel._backends.kernel_plans import kernel_outputs, kernel_plan, refusal_of_kernels
 from cupyx_accel._kernels.reduce import plan_reduction
+from cupyx_accel._kernels.reduce.small import plan_small
 from cupyx_accel._kernels.scan import plan_scan
+from cupyx_accel._model import small
 from cupyx_accel._model.plan import Step
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.small import kept_extents, small_runner
 
 
 def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
     if refusal := refusal_of_kernels(request):
         return refusal
+    if small.is_small(request, small.MAX_REDUCED_SIZE):
+        plan, axes = partial(plan_small, request), request.result_axes
+        launch = plan(request.size.bit_length(), math.prod(request.result_shape).bit_length())
+        prepare = partial(small_runner, request, plan, kept_extents(axes, request.axes), axes)
+        return Plan(launch.strategy, prepare, fits_outline=True)
     outputs = kernel_outputs(request)
     launch = plan_reduction(request, outputs, gpu().facts(request.device))
     return kernel_plan(request, outputs, (Step(launch),))

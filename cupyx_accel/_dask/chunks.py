@@ -39,7 +39,7 @@ def run_on_chunks(
     arrays = [operands.as_array(chunk, "a") for chunk in values[:count]]
     keys = tuple(map(operands.fingerprint, arrays))
     key: Key = chunk_priority(), _request, function, keys, kind, formula, axes, tuple(flags.items())
-    return (find_runner(key) or make_runner(key))(None, *arrays, *values[count:])
+    return (find_runner(key) or make_runner(key, arrays[0]))(None, *arrays, *values[count:])
 
 
 def _request(

@@ -9,13 +9,24 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import LAZY, MAX_ALIGNMENT, Array, ArraySpec, Overlap, ScalarSpec
+from cupyx_accel._model.arrays import (
+    LAZY,
+    MAX_ALIGNMENT,
+    Array,
+    ArraySpec,
+    Overlap,
+    ScalarSpec,
+    check_aligned,
+)
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.small import MAX_RANK
 from cupyx_accel._model.warn import warn_caller
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
 # The fields of an `ArraySpec`, unchecked and as a bare tuple, which is quicker to make.
 Fingerprint: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, int, int | None]
+# All that a plan for any small shape knows of an array: its rank, dtype and device.
+Outline: TypeAlias = tuple[int, DType, int]
 
 _ADDRESS_MASK = MAX_ALIGNMENT - 1
 _NO_OUT = None, None, Overlap.NONE
@@ -174,12 +185,15 @@ def known_shape(shape: Sequence[float]) -> tuple[int, ...]:
     return tuple(1 if math.isnan(extent) else int(extent) for extent in shape)
 
 
-def fingerprint(array: Array) -> Fingerprint:
+def fingerprint(array: Array, max_small_size: int = 0) -> Any:
+    """Return the `Fingerprint`; or for a device array up to that size, a mere `Outline`."""
     if type(array) is np.ndarray:
         return array.shape, array.strides, array.dtype, 0, None
     if type(array) not in ARRAY_TYPES:
         return known_shape(array.shape), (0,) * array.ndim, array.dtype, 0, LAZY
     data = array.data
+    if 0 < array.size <= max_small_size and (ndim := array.ndim) <= MAX_RANK:
+        return ndim, array.dtype, data.device_id
     return array.shape, array.strides, array.dtype, data.ptr & _ADDRESS_MASK, data.device_id
 
 
@@ -190,7 +204,7 @@ def check_numeric(dtype: DType, name: str) -> None:
 
 def describe(key: Fingerprint, name: str, beside: ArraySpec | None = None) -> ArraySpec:
     """Return the spec of an array that kernels can read, and that lies where `beside` does."""
-    shape, strides, dtype, address_bits, device = spec = ArraySpec._make(key)
+    _, strides, dtype, address_bits, device = spec = ArraySpec._make(key)
     check_numeric(dtype, name)
     if beside is not None and device != beside.device:
         family = TypeError if None in (device, beside.device) else ValueError
@@ -199,10 +213,8 @@ def describe(key: Fingerprint, name: str, beside: ArraySpec | None = None) -> Ar
         return spec if dtype.isnative else spec._replace(dtype=dtype.newbyteorder("="))
     if not dtype.isnative:
         raise TypeError(f"{name} has dtype {dtype}, which is not in native byte order")
-    if math.gcd(address_bits, *strides) % dtype.itemsize and spec.size:
-        used = [stride for extent, stride in zip(shape, strides, strict=True) if extent > 1]
-        if math.gcd(address_bits, *used) % dtype.itemsize:
-            raise ValueError(f"{name} is not aligned to its {dtype.itemsize}-byte elements")
+    if math.gcd(address_bits, *strides) % dtype.itemsize:
+        check_aligned(spec, name)
     return spec
 
 

@@ -4,43 +4,51 @@ import logging
 from typing import Any, TypeAlias
 
 from cupyx_accel._backends.base import Runner
-from cupyx_accel._dispatch.choice import choose
+from cupyx_accel._dispatch.choice import Choice, choose
 from cupyx_accel._dispatch.devices import on_device
-from cupyx_accel._dispatch.operands import cast_scalars
-from cupyx_accel._dispatch.plans import keep_runner, promote_runner
+from cupyx_accel._dispatch.operands import cast_scalars, fingerprint
+from cupyx_accel._dispatch.plans import find_runner, keep_runner, promote_runner
 from cupyx_accel._dispatch.priority import Priority
 from cupyx_accel._dispatch.tally import counted
-from cupyx_accel._model.arrays import ScalarSpec
-from cupyx_accel._model.requests.base import Request
+from cupyx_accel._model.arrays import Array, ScalarSpec
 
 _logger = logging.getLogger("cupyx_accel")
 
-# `(priority, make_request, *arguments)`. The request is made from the key alone, so the key holds
-# all that a plan can depend on.
+# `(priority, make_request, function, first array, *arguments)`. The request is made from the key
+# alone, so the key holds all that a plan can depend on. Only where the array's place holds a mere
+# `Outline` does the request need more: a plan kept under such a key must fit every shape.
 Key: TypeAlias = tuple[Any, ...]
 
 
+def exact_key(key: Key, a: Array) -> Key:
+    """Return the key with the fingerprint of its first array in place of an outline."""
+    return (*key[:3], fingerprint(a), *key[4:]) if type(key[3][0]) is int else key
+
+
 def request_of(key: Key) -> Any:
-    """Return the request. Bad arguments raise; nothing is planned or run."""
+    """Return the request of an exact key. Bad arguments raise; nothing is planned or run."""
     return key[1](*key[2:])
 
 
-def make_runner(key: Key) -> Runner:
-    """Return the runner for a key that `find_runner` does not know."""
-    runner = promote_runner(key)
+def make_runner(key: Key, a: Array) -> Runner:
+    """Return the runner for a key that `find_runner` does not know. `a` is the first array."""
+    runner, exact = promote_runner(key), exact_key(key, a)
+    if runner is None and exact is not key:
+        runner = find_runner(exact) or promote_runner(exact)
     if runner is None:
-        runner = _prepare(request_of(key), key[0])
-        keep_runner(key, runner)
+        choice = choose(request_of(exact), key[0])
+        runner = _prepare(choice, key[0])
+        # A back end that declined this shape might take the next.
+        keep_runner(key if choice.plan.fits_outline and not choice.declined else exact, runner)
     return runner
 
 
-def _prepare(request: Request, priority: Priority) -> Runner:
-    choice, device = choose(request, priority), request.device
+def _prepare(choice: Choice, priority: Priority) -> Runner:
     if _logger.isEnabledFor(logging.DEBUG):
         _logger.debug("new plan: %s", choice.explanation)
-    prepare = choice.plan.prepare
+    prepare, device = choice.plan.prepare, choice.request.device
     runner = prepare() if device is None else on_device(device, on_device(device, prepare)())
-    runner = checking_scalars(runner, request.scalars)
+    runner = checking_scalars(runner, choice.request.scalars)
     return runner if priority.internal else counted(runner, choice)
 
 

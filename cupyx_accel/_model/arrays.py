@@ -104,6 +104,13 @@ class ArraySpec(NamedTuple):
         return f"{self.dtype}{list(self.shape)}"
 
 
+def check_aligned(array: ArraySpec, name: str) -> None:
+    """Raise unless a GPU can load the elements."""
+    used = [stride for n, stride in zip(array.shape, array.strides, strict=True) if n > 1]
+    if array.size and math.gcd(array.address_bits, *used) % array.dtype.itemsize:
+        raise ValueError(f"{name} is not aligned to its {array.dtype.itemsize}-byte elements")
+
+
 class ScalarSpec(NamedTuple):
     """A number that is passed at each call, so that no plan depends on its value."""
 

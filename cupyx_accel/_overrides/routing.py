@@ -6,8 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from cupyx_accel._api.call import Binder, run
-from cupyx_accel._dispatch.planning import request_of
+from cupyx_accel._api.call import Binder, request_of_call, run
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import count_left_to_original
 from cupyx_accel._overrides.quirks import QuirkError
@@ -25,7 +24,7 @@ def _refuses(bind: Binder, args: tuple[Any, ...], kwargs: dict[str, Any]) -> boo
     """Tells arguments that we do not take from a failure later on, which must not be hidden."""
     current_priority()  # a bad list is no fault of the arguments
     try:
-        request_of(bind(*args, **kwargs)[0])
+        request_of_call(bind(*args, **kwargs))
     except (TypeError, ValueError):
         return True
     return False

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.plan import Launch
+from cupyx_accel._model.small import MAX_RANK
 from cupyx_accel._runtime import streams
 from cupyx_accel._runtime.gpu import gpu
 
@@ -18,6 +19,7 @@ Launcher: TypeAlias = Callable[..., None]
 # CUDA's table of two pointers to the kernel's arguments, followed by the first of them.
 _TABLE_BYTES = 16
 _BUFFER_BYTES = 4096  # the most that CUDA passes to a kernel
+_GEOMETRY_BYTES = 3 * 8 * MAX_RANK
 _SCALAR_FORMATS = {"b": "?7x", "i": "q", "u": "Q", "f": "d", "c": "2d"}
 
 # Each call takes a buffer for itself: a launch releases the GIL, and a signal handler may re-enter.
@@ -30,17 +32,20 @@ def _new_buffer() -> tuple[Any, int]:
 
 
 @functools.lru_cache(maxsize=256)
-def _packer(arrays: int, scalars: tuple[DType, ...]) -> Callable[..., None]:
+def _packer(arrays: int, scalars: tuple[DType, ...], takes_geometry: bool) -> Callable[..., None]:
     """Return what writes the table and `Arguments` into a buffer."""
     kinds = [dtypes.kind(dtype) for dtype in scalars]
-    pack = struct.Struct(f"={4 + arrays}Q" + "".join(map(_SCALAR_FORMATS.__getitem__, kinds)))
+    formats = "".join(map(_SCALAR_FORMATS.__getitem__, kinds)) or "8x"
+    pack = struct.Struct(f"={4 + arrays}Q{formats}" + f"{_GEOMETRY_BYTES}s" * takes_geometry)
     if "c" not in kinds:
         return pack.pack_into
+    # After the buffer, the offset, the table, scratch and zeros, and the arrays; from the last.
+    complex_places = [6 + arrays + i for i, kind in enumerate(kinds) if kind == "c"][::-1]
 
     def pack_parts(*arguments: Any) -> None:
-        words = list(arguments[: -len(kinds)])
-        for kind, value in zip(kinds, arguments[-len(kinds) :], strict=True):
-            words += (value.real, value.imag) if kind == "c" else (value,)
+        words = list(arguments)
+        for place in complex_places:
+            words[place : place + 1] = words[place].real, words[place].imag
         pack.pack_into(*words)
 
     return pack_parts
@@ -59,21 +64,24 @@ def _allocate(launch: Launch, stream: int) -> tuple[Any, int, int]:
     return memory, memory.ptr, memory.ptr + scratch_bytes
 
 
-def launcher(launch: Launch, device: int) -> Launcher:
-    """Compile or load the kernel. `device` must be current, now and at every call."""
+def launcher(launch: Launch, device: int, takes_geometry: bool = False) -> Launcher:
+    """Compile or load the kernel. `device` must be current, now and at every call.
+
+    With `takes_geometry`, the bytes of `Geometry` follow the scalars.
+    """
     _, program, blocks, threads, parameters, shared_bytes, scratch_bytes, zeroed_bytes, _ = launch
     if blocks == 0:
         return _launch_nothing
 
     cuda, device_streams = gpu(), streams.streams(device)
     kernel = cuda.kernel(program, device, shared_bytes)
-    function, parameters_address = kernel.ptr, parameters.buffer_info()[0]
+    parameters_address = parameters.buffer_info()[0]
     start, current_stream, thread = cuda.launch, cuda.current_stream, device_streams.thread
-    fill = _packer(program.inputs + program.outputs, program.scalars)
+    fill = _packer(program.inputs + program.outputs, program.scalars, takes_geometry)
     needs_memory = scratch_bytes + zeroed_bytes > 0
     shares_zeros = launch.restores_zeros and zeroed_bytes <= streams.RESIDENT_ZERO_BYTES
 
-    def run(*operands: Any, _keep_loaded: Any = kernel) -> None:
+    def run(*operands: Any) -> None:
         lease = thread.lease
         if lease is None or lease.stream is not current_stream():
             lease = device_streams.lease()
@@ -93,7 +101,7 @@ def launcher(launch: Launch, device: int) -> Launcher:
         except IndexError:
             buffer, table = taken = _new_buffer()
         fill(buffer, 0, table + _TABLE_BYTES, parameters_address, scratch, zeros, *operands)
-        start(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, table, 0)
+        start(kernel.ptr, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, table, 0)
         _buffers.append(taken)
 
     return run

@@ -21,7 +21,10 @@ def schedule_runner(
         def run_one(out: Array, a: Array, *values: Any) -> Array:
             if out is None:
                 out = new_result()
-            launch(a.data.ptr, out.data.ptr, *values)
+            if values:
+                launch(a.data.ptr, out.data.ptr, *values)
+            else:  # unpacking nothing shows in a small call
+                launch(a.data.ptr, out.data.ptr)
             return out
 
         return run_one

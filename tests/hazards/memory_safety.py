@@ -2,17 +2,21 @@
 
 import cupy
 import numpy as np
+import pytest
 
 import cupyx_accel as ca
+from tests import routes
 from tests.families import FAMILIES
 
 
 def main():
     # The pool would round every allocation up, and reuse memory that is already initialised.
     cupy.cuda.set_allocator(None)
-    for family in FAMILIES:
-        values = family.values()
-        family.check(family(cupy.array(values)).get(), values)
+    for route in ("small", "planned"):
+        routes.choose(pytest.MonkeyPatch(), route)
+        for family in FAMILIES:
+            values = family.values()
+            family.check(family(cupy.array(values)).get(), values)
 
     values = np.arange(301.0 * 67).reshape(301, 67)
     x, mask = cupy.array(values), values % 3 == 0
@@ -29,7 +33,7 @@ def main():
     pairs.append((ca.max(x, 0, out=x[0]), values.max(0)))
     for got, expected in pairs:
         np.testing.assert_array_equal(got.get(), expected)
-    print(f"{len(FAMILIES) + len(pairs)} calls gave the right answer")
+    print(f"{2 * len(FAMILIES) + len(pairs)} calls gave the right answer")
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def assert_replays_right(call, x, inputs):
 
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
-def test_native(family):
+def test_native(family, each_route):
     import cupy
 
     x = cupy.empty(family.shape, family.dtype)

@@ -10,7 +10,7 @@ from tests.hazards.load import fill_gpu
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
-def test_100_runs_beside_other_work(family):
+def test_100_runs_beside_other_work(family, each_route):
     import cupy
 
     # Large enough for several waves of blocks.

@@ -59,6 +59,12 @@ MAX_BATCHES = 64
 # States that each thread reads in one merge of splits.
 MERGE_LOADS = 8
 
+# For small arrays: the loads in a batch, a thread's batches before the work is split, and the
+# outputs of a tile, for which a block has as many threads each.
+SMALL_LOADS, HEAVY_SMALL_LOADS = 8, 2
+SMALL_BATCHES = 2
+SMALL_TILE_WIDTH = 16
+
 # A scan's thread holds this many 32-bit words of a tile. Odd, so that banks do not collide.
 RUN_WORDS = 33
 MIN_RUN = 9

@@ -26,7 +26,7 @@ class ReduceColumns {
 
   static void run(const Arguments& arguments, const Parameters& p) {
     alignas(16) __shared__ State states[kThreads * Columns];
-    const auto [split, tile] = p.tiling.split_and_tile();
+    const auto [split, tile] = p.tiling.grid.split_and_tile();
     const auto [y, x] = p.lanes.divide(threadIdx.x);
     const int lanes = p.lanes.value;
 
@@ -70,13 +70,13 @@ class ReduceColumns {
     State state[Columns];
 
     Index output_of(int column) const {
-      return tile * Index(p.tiling.width.value) + p.tiling.width.divide(column).remainder;
+      return tile * Index(p.tiling.grid.width.value) + p.tiling.grid.width.divide(column).remainder;
     }
 
     // A column past the last output reads that one again, which spares the loop a test.
     Offsets locate_column(int column) const {
       return p.tiling.locate(lesser(output_of(column), Index(p.tiling.outputs) - 1)) +
-             p.within_fold.times(p.tiling.width.divide(column).whole);
+             p.within_fold.times(p.tiling.grid.width.divide(column).whole);
     }
 
     void reduce_share(Index split, int y) {
@@ -120,7 +120,7 @@ class ReduceColumns {
 #pragma unroll
       for (int c = 0; c < Columns; ++c) {
         // Located afresh: keeping the place through the loop would spill registers.
-        const Index output = tile * Index(p.tiling.width.value) + first + c * spacing;
+        const Index output = tile * Index(p.tiling.grid.width.value) + first + c * spacing;
         if (output >= Index(p.tiling.outputs)) return;
         write_results<Formula>(arguments, p.tiling.locate(output), state[c], p.tiling.length);
       }

@@ -27,7 +27,7 @@ struct ReduceCubBlock {
     __shared__ typename BlockReduce::TempStorage storage;
     __shared__ State states[kThreads];
 
-    const auto [split, output] = p.tiling.split_and_tile();
+    const auto [split, output] = p.tiling.grid.split_and_tile();
     const Offsets start = p.tiling.locate(output);
     const Index end = p.elements.end(split);
 

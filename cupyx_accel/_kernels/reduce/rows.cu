@@ -28,8 +28,8 @@ class ReduceRows {
 
   static void run(const Arguments& arguments, const Parameters& p) {
     alignas(16) __shared__ State states[kThreads];
-    const auto [split, tile] = p.tiling.split_and_tile();
-    const int width = p.tiling.width.value;
+    const auto [split, tile] = p.tiling.grid.split_and_tile();
+    const int width = p.tiling.grid.width.value;
     const int lanes = 1 << int(p.lanes_log2);
     const int lane = threadIdx.x & (lanes - 1), row = threadIdx.x >> int(p.lanes_log2);
 

@@ -23,18 +23,24 @@ struct MergeTree {
   i64 groups;   // likewise
 };
 
-template <int KeptRank>
-struct Tiling {
-  i64 length;  // of the reduced axes
-  Strides origin;
-  Axes<KeptRank> kept;
-  i64 outputs;
+// How blocks share out the work.
+struct Grid {
   Divisor width;
   Divisor tiles;
   MergeTree tree;
 
   // The split, and the tile as remainder: blocks that run together then read nearby memory.
   Quotient<Index> split_and_tile() const { return tiles.divide(blockIdx.x); }
+};
+
+template <int KeptRank>
+struct Tiling {
+  Grid grid;
+  i64 length;  // of the reduced axes
+  Strides origin;
+  Axes<KeptRank> kept;
+  i64 outputs;
+
   Offsets locate(Index output) const { return origin.times(1) + kept.locate(output); }
 };
 
@@ -112,14 +118,14 @@ int gather_rows(State* states, const Spilled<State>* rows, int size, const Divis
 
 // Whichever block of a group arrives last merges the group, always in the same order. So no block
 // waits, and the answer does not depend on the order of arrival.
-template <class Formula, int KeptRank>
-void finish_tile(const Arguments& arguments, const Tiling<KeptRank>& tiling,
+template <class Formula, class AnyTiling>
+void finish_tile(const Arguments& arguments, const AnyTiling& tiling,
                  typename Formula::Op::State* states, int depth) {
   using Op = typename Formula::Op;
   using State = typename Op::State;
-  const int width = tiling.width.value;
-  const MergeTree& tree = tiling.tree;
-  const auto [split, tile] = tiling.split_and_tile();
+  const int width = tiling.grid.width.value;
+  const MergeTree& tree = tiling.grid.tree;
+  const auto [split, tile] = tiling.grid.split_and_tile();
 
   Index members = tree.splits, member = split;
   Index first_row = tile * Index(tree.members), first_counter = tile * Index(tree.groups);
@@ -135,7 +141,7 @@ void finish_tile(const Arguments& arguments, const Tiling<KeptRank>& tiling,
     const auto [group, rank] = tree.radix.divide(member);
     const int size = lesser<Index>(tree.radix.value, members - (member - rank));
     if (!arrives_last(static_cast<u32*>(arguments.zeroed) + first_counter + group, size)) return;
-    depth = gather_rows<Op>(states, rows + i64(member - rank) * width, size, tiling.width);
+    depth = gather_rows<Op>(states, rows + i64(member - rank) * width, size, tiling.grid.width);
 
     first_row += members;
     members = tree.radix.divide(members - 1).whole + 1;

@@ -6,7 +6,7 @@ from cupyx_accel._kernels.common import access, tuning
 from cupyx_accel._kernels.common.integers import ceil_div
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits
 from cupyx_accel._kernels.common.source import THREADS, Kernel, build
-from cupyx_accel._kernels.common.traits import kernel_traits
+from cupyx_accel._kernels.common.traits import KernelTraits, kernel_traits
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import count, reduce_layout
 from cupyx_accel._model.operators import Usage
@@ -88,35 +88,47 @@ class ReducePlanner:
         self, strategy: str, kernel: Kernel, width: int, splits: int, fields: Fields
     ) -> Launch:
         """Return the launch; `fields` are those of the kernel that follow its `Tiling`."""
-        tiles, bits = ceil_div(self.outputs, width), self.bits
-        radix = tuning.MERGE_LOADS * (THREADS // width or 1)
-        members = groups = 0
-        level = splits
-        while level > 1:
-            members += level
-            level = ceil_div(level, radix)
-            groups += level
-
         tiling: Fields = {
             "tiling.length": self.length,
             "tiling.origin": self.origin,
-            "tiling.kept": axes_field(self.kept, self.origin, bits),
+            "tiling.kept": axes_field(self.kept, self.origin, self.bits),
             "tiling.outputs": self.outputs,
-            "tiling.width": divisor(width, bits),
-            "tiling.tiles": divisor(tiles, bits),
-            "tiling.tree.splits": splits,
-            "tiling.tree.radix": divisor(radix, bits),
-            "tiling.tree.members": members,
-            "tiling.tree.groups": groups,
+            **fields,
         }
-        program, parameters = build(kernel, self.traits, tiling | fields)
-        return Launch(
-            f"{strategy}, in {splits} splits" if splits > 1 else strategy,
-            program,
-            tiles * splits,
-            THREADS,
-            parameters,
-            scratch_bytes=tiles * members * width * self.traits.state_bytes,
-            zeroed_bytes=tiles * groups * _COUNTER_BYTES,
-            restores_zeros=True,
+        return tiled_launch(
+            strategy, kernel, self.traits, self.outputs, width, splits, "tiling.grid", tiling
         )
+
+
+def tiled_launch(
+    strategy: str,
+    kernel: Kernel,
+    traits: KernelTraits,
+    outputs: int,
+    width: int,
+    splits: int,
+    grid_name: str,
+    fields: Fields,
+) -> Launch:
+    """Return the launch of a kernel whose parameters are a `Grid` of that name, then `fields`."""
+    tiles, bits = ceil_div(outputs, width), kernel.bits
+    radix = tuning.MERGE_LOADS * (THREADS // width or 1)
+    members = groups = 0
+    level = splits
+    while level > 1:
+        members += level
+        level = ceil_div(level, radix)
+        groups += level
+    tree = splits, *divisor(radix, bits), members, groups
+    grid = divisor(width, bits) + divisor(tiles, bits) + tree
+    program, parameters = build(kernel, traits, {grid_name: grid, **fields})
+    return Launch(
+        f"{strategy}, in {splits} splits" if splits > 1 else strategy,
+        program,
+        tiles * splits,
+        THREADS,
+        parameters,
+        scratch_bytes=tiles * members * width * traits.state_bytes,
+        zeroed_bytes=tiles * groups * _COUNTER_BYTES,
+        restores_zeros=True,
+    )
