@@ -7,9 +7,7 @@ from cupyx_accel._runtime.gpu import gpu
 
 
 def on_device(device: int, function: Runner) -> Runner:
-    """The function, called with `device` current."""
-    if gpu().device_count() == 1:
-        return function
+    """Return the function, called with `device` current."""
     current_device, set_device = gpu().current_device, gpu().set_device
 
     def run(*arrays: Any) -> Any:

@@ -11,6 +11,7 @@ from cupyx_accel._dispatch.plans import find_runner, keep_runner, promote_runner
 from cupyx_accel._dispatch.priority import Priority
 from cupyx_accel._dispatch.tally import counted
 from cupyx_accel._model.arrays import Array, ScalarSpec
+from cupyx_accel._runtime.gpu import gpu
 
 _logger = logging.getLogger("cupyx_accel")
 
@@ -47,7 +48,10 @@ def _prepare(choice: Choice, priority: Priority) -> Runner:
     if _logger.isEnabledFor(logging.DEBUG):
         _logger.debug("new plan: %s", choice.explanation)
     prepare, device = choice.plan.prepare, choice.request.device
-    runner = prepare() if device is None else on_device(device, on_device(device, prepare)())
+    if device is None or gpu().device_count() == 1:
+        runner = prepare()
+    else:
+        runner = on_device(device, on_device(device, prepare)())
     runner = checking_scalars(runner, choice.request.scalars)
     return runner if priority.internal else counted(runner, choice)
 

@@ -27,7 +27,7 @@ class Axis(NamedTuple):
 
 
 def scaled(strides: Strides, factor: int) -> Strides:
-    return strides if factor == 1 else tuple([stride * factor for stride in strides])
+    return strides if factor == 1 else tuple(map(factor.__mul__, strides))
 
 
 def advanced(offsets: Offsets, strides: Strides, count: int) -> Offsets:
@@ -80,6 +80,12 @@ def _slowest_first(axes: list[Axis], leader: int) -> list[Axis]:
     return sorted(axes, key=lambda axis: -axis.abs_stride(leader)) if len(axes) > 1 else axes
 
 
+def _in_memory_order(axes: list[Axis], leader: int) -> list[Axis]:
+    if not axes or (len(axes) == 1 and axes[0].extent > 1):
+        return axes
+    return coalesce(_slowest_first(axes, leader))
+
+
 def _flip_axes(
     origin: Offsets, axes: Iterable[Axis], leader: int, sign: int
 ) -> tuple[Offsets, list[Axis]]:
@@ -118,22 +124,25 @@ class ReduceLayout(NamedTuple):
 
 def reduce_layout(request: ReduceRequest, outputs: Sequence[ArraySpec]) -> ReduceLayout:
     shape, reduced_axes = request.shape, request.axes
-    strides = [array.broadcast_strides(shape) for array in request.inputs]
+    inputs, strides = request.inputs, []
+    for array in inputs:
+        strides.append(array.broadcast_strides(shape))
     for array in outputs:
         own = array.broadcast_strides(array.shape)
         for axis in () if request.keepdims else reduced_axes:
             own.insert(axis, 0)
         strides.append(own)
-    strides.append(_flat_strides(shape, reduced_axes if request.formula.uses_position else ()))
+    uses_position = request.formula.uses_position
+    strides.append(_flat_strides(shape, reduced_axes) if uses_position else [0] * len(shape))
 
-    leader, origin, axes = choose_leader(request.inputs, shape), (0,) * len(strides), []
-    if shape:
-        axes = _axes(shape, strides)
-        if min(strides[leader]) < 0:
-            origin, axes = _flip_axes(origin, axes, leader, sign=-1)
-    reduced = [axes.pop(axis) for axis in reversed(reduced_axes)][::-1]
-    kept, reduced = _slowest_first(axes, leader), _slowest_first(reduced, leader)
-    return ReduceLayout(leader, origin, coalesce(kept), coalesce(reduced))
+    leader = choose_leader(inputs, shape)
+    origin, kept = (0,) * len(strides), _axes(shape, strides)
+    if min(strides[leader], default=0) < 0:
+        origin, kept = _flip_axes(origin, kept, leader, sign=-1)
+    reduced = list(map(kept.pop, reversed(reduced_axes)))[::-1]
+    return ReduceLayout(
+        leader, origin, _in_memory_order(kept, leader), _in_memory_order(reduced, leader)
+    )
 
 
 class ScanLayout(NamedTuple):
@@ -190,4 +199,4 @@ def map_layout(inputs: Sequence[ArraySpec], outputs: Sequence[ArraySpec]) -> Map
     leader = (choose_leader((*outputs, *inputs), shape) + len(inputs)) % len(arrays)
     strides = [*(array.broadcast_strides(shape) for array in arrays), [0] * len(shape)]
     origin, axes = _flip_axes((0,) * len(strides), _axes(shape, strides), leader, sign=-1)
-    return MapLayout(leader, origin, coalesce(_slowest_first(axes, leader)))
+    return MapLayout(leader, origin, _in_memory_order(axes, leader))

@@ -1,6 +1,7 @@
 """How wide each array's loads and stores can be: `Access` in operands.cuh."""
 
 import functools
+import math
 from collections.abc import Iterable
 
 from cupyx_accel._model.arrays import ArraySpec
@@ -21,4 +22,4 @@ def phase(array: ArraySpec, origin: int) -> int:
 
 
 def are_multiples(offsets: Iterable[int], size: int) -> bool:
-    return not any(map(size.__rmod__, offsets))
+    return math.gcd(size, *offsets) == size

@@ -10,5 +10,5 @@ def round_up(value: int, multiple: int) -> int:
 
 
 def power_of_two_from(value: int) -> int:
-    """The least power of two that is `value` or more."""
-    return 1 << max(value - 1, 0).bit_length()
+    """Return the least power of two that is `value` or more."""
+    return 1 << (value - 1).bit_length() if value else 1

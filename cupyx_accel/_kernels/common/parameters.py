@@ -29,8 +29,10 @@ def unit_axis(origin: Offsets) -> Axis:
 
 def axes_field(axes: Sequence[Axis], origin: Offsets, bits: int) -> list[int]:
     """Return `Axes`. C++ has no empty arrays, so no axes are passed as one of length 1."""
+    if not axes:
+        return [*divisor(1, bits), *[0] * len(origin)]
     words: list[int] = []
-    for extent, strides in axes or [unit_axis(origin)]:
+    for extent, strides in axes:
         words += divisor(extent, bits)
         words += strides
     return words
@@ -42,10 +44,16 @@ def rank(axes: Sequence[Axis]) -> int:
 
 def index_bits(origin: Offsets, axes: Sequence[Axis]) -> int:
     """Return 32 if that holds the size and every offset, else 64; a small view can span a lot."""
-    size, reaches = 1, list(map(abs, origin))
+    size, bound = 1, 0
     for extent, strides in axes:
-        if extent:
-            size *= extent
-            for operand, stride in enumerate(strides):
-                reaches[operand] += (extent - 1) * abs(stride)
-    return 32 if max(size, *reaches) <= _MAX_FOR_32_BITS else 64
+        size *= extent or 1
+        bound += extent * max(max(strides), -min(strides))
+    if size > _MAX_FOR_32_BITS:
+        return 64
+    if bound <= _MAX_FOR_32_BITS and not any(origin):
+        return 32  # the usual case, which needs no look at each operand
+    reaches = (
+        abs(start) + sum(max(extent - 1, 0) * abs(strides[operand]) for extent, strides in axes)
+        for operand, start in enumerate(origin)
+    )
+    return 32 if max(reaches) <= _MAX_FOR_32_BITS else 64

@@ -47,6 +47,8 @@ def segment_for_rows(planner: ReducePlanner) -> Segment | None:
 
 def _access(planner: ReducePlanner, operand: int, size: int) -> str:
     """Return how an input is loaded. It is packed if it keeps in step with the leader's packs."""
+    if operand == planner.leader:
+        return access.PACKED if size > 1 else access.GATHERED
     *others, (_, strides) = planner.kept + planner.reduced
     if operand in planner.invariants:
         return access.INVARIANT
@@ -55,8 +57,6 @@ def _access(planner: ReducePlanner, operand: int, size: int) -> str:
     if strides[operand] == 0:
         return access.UNIFORM
     leader = planner.leader
-    if operand == leader:
-        return access.PACKED
     drifts = [axis.strides[operand] - axis.strides[leader] for axis in others]
     drifts.append(planner.phase(operand) - planner.phase(leader))
     return access.PACKED if access.are_multiples(drifts, size) else access.GATHERED

@@ -38,14 +38,21 @@ class ReducePlanner:
         self.multiprocessors = device.multiprocessors
         self.resident_blocks = device.multiprocessors * tuning.RESIDENT_BLOCKS
 
+        self.itemsize = self.element_bytes = widest = inputs[self.leader].dtype.itemsize
         # An input that does not move along the reduced axes is loaded once for each output.
-        self.invariants = [k for k in range(len(inputs)) if self._is_invariant(k)]
-        sizes = [a.dtype.itemsize for k, a in enumerate(inputs) if k not in self.invariants]
-        self.itemsize = inputs[self.leader].dtype.itemsize
-        self.element_bytes, self.max_pack_size = sum(sizes), access.PACK_BYTES // max(sizes)
+        self.invariants = []
+        for operand, array in enumerate(inputs):
+            if operand == self.leader:
+                continue
+            if self._is_invariant(operand):
+                self.invariants.append(operand)
+            else:
+                self.element_bytes += array.dtype.itemsize
+                widest = max(widest, array.dtype.itemsize)
+        self.max_pack_size = access.PACK_BYTES // widest
 
     def _is_invariant(self, operand: int) -> bool:
-        if operand == self.leader or self.length <= 1 or self.outputs == 0:
+        if self.length <= 1 or self.outputs == 0:
             return False
         return not any(axis.strides[operand] for axis in self.reduced)
 
