@@ -1,0 +1,158 @@
+"""Streams that are dropped, threads that end, memory that is handed back, and calls within calls."""
+
+import contextlib
+import gc
+import signal
+import threading
+import weakref
+
+import numpy as np
+import pytest
+
+import cupyx_accel as ca
+from tests.emulator import EmulatedStream
+
+SIZES = (2**27, 2**22, 2**24, 2**18)
+
+
+@pytest.fixture(params=["MemoryPool", "MemoryAsyncPool"])
+def ones(request):
+    """An array of each size, and an allocator of that kind for all else."""
+    import cupy
+
+    arrays = [cupy.ones(size, "i4") for size in SIZES]
+    for x in arrays:
+        ca.sum(x), ca.cumsum(x, dtype="i4")
+    cupy.cuda.Device().synchronize()
+    before = cupy.cuda.get_allocator()
+    cupy.cuda.set_allocator(getattr(cupy.cuda, request.param)().malloc)
+    yield arrays
+    cupy.cuda.Device().synchronize()
+    cupy.cuda.set_allocator(before)
+
+
+def in_a_thread(function):
+    thread = threading.Thread(target=function)
+    thread.start()
+    thread.join()
+
+
+@pytest.mark.gpu
+@pytest.mark.xdist_group("much_memory")
+@pytest.mark.parametrize("way", ["dropped streams", "and threads", "per-thread streams"])
+def test_work_outlives_its_stream(ones, way):
+    import cupy
+
+    sums, scans = [], [cupy.zeros_like(x) for x in ones]
+    cupy.cuda.Device().synchronize()
+    for turn in range(60):
+        x, out = ones[turn % len(ones)], scans[turn % len(ones)]
+
+        def work(x=x, out=out):
+            with cupy.cuda.Stream.ptds if way == "per-thread streams" else cupy.cuda.Stream():
+                sums.append(ca.sum(x))
+                ca.cumsum(x, out=out)
+
+        work() if way == "dropped streams" else in_a_thread(work)
+    cupy.cuda.Device().synchronize()
+    assert [total.item() for total in sums] == [*SIZES] * 15
+    assert all((out == cupy.arange(1, out.size + 1, dtype="i4")).all() for out in scans)
+
+
+def test_a_stream_is_held_until_it_is_idle_and_then_let_go(emulator):
+    x = emulator.to_device(np.ones(70_000, "f4"))
+
+    def use(stream):
+        emulator.stream = stream
+        assert emulator.to_host(ca.sum(x)) == 70_000
+        return weakref.ref(stream)
+
+    busy = use(EmulatedStream(10))
+    busy().done = False
+    for handle in range(11, 15):
+        use(EmulatedStream(handle))
+    assert busy() is not None
+    busy().done = True
+    use(EmulatedStream(15))
+    assert busy() is None
+
+
+@pytest.mark.gpu
+def test_nothing_of_ours_pins_a_block_of_the_users_pool():
+    import cupy
+
+    pool, x = cupy.cuda.MemoryPool(), cupy.ones(2**22, "f4")
+
+    def work():
+        with cupy.cuda.using_allocator(pool.malloc), cupy.cuda.Stream() as stream:
+            cupy.empty(2**28, "u1")  # its block goes back to the pool, to be split
+            totals.append(ca.sum(x).item())
+            stream.synchronize()
+            pool.free_all_blocks()
+            totals.append(pool.total_bytes())
+
+    totals = []
+    in_a_thread(work)
+    assert totals == [2**22, 0]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("function", ["sum", "cumsum"])
+def test_an_overridden_call_leaves_no_temporary_in_a_graph(function, each_route):
+    import cupy
+
+    values = np.arange(24_000.0).reshape(20, 30, 40)
+    with cupy.cuda.Stream(non_blocking=True) as stream, ca.overrides():
+        call = getattr(cupy.array(values).transpose(2, 1, 0), function)
+        call(axis=1)
+        stream.begin_capture()
+        result = call(axis=1)
+        graph = stream.end_capture()
+        bystanders = [cupy.full(result.shape, 7.0) for _ in range(4)]
+        graph.launch()
+        assert all((each.get() == 7).all() for each in bystanders)
+        np.testing.assert_array_equal(result.get(), getattr(values.T, function)(axis=1))
+
+
+def test_a_call_between_filling_the_arguments_and_the_launch(emulator):
+    x, y = (emulator.to_device(np.full(70_000, value, "f4")) for value in (1, 2))
+    inner, launch = [], emulator.launch
+
+    def interrupted(*arguments):
+        if not inner:
+            inner.append(None)
+            inner[0] = ca.sum(y)
+        launch(*arguments)
+
+    emulator.launch = interrupted
+    outer = ca.sum(x)
+    assert [emulator.to_host(total) for total in (outer, *inner)] == [70_000, 140_000]
+
+
+@contextlib.contextmanager
+def interrupting(handler):
+    before = signal.signal(signal.SIGALRM, lambda *_: handler())
+    signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
+def test_a_signal_handler_that_reduces(each_route):
+    import cupy
+
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("signals go to the main thread")
+    x, y = cupy.ones(50_000, "i8"), cupy.full(50_000, 2, "i8")
+    ca.sum(x), ca.sum(y)
+    outer, inner = cupy.zeros(20_000, "i8"), []
+    gc.collect()
+    with interrupting(lambda: inner.append(ca.sum(y))):
+        for place in range(outer.size):
+            outer[place] = ca.sum(x)
+    assert (outer == 50_000).all()
+    assert {total.item() for total in inner} == {100_000}
