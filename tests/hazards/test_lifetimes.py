@@ -1,7 +1,6 @@
-"""Streams that are dropped, threads that end, memory that is handed back, and calls within calls."""
+"""Dropped streams, threads that end, memory that is handed back, and calls within calls."""
 
 import contextlib
-import gc
 import signal
 import threading
 import weakref
@@ -131,7 +130,14 @@ def test_a_call_between_filling_the_arguments_and_the_launch(emulator):
 
 @contextlib.contextmanager
 def interrupting(handler):
-    before = signal.signal(signal.SIGALRM, lambda *_: handler())
+    busy = threading.Lock()
+
+    def unless_busy(*_):
+        if busy.acquire(blocking=False):
+            handler()
+            busy.release()
+
+    before = signal.signal(signal.SIGALRM, unless_busy)
     signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
     try:
         yield
@@ -148,9 +154,8 @@ def test_a_signal_handler_that_reduces(each_route):
     if threading.current_thread() is not threading.main_thread():
         pytest.skip("signals go to the main thread")
     x, y = cupy.ones(50_000, "i8"), cupy.full(50_000, 2, "i8")
-    ca.sum(x), ca.sum(y)
     outer, inner = cupy.zeros(20_000, "i8"), []
-    gc.collect()
+    outer[0], outer[1] = ca.sum(x), ca.sum(y)  # compiles
     with interrupting(lambda: inner.append(ca.sum(y))):
         for place in range(outer.size):
             outer[place] = ca.sum(x)

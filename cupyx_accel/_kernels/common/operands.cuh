@@ -92,21 +92,27 @@ struct Accesses {
 template <class Inputs, class Accesses, int Size, int Count, int K = 0>
 class Batch {
  public:
-  // `locate(i, j)` gives the place of element j of pack i. Unless `aligned`, all is gathered.
-  template <class Locate>
+  // `locate(i, j)` gives the place of element j of pack i. If the kernel `MayGather`, then unless
+  // `aligned` even the packed inputs are gathered.
+  template <bool MayGather = false, class Locate>
   void load(const Arguments& arguments, const bool (&present)[Count], Locate locate,
             bool aligned = true) {
     const auto address = [&](int i, int j) { return arguments.address<K, Stored>(locate(i, j)); };
-    if constexpr (kAccess == Access::kPacked) {
+    if constexpr (kAccess == Access::kPacked && MayGather) {
+      // NVRTC 12.9 and 13.0 can compute an address that both branches use in only one of them.
+      const Stored* first[Count];
+#pragma unroll
+      for (int i = 0; i < Count; ++i) first[i] = computed_here(address(i, 0));
+      const auto shared = [&](int i, int j) { return j == 0 ? first[i] : address(i, j); };
       if (aligned) {
-        load_words(present, address);
+        load_words(present, shared);
       } else {
-        gather_into_words(present, address);
+        gather_into_words(present, shared);
       }
     } else if constexpr (kAccess != Access::kInvariant) {
       load_words(present, address);
     }
-    rest_.load(arguments, present, locate, aligned);
+    rest_.template load<MayGather>(arguments, present, locate, aligned);
   }
 
   // Puts element j of pack i beside the invariant inputs.
@@ -152,7 +158,7 @@ class Batch {
 template <class Inputs, class Accesses, int Size, int Count>
 class Batch<Inputs, Accesses, Size, Count, kInputs> {
  public:
-  template <class Locate>
+  template <bool MayGather = false, class Locate>
   void load(const Arguments&, const bool (&)[Count], Locate, bool = true) {}
   Inputs at(int, int, Inputs inputs) const { return inputs; }
 };

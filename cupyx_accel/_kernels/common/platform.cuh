@@ -21,6 +21,13 @@ inline void* dynamic_shared_memory() {
   return bytes;
 }
 
+// The pointer itself, whose arithmetic the optimiser can no longer move or merge.
+template <class T>
+T* computed_here(T* pointer) {
+  asm volatile("" : "+l"(pointer));
+  return pointer;
+}
+
 // The hardware's type for one access of so many bytes.
 template <int Bytes>
 struct WordOf;

@@ -102,7 +102,7 @@ class ReduceColumns {
 
       const auto place = [&](int i, int c) { return row[i] + column[c]; };
       Batch<Inputs, Accesses, Columns, Count> batch;
-      batch.load(arguments, present, place, p.packed);
+      batch.template load<true>(arguments, present, place, p.packed);
 
 #pragma unroll
       for (int c = 0; c < Columns; ++c) {

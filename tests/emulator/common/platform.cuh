@@ -77,6 +77,11 @@ namespace accel {
 
 inline void* dynamic_shared_memory() { return emulator_shared_memory(); }
 
+template <class T>
+T* computed_here(T* pointer) {
+  return pointer;
+}
+
 template <int Bytes>
 struct alignas(Bytes) Word {
   unsigned char bytes[Bytes];
