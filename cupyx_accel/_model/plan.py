@@ -26,6 +26,7 @@ class Program(NamedTuple):
     outputs: int = 0
     scalars: tuple[DType, ...] = ()
     uses_cub: bool = False
+    options: tuple[str, ...] = ()  # for NVRTC, beside the usual ones
 
 
 class Launch(NamedTuple):

@@ -42,7 +42,7 @@ def compile_program(program: Program, compute_capability: int) -> bytes:
     nvrtc = _nvrtc()
     known = max(arch for arch in nvrtc.getSupportedArchs() if arch <= compute_capability)
     exact = known == compute_capability
-    options = [*_OPTIONS, f"-arch={'sm' if exact else 'compute'}_{known}"]
+    options = [*_OPTIONS, *program.options, f"-arch={'sm' if exact else 'compute'}_{known}"]
     if program.uses_cub:
         options += [f"-I{os.fspath(path)}" for path in cub.include_directories()]
 
@@ -62,6 +62,7 @@ def compile_program(program: Program, compute_capability: int) -> bytes:
 
 def _cache_key(program: Program, compute_capability: int) -> str:
     inputs = [_identity(), compute_capability, _OPTIONS, program.source, dict(program.headers())]
+    inputs += program.options
     if program.uses_cub:
         inputs += [(path, path.stat().st_mtime_ns) for path in cub.include_directories()]
     return hashlib.sha256(repr(inputs).encode()).hexdigest()

@@ -23,12 +23,16 @@ def version() -> str:
     return f"{code // 100_000}.{code // 100 % 1000}.{code % 100}"
 
 
+def cupy_include_directory() -> Path:
+    import cupy
+
+    return Path(cupy.__file__).parent / "_core" / "include"
+
+
 @functools.cache
 def include_directories() -> tuple[Path, ...]:
     """CUB's headers, and CUDA's, which they include."""
-    import cupy
-
-    bundled = Path(cupy.__file__).parent / "_core" / "include" / "cupy" / "_cccl"
+    bundled = cupy_include_directory() / "cupy" / "_cccl"
     if not bundled.is_dir():
         raise UnavailableError(f"this CuPy has no CUB headers; {libraries.INSTALL_TOOLKIT}")
     cuda = libraries.nvidia_header_directory("cudart", libraries.INSTALL_TOOLKIT)
