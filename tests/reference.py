@@ -13,11 +13,24 @@ REDUCTIONS = [
 SCANS = ["cumsum", "cumprod", "nancumsum", "nancumprod", "cummin", "cummax", "logcumsumexp"]
 
 
+def _truths(function, shape, dtype, generator):
+    """Zeros among other values, in such numbers that either answer comes up along each axis."""
+    draws = np.asarray(generator.random(shape))
+    rare = 0.7 / max(draws.size, 1) ** (1 / max(draws.ndim, 1))
+    is_true = draws < {"any": rare, "all": 1 - rare}.get(function, 0.5)
+    # A cast to an integer would lose the fraction, and one to a real the imaginary number.
+    truths = {"f": [0.25, -3, np.nan], "c": [0.25j, -3, np.nan], "i": [-128, 2]}
+    values = generator.choice(truths.get(dtype.kind, [128, 2]), shape)
+    return np.where(is_true, values, 0).astype(dtype)
+
+
 def sample(function, shape, dtype, seed=0):
     """Values with ties, that keep products and exponentials in range; NaNs if they are skipped."""
     generator, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    if function in ("any", "all", "count_nonzero"):
+        return _truths(function, shape, dtype, generator)
     if dtype.kind == "b":
-        return generator.random(shape) < {"any": 0.02, "all": 0.98}.get(function, 0.5)
+        return generator.random(shape) < 0.5
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
         low, high = (0, 9) if function.startswith("log") else (limits.min, limits.max)

@@ -27,6 +27,23 @@ def test_every_function(machine, function, axis):
     check(machine, function, sample(function, (67, 301), "f4"), axis)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("function", ["any", "all"])
+def test_the_samples_of_a_truth_give_both_answers(function, axis):
+    assert set(getattr(np, function)(sample(function, (67, 301), "f4"), axis)) == {False, True}
+
+
+@pytest.mark.parametrize("dtype", ["?", "f4"])
+@pytest.mark.parametrize("function", ["any", "all"])
+def test_one_element_decides_a_truth(machine, function, dtype):
+    usual = np.full(20_167, function == "all", dtype)
+    check(machine, function, usual, None)
+    for place in (0, 9001, -1):
+        x = usual.copy()
+        x[place] = function == "any"
+        check(machine, function, x, None)
+
+
 @pytest.mark.beyond_cupy
 @pytest.mark.parametrize("axis", [None, 0, 1])
 @pytest.mark.parametrize("dtype", DTYPES)
