@@ -1,12 +1,12 @@
 """Reductions and scans of Dask arrays: lazy, and with the answers for the whole array."""
 
-import importlib
 import warnings
 
 import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from tests.chunked import chunks_for
 from tests.commands import python
 from tests.reference import REDUCTIONS, SCANS, assert_right, sample
 
@@ -33,29 +33,9 @@ def _only_explicit_computing():
         yield
 
 
-class Chunks:
-    """Makes Dask arrays with chunks of NumPy or CuPy, and computes results to NumPy arrays."""
-
-    def __init__(self, module):
-        self.module = module
-
-    def array(self, values, chunks=CHUNKS):
-        return da.from_array(self.module.asarray(values), chunks, asarray=False, name=False)
-
-    def get(self, lazy):
-        if isinstance(lazy, tuple):
-            return tuple(map(self.get, lazy))
-        result = lazy.compute(scheduler="threads", num_workers=2)
-        assert isinstance(lazy._meta, self.module.ndarray)
-        assert isinstance(result, np.ndarray | np.generic) == (self.module is np)
-        assert result.dtype == lazy.dtype
-        assert result.shape == lazy.shape or np.isnan(lazy.size)
-        return np.asarray(result) if self.module is np else result.get()
-
-
 @pytest.fixture(params=["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])
 def chunks(request):
-    return Chunks(importlib.import_module(request.param))
+    return chunks_for(request, request.param)
 
 
 def assert_like_whole(got, expected):
@@ -69,7 +49,7 @@ def assert_like_whole(got, expected):
 def test_every_function(chunks, name, dtype):
     values = sample(name, SHAPE, dtype)
     for axis in (None, 0, -1):
-        got = chunks.get(getattr(ca, name)(chunks.array(values), axis))
+        got = chunks.get(getattr(ca, name)(chunks.array(values, CHUNKS), axis))
         assert_right(name, got, values, axis)
 
 
@@ -113,9 +93,9 @@ def test_options(chunks, name, options):
     if isinstance(options.get("where"), list) and chunks.module is not np:
         arrays["where"] = MASK
     expected = function(values, **options)
-    for place in (chunks.module.asarray, lambda array: chunks.array(array, 3)):
+    for place in (chunks.place, lambda array: chunks.array(array, 3)):
         placed = options | {key: place(array) for key, array in arrays.items()}
-        assert_like_whole(chunks.get(function(chunks.array(values), **placed)), expected)
+        assert_like_whole(chunks.get(function(chunks.array(values, CHUNKS), **placed)), expected)
 
 
 @pytest.mark.parametrize("name", [name for name in REDUCTIONS + SCANS if "nanarg" not in name])
@@ -281,7 +261,7 @@ def test_bad_calls_raise_at_once(call, error, message):
 
 @pytest.mark.parametrize("function", [ca.nanargmax, ca.logcumsumexp])
 def test_explain_speaks_of_a_chunk(chunks, function):
-    explanation = ca.explain(function, chunks.array(VALUES), 0)
+    explanation = ca.explain(function, chunks.array(VALUES, CHUNKS), 0)
     assert explanation.accelerator == ("numpy" if chunks.module is np else "native")
     assert "float64[3, 4, 4]" in explanation.call
     assert "12 Dask chunks" in explanation.call
@@ -289,8 +269,8 @@ def test_explain_speaks_of_a_chunk(chunks, function):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["sum", "nanmean", "nanstd", "nanmax", "argmax", "cumsum"])
-def test_dasks_own_functions_work_overridden(name):
-    chunks, values = Chunks(importlib.import_module("cupy")), sample(name, SHAPE, "f8")
+def test_dasks_own_functions_work_overridden(request, name):
+    chunks, values = chunks_for(request, "cupy"), sample(name, SHAPE, "f8")
     with ca.overrides():
         got = getattr(da, name)(chunks.array(values, 4), axis=0).compute(scheduler="threads")
     assert_like_whole(got.get(), getattr(np, name)(values, axis=0))
