@@ -10,7 +10,9 @@ from cupyx_accel._backends.base import Installation
 from cupyx_accel._backends.cutensor.stages import plan_stages
 from cupyx_accel._backends.registry import BACKENDS
 from cupyx_accel._model.layout import Axis, count
+from cupyx_accel._ops.registry import REDUCTIONS
 from tests.layouts import VIEWS
+from tests.reference import REDUCTIONS as REDUCTIONS_OF_CUPY
 from tests.unbacked import unbacked
 
 
@@ -35,6 +37,65 @@ def test_what_each_library_must_take(shape, dtype):
     for size in (1, 2, 3):
         for axes in itertools.combinations(range(3), size):
             assert takes("cutensor", "sum", x, axis=axes)
+
+
+INTEGERS, REALS, COMPLEX = "i1 u1 i4 i8 u8 ", "f4 f8 ", "c8 c16 "
+NUMBERS = f"{INTEGERS} f2 {REALS} {COMPLEX}"
+EVERY_REDUCTION = " ".join(name for name in REDUCTIONS if name != "ptp")
+IN_CUPY = " ".join(name for name in REDUCTIONS_OF_CUPY if name != "ptp")
+TRAILING, ANY_AXES = [None, 2, (1, 2)], [None, 0, 1, 2, (0, 2)]
+
+# Elsewhere a library that declines only skips a test. Here are the functions, dtypes and axes that
+# each takes of a contiguous array.
+TAKEN = [
+    ("cub_device", "sum prod", f"i8 u8 {REALS} {COMPLEX}", TRAILING),
+    ("cub_device", "mean", REALS + COMPLEX, TRAILING),
+    ("cub_device", "min max", f"? {NUMBERS}", TRAILING),
+    ("cub_device", "any all", "?", TRAILING),
+    ("cub_device", "argmin argmax cumsum cumprod nancumsum nancumprod", INTEGERS, [None]),
+    ("cub_block", EVERY_REDUCTION, f"? {NUMBERS}", [None, 2]),
+    ("cub_block", "sum ptp", NUMBERS, [*TRAILING, (0, 2)]),
+    ("cutensor", "sum mean", REALS + COMPLEX, ANY_AXES),
+    ("cutensor", "prod", REALS, ANY_AXES),
+    ("default", f"{IN_CUPY} cumsum cumprod nancumsum nancumprod", f"? {NUMBERS}", [None, 0, 2]),
+    ("default", "sum ptp", NUMBERS, ANY_AXES),
+]
+
+
+@pytest.mark.parametrize(("backend", "functions", "dtypes", "axes"), TAKEN)
+def test_the_functions_and_dtypes_that_each_library_takes(backend, functions, dtypes, axes):
+    for function, dtype, axis in itertools.product(functions.split(), dtypes.split(), axes):
+        assert takes(backend, function, unbacked((14, 23, 52), dtype), axis=axis)
+
+
+@pytest.mark.parametrize(
+    ("backend", "views", "axis"),
+    [
+        ("cub_device", "plain fortran rotated offset", None),
+        ("cub_device", "fortran", 0),
+        ("cub_block", " ".join(VIEWS), None),
+        ("cub_block", "offset cropped stepped upside_down mirrored", 2),
+        ("cutensor", "plain fortran rotated offset cropped stepped", 1),
+        ("default", " ".join(VIEWS), 1),
+    ],
+)
+def test_the_views_that_each_library_takes(backend, views, axis):
+    for view in views.split():
+        assert takes(backend, "sum", VIEWS[view](unbacked((14, 23, 52))), axis=axis)
+
+
+@pytest.mark.parametrize("backend", ["cub_device", "cub_block", "cutensor", "default"])
+def test_the_options_that_each_library_takes(backend):
+    x, out = unbacked((14, 52)), unbacked((14,), "f2")
+    for options in ({"keepdims": True}, {"dtype": "f4"}, {"out": out}, {"out": x[:, 0]}):
+        assert takes(backend, "sum", x, axis=1, **options)
+    if backend in ("cub_block", "default"):
+        assert takes(backend, "sum", x, dtype="f8")
+        assert takes(backend, "var", x, ddof=1)
+        assert takes(backend, "logsumexp", x, b=x, return_sign=True)
+    if backend == "cub_block":
+        assert takes(backend, "max", x, where=unbacked((52,), "?"), initial=0)
+        assert takes(backend, "var", x, mean=x[0])
 
 
 @pytest.mark.parametrize(
