@@ -2,6 +2,7 @@
 
 import functools
 import re
+from struct import unpack_from
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import cupyx_accel as ca
 from cupyx_accel._runtime import compiler
 from tests import routes
 from tests.families import FAMILIES
+from tests.reference import assert_right, sample
 from tests.unbacked import launches_of, unbacked
 
 WIDTHS = [1, 2, 3, 5, 8, 16, 33, 64, 65, 100, 129, 257, 1000, 4097, 70_001, 2**20, 2**21 + 1]
@@ -110,3 +112,78 @@ def test_scratch_is_small_for_a_scan_just_taller_than_a_tile(plan):
     x = unbacked((137, 2**24), "?")[:, :-1]
     (launch,) = plan(lambda: ca.logcumsumexp(x, 0))
     assert 0 < launch.zeroed_bytes <= 0.05 * 8 * x.size
+
+
+def pretend(emulator, monkeypatch, **facts):
+    device = emulator.facts(0)._replace(**facts)
+    monkeypatch.setattr(emulator, "facts", lambda index: device)
+
+
+def static_shared_bytes(cubin):
+    """Return the size of the kernel's shared section, from the ELF section table."""
+    (table,), (size, count, names) = unpack_from("Q", cubin, 40), unpack_from("3H", cubin, 58)
+    sections = [unpack_from("I20xQQ", cubin, table + i * size) for i in range(count)]
+    prefix, strings = b".nv.shared.scan_tiles", sections[names][1]
+    (found,) = [size for name, _, size in sections if cubin.startswith(prefix, strings + name)]
+    return found
+
+
+# The shared memory of a multiprocessor, and what the driver keeps for each block. Registers are
+# held to as many blocks by `__launch_bounds__`.
+@pytest.mark.parametrize(
+    ("architecture", "kilobytes", "reserved"), [(75, 64, 0), (86, 100, 1024), (120, 100, 1024)]
+)
+@pytest.mark.parametrize(
+    ("function", "dtype", "blocks"),
+    [("cumsum", "f4", 4), ("cumprod", "f8", 4), ("logcumsumexp", "c8", 3)],
+)
+def test_a_small_multiprocessor_holds_several_tiles(
+    plan, emulator, monkeypatch, architecture, kilobytes, reserved, function, dtype, blocks
+):
+    pretend(emulator, monkeypatch, compute_capability=architecture, shared_bytes=kilobytes << 10)
+    (launch,) = plan(lambda: getattr(ca, function)(unbacked((2**26,), dtype)))
+    cubin = compiler.compile_program(launch.program, architecture)
+    if not cubin.startswith(b"\x7fELF"):
+        pytest.skip("this NVRTC is older than the GPU")
+    each = static_shared_bytes(cubin) + launch.shared_bytes + reserved
+    assert (kilobytes << 10) // each >= blocks
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "slots"),
+    [("cumsum", "f4", 33), ("cummax", "u1", 132), ("cumsum", "i8", 17), ("logcumsumexp", "c16", 9)],
+)
+def test_a_large_multiprocessor_gets_whole_tiles(plan, function, dtype, slots):
+    (launch,) = plan(lambda: getattr(ca, function)(unbacked((2**26,), dtype)))
+    assert launch.shared_bytes == launch.threads * slots * np.dtype(dtype).itemsize
+
+
+@pytest.mark.parametrize(("function", "dtype"), [("cumsum", "f2"), ("logcumsumexp", "c16")])
+def test_the_tiles_of_a_small_multiprocessor_are_right(emulator, monkeypatch, function, dtype):
+    pretend(emulator, monkeypatch, shared_bytes=64 << 10)
+    x = sample(function, (700, 41), dtype)
+    got = getattr(ca, function)(emulator.to_device(x), 0)
+    assert_right(function, emulator.to_host(got), x, 0)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "reason"), [(61, "it needs sm_70 .* is sm_61"), (70, "NVRTC .* needs sm_75")]
+)
+def test_an_old_gpu_is_left_to_stock_cupy(emulator, monkeypatch, architecture, reason):
+    pretend(emulator, monkeypatch, compute_capability=architecture)
+    monkeypatch.setattr(compiler, "_architectures", lambda: (75, 80, 90))
+    x = unbacked((64, 64), "i8")
+    for function in (ca.sum, ca.cumsum):
+        explanation = ca.explain(function, x)
+        assert explanation.accelerator == "default"
+        assert re.match(reason, explanation.declined["native"])
+    assert ca.explain(ca.matmul, x.view("f8"), x.view("f8")).accelerator == "default"
+
+
+def test_the_pass_after_a_stock_product_compiles_for_the_oldest_gpu(plan, emulator, monkeypatch):
+    emulator.emulate_matmul(monkeypatch)
+    x, oldest = emulator.to_device(np.ones((8, 8), "f2")), min(compiler._architectures())
+    (launch,) = plan(lambda: ca.addmm(x, x, x, activation="gelu"), backend="default")
+    assert compiler.compile_program(launch.program, oldest).startswith(b"\x7fELF")
+    with pytest.raises(ca.UnavailableError, match=f"needs sm_{oldest} or later"):
+        compiler.compile_program(launch.program, oldest - 1)

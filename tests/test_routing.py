@@ -48,7 +48,8 @@ TRAILING, ANY_AXES = [None, 2, (1, 2)], [None, 0, 1, 2, (0, 2)]
 # Elsewhere a library that declines only skips a test. Here are the functions, dtypes and axes that
 # each takes of a contiguous array.
 TAKEN = [
-    ("cub_device", "sum prod", f"i8 u8 {REALS} {COMPLEX}", TRAILING),
+    ("cub_device", "sum", f"i8 u8 {REALS} {COMPLEX}", TRAILING),
+    ("cub_device", "prod", "i8 u8", TRAILING),
     ("cub_device", "mean", REALS + COMPLEX, TRAILING),
     ("cub_device", "min max", f"? {NUMBERS}", TRAILING),
     ("cub_device", "any all", "?", TRAILING),
@@ -56,7 +57,6 @@ TAKEN = [
     ("cub_block", EVERY_REDUCTION, f"? {NUMBERS}", [None, 2]),
     ("cub_block", "sum ptp", NUMBERS, [*TRAILING, (0, 2)]),
     ("cutensor", "sum mean", REALS + COMPLEX, ANY_AXES),
-    ("cutensor", "prod", REALS, ANY_AXES),
     ("default", f"{IN_CUPY} cumsum cumprod nancumsum nancumprod", f"? {NUMBERS}", [None, 0, 2]),
     ("default", "sum ptp", NUMBERS, ANY_AXES),
 ]
@@ -102,6 +102,8 @@ def test_the_options_that_each_library_takes(backend):
     ("backend", "function", "dtype", "view", "options", "reason"),
     [
         ("cub_device", "sum", "f2", "plain", {}, "float16"),
+        ("cub_device", "prod", "f4", "plain", {}, "could overflow"),
+        ("cutensor", "prod", "f8", "plain", {}, "could overflow"),
         ("cub_device", "sum", "i4", "plain", {}, "cannot cast"),
         ("cub_device", "sum", "f4", "plain", {"axis": 0}, "fastest"),
         ("cub_device", "sum", "f4", "mirrored", {}, "contiguous"),

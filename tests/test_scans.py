@@ -1,5 +1,7 @@
 """Every scan against NumPy: by dtype, by shape, by layout and by direction."""
 
+import logging
+
 import numpy as np
 import pytest
 
@@ -171,3 +173,103 @@ def test_in_place(machine, shape, axis, reverse):
 def test_small_arrays_of_narrow_elements_on_a_large_gpu(native, dtype, shape, monkeypatch):
     monkeypatch.setattr(gpu(), "multiprocessors", 132, raising=False)
     check(native, "cummax", sample("cummax", shape, dtype), 0)
+
+
+def weights(shape, dtype):
+    """Non-negative values of many sizes, with zeros singly and in stretches of any length."""
+    generator = np.random.default_rng(0)
+    x = generator.random(shape) ** 8 * (generator.random(shape) < 0.7)
+    for axis, extent in enumerate(shape):
+        for start in generator.integers(0, extent, 4):
+            np.moveaxis(x, axis, 0)[start : start + int((extent / 4) ** generator.random())] = 0
+    return (x / 4).astype(dtype)
+
+
+def assert_is_a_distribution(sums, x, axis):
+    steps = np.diff(sums.astype("f8"), axis=axis, prepend=0)
+    assert steps.min() >= 0
+    assert not steps[x == 0].any()
+
+
+@pytest.mark.beyond_cupy
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((200_003,), 0),
+        ((5, 20_011), 1),
+        ((700, 109), 1),
+        ((20_000, 3), 0),
+        ((3, 3001, 12), 1),
+        ((2500, 70), 0),
+        ((15, 900), 0),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_sum_of_weights_never_falls_and_rests_at_zeros(machine, dtype, shape, axis):
+    x = weights(shape, dtype)
+    got = machine.run(ca.cumsum, x, axis)
+    assert_is_a_distribution(got, x, axis)
+    assert_right("cumsum", got, x, axis)
+
+
+@pytest.mark.parametrize("shape", [(150_001,), (3000, 33)])
+def test_nor_does_it_fall_in_a_deep_tree(native, shape, monkeypatch):
+    monkeypatch.setattr("cupyx_accel._kernels.common.tuning.MAX_NESTED_RADIX", 2)
+    x = weights(shape, "f4")
+    assert_is_a_distribution(native.run(ca.cumsum, x, 0), x, 0)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "bfloat16"])
+def test_nor_backwards_and_exclusive_among_nans(ours, dtype):
+    if dtype == "bfloat16":
+        pytest.importorskip("ml_dtypes")
+    x = weights((60_000,), dtype)
+    with_nans = x.copy()
+    with_nans[np.flatnonzero(x == 0)[::2]] = np.nan
+    got = ours.run(ca.nancumsum, with_nans, reverse=True, exclusive=True)
+    assert got[-1] == 0
+    assert_is_a_distribution(got[-2::-1], x[:0:-1], 0)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("shape", [(2**26 + 5, 1), (2**21, 17), (9001, 4099)])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_nor_in_a_large_array(dtype, shape):
+    import cupy
+
+    generator = cupy.random.RandomState(0)
+    x = generator.random_sample(shape, dtype) * (generator.random_sample(shape, dtype) < 0.5)
+    got = ca.cumsum(x, 0)
+    assert (got[1:] >= got[:-1]).all()
+    assert ((got[1:] == got[:-1]) | (x[1:] > 0)).all()
+    np.testing.assert_allclose(got[-1].get(), ca.sum(x, 0).get(), 2e-6 if dtype == "f4" else 1e-13)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_log_scan_falls_only_on_the_device_and_by_rounding(ours, dtype):
+    got = ours.run(ca.logcumsumexp, (20 * np.sin(np.arange(10**5))).astype(dtype))
+    allowed = 0 if ours.is_host else 4 * np.finfo(dtype).eps * (1 + abs(got))
+    assert (np.maximum.accumulate(got) - got <= allowed).all()
+
+
+@pytest.mark.parametrize("shape", [(30_000,), (3000, 7)])
+@pytest.mark.parametrize("chunks", [701, 4096])
+def test_nor_do_they_fall_across_chunks(shape, chunks):
+    da = pytest.importorskip("dask.array")
+    x = weights(shape, "f8")
+    assert_is_a_distribution(ca.cumsum(da.from_array(x, chunks), 0).compute(), x, 0)
+    x = 20 * np.sin(np.arange(x.size)).reshape(shape)
+    assert np.diff(ca.logcumsumexp(da.from_array(x, chunks), 0).compute(), axis=0).min() >= 0
+
+
+def test_one_plan_serves_every_small_scan(native_small, caplog):
+    values = sample("cumsum", (2100, 9), "i8")
+    x = native_small.array(values)
+    with caplog.at_level(logging.DEBUG, "cupyx_accel"):
+        for n in (1, 2, 8, 9, 64, 65, 1000, 2048, 2049):
+            for crop in (np.s_[:n], np.s_[n::-1, 2:3], np.s_[:n:2, ::-2]):
+                assert_right("cumsum", native_small.get(ca.cumsum(x[crop], 0)), values[crop], 0)
+        got = ca.cumsum(x.T, 0)
+    assert got.flags.f_contiguous
+    assert_right("cumsum", native_small.get(got), values.T, 0)
+    assert len(caplog.messages) == 1

@@ -8,6 +8,7 @@ from numpy import inf, nan, pi
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cupyx_accel as ca
+from tests.chunked import chunks_for
 from tests.reference import assert_right, sample
 
 pytestmark = [pytest.mark.beyond_cupy, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
@@ -231,3 +232,66 @@ def test_only_the_host_warns_about_data(ours, function, values, message):
 def test_tiny_weights_keep_their_small_terms(ours):
     got = ours.run(ca.logsumexp, np.array([0, -1], "f4"), b=np.array([4e-23, 4e-24], "f4"))
     assert_allclose(got, math.log(4e-23 + 4e-24 / math.e), 2e-7)
+
+
+def test_a_zero_outweighs_products_that_overflow(machine):
+    for x in (np.arange(46, dtype="f4"), np.arange(9000, dtype="f8")):
+        assert not machine.run(ca.cumprod, x).any()
+        assert machine.run(ca.prod, x[::-1]) == 0
+
+
+def far_and_back(dtype, length):
+    """Return factors whose products leave the range on both sides, and those products."""
+    limits, generator = np.finfo(dtype), np.random.default_rng(0)
+    powers = generator.integers(0, limits.maxexp - 1, (length // 4, 3), endpoint=True)
+    powers = np.concatenate([powers, -powers[::-1], -powers, powers[::-1]])
+    units = generator.choice([1, -1, 1j, -1j] if np.dtype(dtype).kind == "c" else [1, -1], (3,))
+    signs = np.cumprod(np.broadcast_to(units, powers.shape), 0)
+    products = np.empty(powers.shape, dtype)
+    products.real = np.ldexp(signs.real.astype("f8"), powers.cumsum(0))
+    if products.dtype.kind == "c":
+        products.imag = np.ldexp(signs.imag, powers.cumsum(0))
+    return (np.ldexp(1.0, powers) * units).astype(dtype), products
+
+
+@pytest.mark.parametrize("length", [12, 12_000])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8", "c16"])
+def test_a_product_comes_back_from_beyond_the_range(machine, dtype, length):
+    x, products = far_and_back(dtype, length)
+    assert_array_equal(machine.run(ca.prod, x, 0), products[-1], strict=True)
+    assert_array_equal(machine.run(ca.cumprod, x, 0), products, strict=True)
+
+
+@pytest.mark.parametrize("kind", ["numpy", "emulator", pytest.param("cupy", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
+def test_a_product_comes_back_across_chunks(request, kind, dtype):
+    chunks, (x, products) = chunks_for(request, kind), far_and_back(dtype, 400)
+    for function, expected in ((ca.prod, products[-1]), (ca.cumprod, products)):
+        assert_array_equal(chunks.get(function(chunks.array(x, (70, 2)), 0)), expected)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([1e-200, 1e-200, inf], [1e-200, 0, inf]),
+        ([1e200, 1e200, -0.0], [1e200, inf, -0.0]),
+        ([5e-324, 2.0**-20, 2.0**1000], [5e-324, 0, 2.0**-94]),
+        ([1e200, 1e200, nan], [1e200, inf, nan]),
+        ([1e200, 1e200, 0, inf], [1e200, inf, 0, nan]),
+    ],
+)
+def test_special_factors_beyond_the_range(ours, values, expected):
+    assert_array_equal(ours.run(ca.cumprod, np.array(values)), expected)
+    assert_array_equal(ours.run(ca.prod, np.array(values)), expected[-1])
+
+
+def test_a_mask_and_an_initial_factor_beyond_the_range(ours):
+    x = np.array([2.0**900, 0, 2.0**900])
+    assert ours.run(ca.prod, x, initial=2.0**-1000, where=x > 0) == 2.0**800
+
+
+def test_products_of_factors_near_one_do_not_drift(machine):
+    x = (1 + 1e-4 * np.random.default_rng(0).normal(size=200_000)).astype("f4")
+    exact, eps = np.cumprod(x, dtype="f8"), np.finfo("f4").eps
+    assert_allclose(machine.run(ca.prod, x), exact[-1], eps)
+    assert_allclose(machine.run(ca.cumprod, x), exact, eps)

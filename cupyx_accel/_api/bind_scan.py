@@ -8,6 +8,7 @@ from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._model import small
 from cupyx_accel._model.arrays import Order, Overlap
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.formula import Formula, FormulaBuilder
@@ -40,7 +41,8 @@ def bind_scan(
     if out is not None:
         target, target_key, overlap = operands.bind_out(out, a)
         extras = target_key, overlap
-    key = current_priority(), _request, function, fingerprint(a), axis, dtype, flags, order, extras
+    first = fingerprint(a, small.MAX_SCANNED_SIZE if out is None and not flags[2] else 0)
+    key = current_priority(), _request, function, first, axis, dtype, flags, order, extras
     return key, out, (target, a)
 
 

@@ -38,6 +38,7 @@ class Backend(abc.ABC):
     planners: ClassVar[Planners]  # for any other kind of request, it is not even loaded
     on_host: ClassVar[bool] = False
     only_when_named: ClassVar[bool] = False
+    takes_old_gpus: ClassVar[bool] = False  # even a library may need our kernels, for a last pass
 
     @abc.abstractmethod
     def probe(self) -> str:

@@ -56,7 +56,9 @@ def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
         return Refusal(f"it has no {request.function} of {dtype}")
     if request.formula.element != dtype:
         return Refusal(f"it cannot cast {dtype} to {request.formula.element}")
-    if dtypes.is_half(dtype) and operation in ("SUM", "PROD"):
+    if dtypes.is_inexact(dtype) and operation == "PROD":
+        return Refusal("a partial product could overflow where the result does not")
+    if dtypes.is_half(dtype) and operation == "SUM":
         return Refusal("it would accumulate in float16")
     if operator.averages and not dtypes.is_inexact(dtype):
         return Refusal("it has no mean in an integer dtype")

@@ -81,6 +81,7 @@ def _in_c_order(result: Any) -> Any:
 
 class StockCupy(Backend):
     name = "default"
+    takes_old_gpus = True
     planners: ClassVar[Planners] = {
         ReduceRequest: _plan_reduction,
         ScanRequest: _plan_scan,

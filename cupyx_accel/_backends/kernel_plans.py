@@ -14,8 +14,21 @@ from cupyx_accel._model.plan import Buffer, Launch, Schedule, Step, buffers
 from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.precision import divided
+from cupyx_accel._runtime import compiler
+from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
 from cupyx_accel._runtime.schedules import schedule_runner
+
+# The look-back's loads and stores came with Volta.
+_MIN_COMPUTE_CAPABILITY = 70
+
+
+def reason_gpu_is_too_old(device: int | None) -> str | None:
+    """Return why our kernels cannot be built for a device, or None if they can."""
+    found = gpu().facts(device).compute_capability
+    if found < _MIN_COMPUTE_CAPABILITY:
+        return f"it needs sm_{_MIN_COMPUTE_CAPABILITY} or later, and this GPU is sm_{found}"
+    return compiler.reason_not_to_compile(found)
 
 
 def refusal_of_kernels(request: FormulaRequest) -> Refusal | None:

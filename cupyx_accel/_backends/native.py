@@ -9,13 +9,14 @@ from cupyx_accel._backends.kernel_plans import kernel_outputs, kernel_plan, refu
 from cupyx_accel._kernels.reduce import plan_reduction
 from cupyx_accel._kernels.reduce.small import plan_small
 from cupyx_accel._kernels.scan import plan_scan
+from cupyx_accel._kernels.scan.small import plan_small_scan
 from cupyx_accel._model import small
 from cupyx_accel._model.plan import Step
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
-from cupyx_accel._runtime.small import kept_extents, small_runner
+from cupyx_accel._runtime.small import kept_extents, scanned_extents, small_runner
 
 
 def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
@@ -31,9 +32,19 @@ def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
     return kernel_plan(request, outputs, (Step(launch),))
 
 
+def _plan_small_scan(request: ScanRequest) -> Plan:
+    plan, axis = partial(plan_small_scan, request), request.result_axis
+    launch = plan(request.size.bit_length(), (request.length - 1).bit_length())
+    extents, axes = scanned_extents(request), range(len(request.result_shape))
+    prepare = partial(small_runner, request, plan, extents, axes, lambda shape: shape[axis] - 1)
+    return Plan(launch.strategy, prepare, fits_outline=True)
+
+
 def _plan_scan(request: ScanRequest) -> Plan | Refusal:
     if refusal := refusal_of_kernels(request):
         return refusal
+    if small.is_small(request, small.MAX_SCANNED_SIZE) and not request.include_initial:
+        return _plan_small_scan(request)
     # A scan reads each element before it writes that place.
     outputs = kernel_outputs(request, works_in_place=not request.include_initial)
     return kernel_plan(request, outputs, plan_scan(request, outputs, gpu().facts(request.device)))

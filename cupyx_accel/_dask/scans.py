@@ -7,13 +7,15 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.array.reductions import cumreduction
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
 
 from cupyx_accel._dask import chunks
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import node
 from cupyx_accel._model.formula import Formula
-from cupyx_accel._model.operators import Result, ScanReducer
+from cupyx_accel._model.operators import Result, ScanReducer, State
 from cupyx_accel._model.requests.scan import FLAGS, ScanRequest
 
 
@@ -60,7 +62,7 @@ def _computed_in(formula: Formula, dtype: DType) -> Formula:
     return dataclasses.replace(formula, results=results, operator=operator, requested_dtype=dtype)
 
 
-def _forwards(request: ScanRequest, a: Array) -> Array:
+def _joined_by_results(request: ScanRequest, a: Array) -> Array:
     axis, dtype, reducer = request.result_axis, request.formula.element, request.reducer
     carry_dtype = reducer.carry_dtype(dtype)
     identity = np.array(reducer.identity(carry_dtype), carry_dtype)[()]
@@ -68,7 +70,50 @@ def _forwards(request: ScanRequest, a: Array) -> Array:
     scan: Any = partial(_scan_chunk, request.function, unrounded)
     scan.__name__ = request.function
     joined = cumreduction(scan, partial(_extend, reducer), identity, a, axis, carry_dtype)
-    result = joined.map_blocks(chunks.cast, dtype, meta=chunks.result_meta(a, a.ndim, dtype))
+    if reducer.never_falls and carry_dtype.kind == "f" and isinstance(a._meta, np.ndarray):
+        joined = cumreduction(_running_maximum, np.maximum, identity, joined, axis, carry_dtype)
+    return joined
+
+
+def _running_maximum(chunk: Array, axis: int) -> Array:
+    return np.maximum.accumulate(chunk, axis)
+
+
+def _joined_by_states(request: ScanRequest, a: Array) -> Array:
+    """Dask's cumulative reduction carries one array from chunk to chunk, and a state is several."""
+    axis, reducer, formula = request.result_axis, request.reducer, request.formula.partial()
+    scan = partial(_scan_chunk, request.function, formula, axis=axis)
+    meta = chunks.result_meta(a, a.ndim, reducer.carry_dtype(formula.element))
+    # The blocks of this array are states, whatever its meta says.
+    states = a.map_blocks(scan, meta=meta, token=f"{request.function}-chunk")
+    name, carries = (f"{request.function}-{each}{tokenize(states)}" for each in ("", "carry-"))
+    carry_on, finish = partial(_carry_on, reducer, axis), partial(_finish, reducer)
+    tasks: dict[Any, Any] = {}
+    for index in np.ndindex(a.numblocks):
+        before = (*index[:axis], index[axis] - 1, *index[axis + 1 :])
+        operands = (carries, *before) if index[axis] else None, (states.name, *index)
+        tasks[(carries, *index)] = carry_on, *operands
+        tasks[(name, *index)] = finish, *operands
+    graph = HighLevelGraph.from_collections(name, tasks, [states])
+    return da.Array(graph, name, a.chunks, meta=meta)
+
+
+def _carry_on(reducer: ScanReducer, axis: int, carry: State | None, states: State) -> State:
+    last = tuple(field[(slice(None),) * axis + (slice(-1, None),)].copy() for field in states)
+    with np.errstate(all="ignore"):
+        return last if carry is None else reducer.merge(carry, last)
+
+
+def _finish(reducer: ScanReducer, carry: State | None, states: State) -> Array:
+    with np.errstate(all="ignore"):
+        return reducer.finalize(states if carry is None else reducer.merge(carry, states), 0)[0]
+
+
+def _forwards(request: ScanRequest, a: Array) -> Array:
+    axis, dtype = request.result_axis, request.formula.element
+    join = _joined_by_states if request.reducer.carries_state(dtype) else _joined_by_results
+    meta = chunks.result_meta(a, a.ndim, dtype)
+    result = join(request, a).map_blocks(chunks.cast, dtype, meta=meta)
     if not (request.exclusive or request.include_initial):
         return result
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cupyx_accel._backends.base import Backend, Plan, Refusal
+from cupyx_accel._backends.kernel_plans import reason_gpu_is_too_old
 from cupyx_accel._dispatch.priority import Priority
 from cupyx_accel._model.errors import DeclinedError
 from cupyx_accel._model.requests.base import Request
@@ -44,8 +45,10 @@ def _ask(backend: Backend, request: Request, on_host: bool, named: bool) -> Plan
         reason = f"it has no {request.function}"
     elif backend.installation.problem:
         reason = backend.installation.problem
-    else:
+    elif on_host or backend.takes_old_gpus or not (age := reason_gpu_is_too_old(request.device)):
         return planner(request)
+    else:
+        return Refusal(age)
     return Refusal(reason) if named else None
 
 

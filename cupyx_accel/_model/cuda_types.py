@@ -51,6 +51,7 @@ class CudaOp(NamedTuple):
     state_bytes: int  # at most
     cost: Cost
     operands: tuple[Expression, ...]
+    is_monotone: bool = False  # its kIsMonotone
 
     def wrapped(self, template: str, *arguments: str | int | DType) -> "CudaOp":
         return self._replace(type=instantiate(template, self.type, *arguments))

@@ -146,6 +146,8 @@ class Reducer(Operator):
 class ScanReducer(Reducer):
     """A reducer whose result can stand for its elements, so that a scan can go on from it."""
 
+    never_falls: ClassVar[bool] = False  # on the host, whatever its real elements are
+
     @abc.abstractmethod
     def identity(self, dtype: DType) -> Any:
         """Return the element that changes no result."""
@@ -157,6 +159,14 @@ class ScanReducer(Reducer):
     def extend(self, carry: Array, results: Array) -> Array:
         """Return a chunk's results as they are after the result `carry`."""
         return self.finalize(self.merge(self.transform(carry), self.transform(results)), 0)[0]
+
+    def carries_state(self, element: DType) -> bool:
+        """Return whether results lose too much, so that only a state can stand for elements."""
+        return False
+
+    def accumulate_states(self, values: Array, dtype: DType) -> State:
+        """Return the states of a scan of NumPy arrays along their last axis, if it carries them."""
+        raise NotImplementedError
 
     def carry_dtype(self, element: DType) -> DType:
         """Return the dtype of results that others build on, so that many steps do not drift."""

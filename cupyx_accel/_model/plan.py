@@ -14,6 +14,7 @@ class Device(NamedTuple):
     multiprocessors: int
     compute_capability: int  # 90 for 9.0
     l2_bytes: int
+    shared_bytes: int  # of a multiprocessor
 
 
 class Program(NamedTuple):

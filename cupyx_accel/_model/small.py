@@ -8,6 +8,7 @@ from cupyx_accel._model.requests.base import FormulaRequest
 
 MAX_RANK = 4  # kSmallRank in geometry.cuh
 MAX_REDUCED_SIZE = 2**20
+MAX_SCANNED_SIZE = 2**18
 
 
 def is_small(request: FormulaRequest, max_size: int) -> bool:

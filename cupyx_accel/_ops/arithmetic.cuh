@@ -19,10 +19,96 @@ struct Sum : Reducer<Sum<Partial, Total>, Total> {
   }
 };
 
-template <class Number>
-struct Prod : Reducer<Prod<Number>, Number> {
-  static Number identity() { return convert<Number>(1); }
-  static Number combine(Number a, Number b) { return a * b; }
+// For scans. A batch is added in turn, so a run's total has the bits of its last running sum.
+template <class Real>
+struct RunningSum : Reducer<RunningSum<Real>, Real> {
+  static constexpr bool kIsMonotone = true;
+
+  static Real identity() { return 0; }
+  static Real combine(Real a, Real b) { return a + b; }
+
+  template <class Item, int Size>
+  static Real reduce(Real total, const Item (&items)[Size]) {
+    Real batch = 0;
+#pragma unroll
+    for (int i = 0; i < Size; ++i) batch += RunningSum::transform_if_present(items[i]);
+    return total + batch;
+  }
+};
+
+template <class Integer>
+struct Prod : Reducer<Prod<Integer>, Integer> {
+  static Integer identity() { return 1; }
+  static Integer combine(Integer a, Integer b) { return a * b; }
+};
+
+// mantissa * 2^(600 * steps). A finite mantissa other than 0 lies within 2^-500 and 2^500.
+template <class Wide>
+struct Scaled {
+  Wide mantissa;
+  i64 steps;
+};
+
+// A product of floating `Number`s, none of whose parts can overflow or underflow. `Wide` has double
+// precision: in float32, the roundings of factors near 1 all lean one way.
+template <class Number, class Wide>
+struct ScaledProd : Reducer<ScaledProd<Number, Wide>, Scaled<Wide>> {
+  using State = Scaled<Wide>;
+
+  static constexpr bool kCombinesCheaply = false;
+
+  static State identity() { return {convert<Wide>(1), 0}; }
+  static State combine(State a, State b) {
+    return rescaled(a.mantissa * b.mantissa, a.steps + b.steps);
+  }
+
+  template <class Item>
+  static State transform(const Item& item) {
+    const Wide value = convert<Wide>(item.value);
+    return kIsNarrow ? State{value, 0} : rescaled(value, 0);
+  }
+
+  template <class Item, int Size>
+  static State reduce(State state, const Item (&items)[Size]) {
+    // So many float32 factors stay within a mantissa's range.
+    constexpr int kGroup = kIsNarrow ? 3 : 1;
+#pragma unroll
+    for (int first = 0; first < Size; first += kGroup) {
+      State group = ScaledProd::transform_if_present(items[first]);
+#pragma unroll
+      for (int i = first + 1; i < lesser(first + kGroup, Size); ++i) {
+        if (items[i].present) group.mantissa = group.mantissa * convert<Wide>(items[i].value);
+      }
+      state = combine(state, group);
+    }
+    return state;
+  }
+
+  static Wide project(State state, const Constants&) {
+    if (state.steps == 0) return state.mantissa;
+    // Three steps take any mantissa out of range.
+    const double step = state.steps > 0 ? kStepUp : kStepDown;
+    const i64 count = state.steps > 0 ? state.steps : -state.steps;
+    return state.mantissa * step * (count > 1 ? step : 1) * (count > 2 ? step : 1);
+  }
+
+  static auto partial(State state, const Constants&) {
+    return tuple(state.mantissa, 600 * state.steps);
+  }
+
+ private:
+  static constexpr bool kIsNarrow = sizeof(Number) < sizeof(Wide);
+  static constexpr double kStepUp = 0x1p600, kStepDown = 0x1p-600;
+
+  // From the bits, since most GPUs compare doubles slowly.
+  static int exponent(double value) { return int(reinterpret<u64>(value) >> 52 & 0x7ff) - 1023; }
+  static int exponent(Complex<double> z) { return greater(exponent(z.re), exponent(z.im)); }
+
+  static State rescaled(Wide value, i64 steps) {
+    const int size = exponent(value);
+    if (-500 <= size && size < 500) return {value, steps};
+    return {value * (size > 0 ? kStepDown : kStepUp), steps + (size > 0 ? 1 : -1)};
+  }
 };
 
 // `any` or `all`; these are also the sum and product, and the max and min, of bools.

@@ -19,8 +19,14 @@ from cupyx_accel._model.operators import (
     State,
     Usage,
 )
-from cupyx_accel._ops import dtype_rules
-from cupyx_accel._ops.precision import accumulate_in_blocks, count_present, divided, total
+from cupyx_accel._ops import dtype_rules, scaling
+from cupyx_accel._ops.precision import (
+    accumulate_in_blocks,
+    count_present,
+    divided,
+    scan_states,
+    total,
+)
 
 
 def _op(operand: Expression, state: DType, template: str, *arguments: int | DType) -> CudaOp:
@@ -75,6 +81,8 @@ class Sum(_Arithmetic):
         if fold.element.kind == "b":
             return logical_op(fold, is_any=True)
         operand, batch = narrowest(fold.operands[0]), _wrapping(fold.element)
+        if usage.is_scan and batch.kind == "f":
+            return _op(operand, batch, "RunningSum", batch)._replace(is_monotone=True)
         whole = batch if usage.is_scan else dtypes.wide(batch)
         if operand.dtype != fold.element:
             batch = dtypes.INT32 if operand.dtype.itemsize <= 2 else dtypes.INT64
@@ -93,14 +101,68 @@ class Sum(_Arithmetic):
 
 @dataclass(frozen=True)
 class Prod(_Arithmetic):
+    """Of floating elements the state is `(mantissa, exponent)`, which cannot leave its range."""
+
     ufunc = np.multiply
 
     def cuda(self, fold: Fold, usage: Usage) -> CudaOp:
         if fold.element.kind == "b":
             return logical_op(fold, is_any=False)
         number = _wrapping(fold.element)
-        number = number if usage.is_scan else dtypes.wide(number)
-        return _op(fold.operands[0], number, "Prod", number)
+        if not dtypes.is_inexact(number):
+            return _op(fold.operands[0], number, "Prod", number)
+        wide = dtypes.wide(number)
+        op = _op(fold.operands[0], wide, "ScaledProd", number, wide)
+        cost = Cost.HEAVY if wide.kind == "c" else Cost.MODERATE
+        return op._replace(state_bytes=wide.itemsize + 8, cost=cost)
+
+    def state_dtypes(self, element: DType) -> tuple[DType, ...]:
+        return (dtypes.wide(element), dtypes.INT64) if dtypes.is_inexact(element) else (element,)
+
+    def carries_state(self, element: DType) -> bool:
+        return dtypes.is_inexact(element)
+
+    def transform(self, values: Array) -> State:
+        return scaling.split(values) if dtypes.is_inexact(values.dtype) else (values,)
+
+    def partial(self, chunk: Chunk) -> State:
+        try:
+            with np.errstate(over="raise", under="raise"):
+                return self.transform(*super().partial(chunk))
+        except FloatingPointError:
+            values = np.where(chunk.where, chunk.values, 1)
+            return scaling.product(values.astype(dtypes.wide(chunk.element)), chunk.axes)
+
+    def merge(self, earlier: State, later: State) -> State:
+        return scaling.multiply(earlier, later) if earlier[1:] else super().merge(earlier, later)
+
+    def finalize(self, state: State, ddof: float) -> tuple[Array, ...]:
+        return (scaling.scaled(*state),) if state[1:] else state
+
+    def accumulate(self, values: Array, out: Array, element: DType) -> None:
+        if not self._accumulate_within_range(values, out, element):
+            states = self._scan_scaled(values, out.dtype)
+            (out[...],) = self.finalize(states, 0)
+
+    def accumulate_states(self, values: Array, dtype: DType) -> State:
+        products = np.empty_like(values, dtype)
+        if self._accumulate_within_range(values, products, dtype):
+            return self.transform(products)
+        return self._scan_scaled(values, dtype)
+
+    def _scan_scaled(self, values: Array, dtype: DType) -> State:
+        states = self.transform(values.astype(dtype))
+        scan_states(self.merge, states)
+        return states
+
+    def _accumulate_within_range(self, values: Array, out: Array, element: DType) -> bool:
+        """Try NumPy's scan, which is far quicker, and return whether it stayed in range."""
+        try:
+            with np.errstate(over="raise", under="raise"):
+                super().accumulate(values, out, element)
+        except FloatingPointError:
+            return False
+        return True
 
 
 @dataclass(frozen=True)

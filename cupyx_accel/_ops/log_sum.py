@@ -55,6 +55,8 @@ class LogSum(ScanReducer):
 
     returns_sign: bool = False
 
+    never_falls = True
+
     def apply(
         self, value: Expression, resolved: ResolvedDtypes, options: Options
     ) -> tuple[Expression, ...]:
@@ -127,6 +129,9 @@ class LogSum(ScanReducer):
             states = self.transform(values.astype(out.dtype))
             scan_states(self.merge, states)
             (out[...],) = self.finalize(states, 0)
+        if out.dtype.kind == "f":
+            # Neighbours round apart, so one may lie below the last.
+            np.maximum.accumulate(out, -1, out=out)
 
     def extend(self, carry: Array, results: Array) -> Array:
         if carry.dtype.kind == "f":

@@ -63,6 +63,8 @@ struct Reducer {
   static constexpr bool kCombinesCheaply = true;
   // Whether it has the members that `SteadyThreadScan` needs.
   static constexpr bool kHasSteadyForm = false;
+  // Whether a scan must round so that it never falls: see scan/thread_scan.cuh.
+  static constexpr bool kIsMonotone = false;
 
   template <class Item>
   static State transform(const Item& item) {

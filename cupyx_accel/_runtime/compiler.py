@@ -29,6 +29,23 @@ def version() -> str:
 
 
 @functools.cache
+def _architectures() -> tuple[int, ...]:
+    version()  # reports a missing NVRTC
+    return tuple(_nvrtc().getSupportedArchs())
+
+
+def reason_not_to_compile(compute_capability: int) -> str | None:
+    """Return why NVRTC cannot compile for a GPU, or None if it can."""
+    try:
+        oldest = min(_architectures())
+    except UnavailableError as error:
+        return str(error)
+    if compute_capability >= oldest:
+        return None
+    return f"NVRTC {version()} needs sm_{oldest} or later, and this GPU is sm_{compute_capability}"
+
+
+@functools.cache
 def _identity() -> str:
     """Tells apart even the patch releases of NVRTC, which report one version."""
     release = version()
@@ -39,8 +56,10 @@ def _identity() -> str:
 
 def compile_program(program: Program, compute_capability: int) -> bytes:
     """Machine code, or PTX for the driver to finish if the GPU is newer than NVRTC."""
+    if reason := reason_not_to_compile(compute_capability):
+        raise UnavailableError(reason)
     nvrtc = _nvrtc()
-    known = max(arch for arch in nvrtc.getSupportedArchs() if arch <= compute_capability)
+    known = max(arch for arch in _architectures() if arch <= compute_capability)
     exact = known == compute_capability
     options = [*_OPTIONS, *program.options, f"-arch={'sm' if exact else 'compute'}_{known}"]
     if program.uses_cub:

@@ -15,6 +15,7 @@ _INSTALL = "install cupy-cuda12x[ctk] or cupy-cuda13x[ctk], whichever fits the d
 
 # Of cudaDeviceAttr, which CuPy does not export.
 _MULTIPROCESSOR_COUNT, _L2_BYTES, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 16, 38, 75, 76
+_SHARED_BYTES_PER_MULTIPROCESSOR = 81
 # Of CUfunction_attribute.
 _MAX_DYNAMIC_SHARED_BYTES = 8
 
@@ -112,11 +113,12 @@ class Gpu:
 
 @functools.cache
 def _facts(runtime: Any, device: int) -> Device:
-    major, minor, multiprocessors, l2_bytes = (
-        runtime.deviceGetAttribute(attribute, device)
-        for attribute in (_CAPABILITY_MAJOR, _CAPABILITY_MINOR, _MULTIPROCESSOR_COUNT, _L2_BYTES)
-    )
-    return Device(multiprocessors, 10 * major + minor, l2_bytes)
+    def read(attribute: int) -> int:
+        return int(runtime.deviceGetAttribute(attribute, device))
+
+    capability = 10 * read(_CAPABILITY_MAJOR) + read(_CAPABILITY_MINOR)
+    shared_bytes = read(_SHARED_BYTES_PER_MULTIPROCESSOR)
+    return Device(read(_MULTIPROCESSOR_COUNT), capability, read(_L2_BYTES), shared_bytes)
 
 
 _instance: Gpu | None = None

@@ -11,6 +11,7 @@ from cupyx_accel._model.arrays import Array, ArraySpec, check_aligned, packed
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.plan import Launch
 from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._model.small import MAX_RANK
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import Launcher, launcher
@@ -32,16 +33,22 @@ def kept_extents(axes: Sequence[int], reduced: Sequence[int]) -> Callable[[_Shap
     return operator.itemgetter(slice(axes[0], axes[0] + 1) if axes else slice(0))
 
 
+def scanned_extents(request: ScanRequest) -> Callable[[_Shape], _Shape]:
+    """Return what gives a scan's shape from its input's."""
+    return (lambda shape: (math.prod(shape),)) if request.flattens else tuple
+
+
 def small_runner(
     request: FormulaRequest,
     plan: Callable[[int, int], Launch],
     result_shape: Callable[[_Shape], _Shape],
     output_axes: Sequence[int],
+    measure: Callable[[_Shape], int] = math.prod,
 ) -> Callable[..., Any]:
     """Return the runner for all small arrays of the request's rank and dtype.
 
-    `plan` takes the bit lengths of the input's size and of the result's. `output_axes` are the
-    axes of the input behind those of the result.
+    `plan` takes the bit lengths of the input's size and of the `measure` of the result's shape.
+    `output_axes` are the axes of the input behind those of the result.
     """
     device, itemsize, cuda = request.device, request.a.dtype.itemsize, gpu()
     assert device is not None
@@ -69,7 +76,7 @@ def small_runner(
         else:
             own_strides = unit_strides if own_shape else ()
             allocate = functools.partial(ndarray.__new__, ndarray, own_shape, dtype)
-        sizes = a.size.bit_length(), math.prod(own_shape).bit_length()
+        sizes = a.size.bit_length(), measure(own_shape).bit_length()
         if sizes not in launchers:
             launchers[sizes] = launcher(plan(*sizes), device, takes_geometry=True)
         if len(fits) >= _MAX_FITS:

@@ -77,7 +77,7 @@ class EmulatedGpu(gate.Gpu):
         return len(self._allocations)
 
     def facts(self, device):
-        return Device(self.multiprocessors, 90, l2_bytes=self.multiprocessors * 400_000)
+        return Device(self.multiprocessors, 90, self.multiprocessors * 400_000, 228 * 1024)
 
     def _load(self, device, program, shared_bytes):
         assert device == self.device, "a kernel was loaded for a device that is not current"

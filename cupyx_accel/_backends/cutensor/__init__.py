@@ -46,6 +46,8 @@ def _reason_to_decline(request: ReduceRequest, operator: Operator) -> str | None
     dtype = request.a.dtype
     if operator.name in ("min", "max"):
         return "it does not promise that NaN wins"
+    if operator.name == "prod":
+        return "a partial product could overflow where the result does not"
     if operator.name not in _OPERATORS or operator.skips_nan:
         return f"it has no {request.function}"
     if request.options:

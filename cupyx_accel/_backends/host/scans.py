@@ -6,6 +6,8 @@ import numpy as np
 
 from cupyx_accel._backends.host.delivery import deliver
 from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.operators import State
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._ops.evaluation import Operands, chunk_of
 
@@ -19,6 +21,9 @@ def scan_on_host(request: ScanRequest, out: Array, *operands: Any) -> Any:
     values = chunk.values if chunk.where is True else np.where(chunk.where, chunk.values, identity)
     values = values.reshape(-1) if request.flattens else values
 
+    if formula.is_partial:
+        return _states(request, values, dtype)
+
     result = np.empty_like(values, dtype, request.order, shape=shape)
     source, target = (np.moveaxis(array, request.result_axis, -1) for array in (values, result))
     if request.reverse:
@@ -30,3 +35,11 @@ def scan_on_host(request: ScanRequest, out: Array, *operands: Any) -> Any:
     with np.errstate(all="ignore"):
         reducer.accumulate(source, target, fold.element)
     return deliver(result, formula.result_dtypes[0], shape, out)
+
+
+def _states(request: ScanRequest, values: Array, dtype: DType) -> State:
+    """Return the states of a Dask chunk, which is always scanned forwards and inclusively."""
+    axis = request.result_axis
+    with np.errstate(all="ignore"):
+        states = request.reducer.accumulate_states(np.moveaxis(values, axis, -1), dtype)
+    return tuple(np.moveaxis(field, -1, axis) for field in states)

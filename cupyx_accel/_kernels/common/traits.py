@@ -33,6 +33,7 @@ class KernelTraits:
     scalars: tuple[DType, ...]
     state_bytes: int  # at most; 0 without a reducer
     cost: Cost
+    is_monotone: bool
     programs: dict[Hashable, Program] = field(default_factory=dict)  # those made from it so far
 
     @property
@@ -163,4 +164,5 @@ def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) ->
         scalars=tuple(scalar.dtype for scalar in formula.scalars),
         state_bytes=state_bytes,
         cost=max((op.cost for op in ops), default=Cost.LIGHT),
+        is_monotone=any(op.is_monotone for op in ops),
     )

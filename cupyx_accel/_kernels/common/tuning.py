@@ -68,7 +68,13 @@ SMALL_TILE_WIDTH = 16
 # A scan's thread holds this many 32-bit words of a tile. Odd, so that banks do not collide.
 RUN_WORDS = 33
 MIN_RUN = 9
-# Elements that it folds at once, and by how much its walk is unrolled.
+# It holds fewer where shared memory is scarce, so that a multiprocessor keeps this many blocks; but
+# no fewer than so many words, or wider slots.
+MIN_SCAN_BLOCKS = 4
+MIN_RUN_UNITS = 3
+# Elements in a thread's registers, in a scan of a small array.
+SMALL_RUN, HEAVY_SMALL_RUN = 8, 4
+# Elements that a thread folds at once, and by how much its walk is unrolled.
 RUN_BATCH, RUN_UNROLL = 11, 3
 HEAVY_RUN_BATCH, HEAVY_RUN_UNROLL = 3, 1
 # A warp that holds a restart takes the general walk, and a steady one could only add to that. So
@@ -87,6 +93,8 @@ WIDE_STRIP_BYTES = 512
 # Siblings in the tree of tiles: within these bounds, one for each row of threads.
 MIN_RADIX = 8
 MAX_RADIX = 64
+# A monotone sum adds its siblings in one chain, whose time and rounding error grow with them.
+MAX_NESTED_RADIX = 16
 # Tiles shrink by up to this share to hold whole scans, and so need no tree.
 WHOLE_SCAN_WASTE = 1 / 8
 # How far ahead a tile is prefetched, as a share of L2.

@@ -5,6 +5,12 @@
 
 namespace accel {
 
+// The state of a scan at the two ends of a thread's run. Only a monotone one keeps `after`.
+template <class State>
+struct Bounds {
+  State before, after;
+};
+
 template <class Op, bool OneColumn>
 struct BlockScan {
   using State = typename Op::State;
@@ -14,15 +20,28 @@ struct BlockScan {
   int x, y, depth;
 
   int width() const { return OneColumn ? 1 : int(divisor.value); }
+  int rows_above(int lane) const { return OneColumn ? lane : divisor.divide(lane).whole; }
 
   // Each thread posts its state, combined with those of up to `reach` rows above it in its warp.
   // `farthest` is the greatest reach in the warp, or more, and the same in all its lanes.
   void post(State state, int reach, int farthest) const {
     const int lane = threadIdx.x % kWarpSize;
+    if constexpr (Op::kIsMonotone) {
+      // Sklansky's network nests its sums: each half takes in the last result of the half before.
+      const int row = rows_above(lane);
 #pragma unroll 1
-    for (int rows = 1; rows <= farthest && rows * width() < kWarpSize; rows *= 2) {
-      const State above = from_lane_below(state, rows * width());
-      if (rows <= reach && rows * width() <= lane) state = Op::combine(above, state);
+      for (int half = 1; half * width() < kWarpSize; half *= 2) {
+        const int rows = (row & (half - 1)) + 1;
+        const State above = from_lane_below(state, rows * width());
+        if (rows <= reach && (row & half)) state = Op::combine(above, state);
+      }
+    } else {
+      // Kogge and Stone's can stop early.
+#pragma unroll 1
+      for (int rows = 1; rows <= farthest && rows * width() < kWarpSize; rows *= 2) {
+        const State above = from_lane_below(state, rows * width());
+        if (rows <= reach && rows * width() <= lane) state = Op::combine(above, state);
+      }
     }
     posted[threadIdx.x] = state;
     __syncthreads();
@@ -35,13 +54,20 @@ struct BlockScan {
     State state = posted[row * width() + x];
 #pragma unroll 1
     while (true) {
-      const int lane = (row * width() + x) % kWarpSize;
-      const int covered = (OneColumn ? lane : divisor.divide(lane).whole) + 1;
+      const int covered = rows_above((row * width() + x) % kWarpSize) + 1;
       row -= covered;
       count -= covered;
       if (count <= 0) return state;
       state = Op::combine(posted[row * width() + x], state);
     }
+  }
+
+  // Within the block, for a scan that has gone through `earlier` runs before this thread's.
+  // `after` means nothing if another scan starts in the run.
+  Bounds<State> bounds_of_run(int earlier) const {
+    Bounds<State> bounds{read(y - 1, earlier)};
+    if constexpr (Op::kIsMonotone) bounds.after = read(y, earlier + 1);
+    return bounds;
   }
 };
 

@@ -13,6 +13,18 @@
 
 namespace accel {
 
+constexpr int kTicketWords = 16;  // a cache line to itself, ahead of the nodes
+
+// Tiles are handed out in the order in which blocks start. So a block waits only for blocks that
+// are already running, whatever else occupies the GPU.
+inline int claim_tile(void* zeroed, bool has_tree) {
+  __shared__ u32 ticket;
+  if (!has_tree) return blockIdx.x;
+  if (threadIdx.x == 0) ticket = atomicAdd(static_cast<u32*>(zeroed), 1u);
+  __syncthreads();
+  return ticket;
+}
+
 template <class Op, bool OneColumn>
 class LookBack {
  public:
@@ -22,21 +34,28 @@ class LookBack {
   // fence is needed between the words of a wide state.
   static constexpr int kWords = kWordsIn<State>;
 
-  LookBack(u64* nodes, int radix_log2, const BlockScan<Op, OneColumn>& block, int tile)
-      : words_(nodes + block.x), radix_log2_(radix_log2), block_(block), tile_(tile) {}
+  // Each strip of `tiles` has a tree of its own, with no node for its last tile.
+  LookBack(void* zeroed, int strip, int tiles, int radix_log2,
+           const BlockScan<Op, OneColumn>& block, int tile)
+      : words_(static_cast<u64*>(zeroed) + kTicketWords +
+               i64(strip * (tiles - 1)) * (kWords * block.width()) + block.x),
+        radix_log2_(radix_log2),
+        block_(block),
+        tile_(tile) {}
 
-  // Gives the state, up to this tile, of a scan that began in tile `since`. Before that it
-  // publishes the `total` in the top row of threads, which belongs to a scan that began in
+  // Gives `bounds` with the earlier tiles taken in, for a scan that began in tile `since`. Before
+  // that it publishes the `total` in the top row of threads, which belongs to a scan that began in
   // `total_since`.
-  State exchange(bool publishes, State total, int total_since, int since) const {
+  Bounds<State> exchange(bool publishes, State total, int total_since, Bounds<State> bounds,
+                         int since) const {
     // Both need a fold of nodes. As a loop it is compiled once, which shortens a first call.
 #pragma unroll 1
     for (;; publishes = false) {
       const int needed = count_nodes(publishes ? total_since : since);
       const int count = publishes ? lesser(needed, count_nodes_in_group()) : needed;
-      const State earlier = fold_nearest(count);
-      if (!publishes) return earlier;
-      if (block_.y == 0) store_node(count > 0 ? Op::combine(earlier, total) : total);
+      const auto joined = prepend_nearest(count, publishes ? Bounds<State>{total, total} : bounds);
+      if (!publishes) return joined;
+      if (block_.y == 0) store_node(joined.before);
     }
   }
 
@@ -92,10 +111,48 @@ class LookBack {
     return (((tile_ >> shift) - number) << shift) - 1;
   }
 
-  // The whole block takes part. Each row of threads folds a range of nodes, the top row the oldest,
-  // so that the order of the tiles is kept.
+  // The whole block takes part.
+  Bounds<State> prepend_nearest(int count, Bounds<State> bounds) const {
+    if (count == 0) return bounds;
+    if constexpr (Op::kIsMonotone) {
+      return nest_nearest(count, bounds);
+    } else {
+      return {Op::combine(fold_nearest(count), bounds.before)};
+    }
+  }
+
+  // Adds one node at a time, from the nearest. Each row of threads fetches a few and shares them.
+  Bounds<State> nest_nearest(int count, Bounds<State> bounds) const {
+    constexpr int kHeld = OneColumn ? 1 : 4;
+    const int depth = block_.depth;
+#pragma unroll 1
+    for (int first = 0; first < count; first += kHeld * depth) {
+      State held[kHeld] = {};
+#pragma unroll
+      for (int i = kHeld - 1; i >= 0; --i) {  // the oldest are ready first
+        const int number = first + i * depth + block_.y;
+        if (block_.y < depth && number < count) held[i] = await_node(find_node(number));
+      }
+#pragma unroll
+      for (int i = 0; i < kHeld; ++i) {
+        const int rows = lesser(count - first - i * depth, depth);
+        if (rows <= 0) break;
+        __syncthreads();  // the posted states are about to be overwritten
+        block_.posted[threadIdx.x] = held[i];
+        __syncthreads();
+#pragma unroll 4
+        for (int row = 0; row < rows; ++row) {
+          const State node = block_.posted[row * block_.width() + block_.x];
+          bounds = {Op::combine(node, bounds.before), Op::combine(node, bounds.after)};
+        }
+      }
+    }
+    return bounds;
+  }
+
+  // Each row of threads folds a range of nodes, the top row the oldest, so that the order of the
+  // tiles is kept.
   State fold_nearest(int count) const {
-    if (count == 0) return Op::identity();
     const int rows = lesser(count, block_.depth);
     const int share = count == rows ? 1 : (count + rows - 1) / rows;
     const int nearest = (rows - 1 - block_.y) * share;

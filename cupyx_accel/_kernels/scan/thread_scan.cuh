@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/operands.cuh"
+#include "scan/block_scan.cuh"
 
 namespace accel {
 
@@ -37,6 +38,59 @@ class ThreadScan {
 
   State earlier_, recent_;
 };
+
+// The walk of a sum that never falls, and that a zero leaves unchanged, if no term is negative.
+//
+// Between runs that holds because the warp, the block and the look-back all nest their sums from
+// the nearest term outwards, a + (b + (c + r)): where one run ends and the next begins, both do the
+// same additions. Within a run, `before + r` stands in for that nest, and is held to its bounds.
+template <class Formula, bool Exclusive>
+class MonotoneThreadScan {
+ public:
+  using Op = typename Formula::Op;
+  using Real = typename Op::State;
+
+  // `total` is the run's last running sum.
+  MonotoneThreadScan(Real before, Real after, Real total)
+      : before_(before), after_(after), total_(total) {}
+
+  // For a part of a run that has no bound to meet: nothing compares with NaN.
+  void start_from(Real prefix) { *this = {prefix, 0, not_a_number<Real>()}; }
+
+  // Ends a batch, which must be one of those that `Op::reduce` took for the total.
+  void settle() {
+    settled_ = own_;
+    batch_ = 0;
+  }
+
+  typename Formula::Outputs step(const Arguments& arguments, typename Formula::Inputs inputs) {
+    const Real previous = own_;
+    batch_ += Op::transform_if_present(Formula::transform(arguments, inputs, 0, true));
+    own_ = settled_ + batch_;
+    const Real own = Exclusive ? previous : own_, sum = before_ + own;
+    const bool is_at_bound = (own == total_) | ((own < total_) & (sum > after_));
+    const auto answers = Formula::project(arguments, is_at_bound ? after_ : sum, 0);
+    return Formula::results(arguments, inputs, answers);
+  }
+
+ private:
+  Real before_, after_, total_;
+  Real settled_ = 0, batch_ = 0, own_ = 0;
+};
+
+// Gives the walk of a run. Unless it is `unbroken`, a scan starts within it.
+template <class Formula, bool Exclusive, class State>
+auto walk_between(Bounds<State> bounds, State total, bool unbroken) {
+  if constexpr (Formula::Op::kIsMonotone) {
+    MonotoneThreadScan<Formula, Exclusive> scan(bounds.before, bounds.after, total);
+    if (!unbroken) scan.start_from(bounds.before);
+    return scan;
+  } else {
+    ThreadScan<Formula, Exclusive> scan;
+    scan.start_from(bounds.before);
+    return scan;
+  }
+}
 
 // A far cheaper walk, for a run of which `Op::stays_steady`: it is a plain sum of terms.
 template <class Formula, bool Exclusive>

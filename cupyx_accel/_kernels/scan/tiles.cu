@@ -53,7 +53,7 @@ class ScanTiles {
         plane.template prefetch<k, TypeAt<k, Inputs>>(arguments, p.prefetch_spacing);
       });
     }
-    const TileCoord coord(p, claim_tile(arguments, p));
+    const TileCoord coord(p, claim_tile(arguments.zeroed, p.radix_log2));
     for_each_index<0, kInputs>([&](auto index) {
       constexpr int k = decltype(index)::value;
       const Plane plane{slots + k * kPlaneSlots, p.width, coord};
@@ -77,14 +77,14 @@ class ScanTiles {
     block.post(total, y - starts.first_run(end - 1), longest_reach);
     const int restart = starts.next_from(begin) - begin;
     const bool continues = run.size > 0 && restart > 0;
-    State prefix = block.read(y - 1, continues ? y - starts.first_run(begin) : 0);
+    Bounds<State> bounds = block.bounds_of_run(continues ? y - starts.first_run(begin) : 0);
 
     if (p.radix_log2) {
-      const State carried = exchange_totals(arguments, p, coord, starts, block);
-      if (begin < starts.first) prefix = Op::combine(carried, prefix);
+      const Bounds<State> carried = exchange_totals(arguments, p, coord, starts, block, bounds);
+      if (begin < starts.first) bounds = carried;
     }
 
-    run.scan(prefix, total, restart, p.period.value, p.tries_steady_scan);
+    run.scan(bounds, total, restart, p.period.value, p.tries_steady_scan);
     __syncthreads();
     for_each_index<0, kOutputs>([&](auto index) {
       constexpr int k = decltype(index)::value;
@@ -105,7 +105,6 @@ class ScanTiles {
 
   static constexpr int kPlaneSlots = kThreads * MaxRun;
   static constexpr bool kOneColumn = ColumnRank == 0;
-  static constexpr int kTicketWords = 16;  // a cache line to itself
 
   // Where a tile lies.
   struct TileCoord {
@@ -151,31 +150,19 @@ class ScanTiles {
     int first_run(int row) const { return p.run.divide(last_up_to(row)).whole; }
   };
 
-  // Publishes this tile's total, and gives the state of its first scan up to its first row.
-  static State exchange_totals(const Arguments& arguments, const Parameters& p,
-                               const TileCoord& coord, const Starts& starts,
-                               const BlockScan<Op, kOneColumn>& block) {
-    using Tree = LookBack<Op, kOneColumn>;
-    // Each strip has a tree of its own, with no node for its last tile.
+  // Publishes this tile's total, and takes into `bounds` what its first scan had before it.
+  static Bounds<State> exchange_totals(const Arguments& arguments, const Parameters& p,
+                                       const TileCoord& coord, const Starts& starts,
+                                       const BlockScan<Op, kOneColumn>& block,
+                                       Bounds<State> bounds) {
+    const LookBack<Op, kOneColumn> tree(arguments.zeroed, coord.strip, p.tiles, p.radix_log2, block,
+                                        coord.index);
     const int last_tile = int(p.tiles) - 1;
-    u64* const nodes = static_cast<u64*>(arguments.zeroed) + kTicketWords +
-                       i64(coord.strip * last_tile) * (Tree::kWords * block.width());
-    const Tree tree(nodes, p.radix_log2, block, coord.index);
     const int last_row = coord.rows - 1, last_run = p.run.divide(last_row).whole;
     const int runs = block.y == 0 ? last_run - starts.first_run(last_row) + 1 : 0;
     const int total_since = last_row < starts.first ? starts.origin_tile : coord.index;
-    return tree.exchange(coord.index < last_tile, block.read(last_run, runs), total_since,
+    return tree.exchange(coord.index < last_tile, block.read(last_run, runs), total_since, bounds,
                          starts.origin_tile);
-  }
-
-  // Tiles are handed out in the order in which blocks start. So a block waits only for blocks that
-  // are already running, whatever else occupies the GPU.
-  static int claim_tile(const Arguments& arguments, const Parameters& p) {
-    __shared__ u32 ticket;
-    if (!p.radix_log2) return blockIdx.x;
-    if (threadIdx.x == 0) ticket = atomicAdd(static_cast<u32*>(arguments.zeroed), 1u);
-    __syncthreads();
-    return ticket;
   }
 
   // A thread's run of one column.
@@ -207,21 +194,30 @@ class ScanTiles {
     }
 
     // The scan restarts at element `restart`, and every `period` elements from there.
-    void scan(State prefix, State total, int restart, int period, bool tries_steady) const {
+    void scan(Bounds<State> bounds, State total, int restart, int period, bool tries_steady) const {
       if constexpr (Op::kHasSteadyForm) {
-        if (tries_steady && restart >= size && Op::stays_steady(prefix, total)) {
-          return scan_steadily(prefix);
+        if (tries_steady && restart >= size && Op::stays_steady(bounds.before, total)) {
+          return scan_steadily(bounds.before);
         }
       }
-      ThreadScan<Formula, Exclusive> scan;
-      scan.start_from(prefix);
+      auto scan = walk_between<Formula, Exclusive>(bounds, total, restart >= size);
+      const auto walk = [&](int begin, int end) {
 #pragma unroll Unroll
-      for (int i = 0; i < size; ++i) {
-        if (i == restart) {
-          scan.start_from(Op::identity());
-          restart += period;
+        for (int i = begin; i < end; ++i) {
+          if (i == restart) {
+            scan.start_from(Op::identity());
+            restart += period;
+          }
+          write(i, scan.step(arguments, read(i)));
         }
-        write(i, scan.step(arguments, read(i)));
+      };
+      if constexpr (Op::kIsMonotone) {
+#pragma unroll 1
+        for (int first = 0; first < size; first += BatchSize, scan.settle()) {
+          walk(first, lesser(first + BatchSize, size));
+        }
+      } else {
+        walk(0, size);
       }
     }
 

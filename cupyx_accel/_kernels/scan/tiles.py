@@ -10,12 +10,14 @@ from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from, ro
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel, build
 from cupyx_accel._kernels.common.traits import KernelTraits
+from cupyx_accel._kernels.scan.look_back import Tree, node_bytes, plan_tree
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Axis, ScanLayout, coalesce, count
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.scan import ScanRequest
 
-_TICKET_BYTES = 128  # kTicketWords
+# The driver keeps this much shared memory for each block, and the ticket takes a cache line.
+_SHARED_OVERHEAD_BYTES = 1024 + 128
 # Of a tile's results. Tiles that are not full must still keep within the promised 5%.
 _NODE_SHARE = 0.04
 
@@ -30,10 +32,18 @@ class _Shape(NamedTuple):
         return ceil_div(self.height, self.run)
 
 
-def _max_run(slot_bytes: int, planes: int) -> int:
-    """Return a thread's slots in each plane, so many that the threads' banks do not collide."""
-    words = tuning.RUN_WORDS // planes | 1
-    return words * 4 // slot_bytes if slot_bytes <= 4 else words * 4 // slot_bytes | 1
+def _max_run(slot_bytes: int, planes: int, traits: KernelTraits, device: Device) -> int:
+    """Return a thread's slots in each plane.
+
+    They leave shared memory for several blocks, and fill an odd number of words, or of wider
+    slots, so that the threads' banks do not collide.
+    """
+    unit = max(slot_bytes, 4)
+    wanted = (tuning.RUN_WORDS // planes | 1) * 4 // unit | 1
+    blocks = tuning.HEAVY_SCAN_RESIDENT_BLOCKS if traits.is_heavy else tuning.MIN_SCAN_BLOCKS
+    room = (device.shared_bytes // blocks - _SHARED_OVERHEAD_BYTES) // THREADS - traits.state_bytes
+    fitting = room // (planes * unit) - 1 | 1
+    return min(wanted, max(fitting, tuning.MIN_RUN_UNITS)) * unit // slot_bytes
 
 
 def _cuts_many_sectors(row_bytes: int) -> bool:
@@ -128,14 +138,13 @@ def plan_tiles(
     arrays, itemsize = (*request.inputs, *outputs), request.a.dtype.itemsize
     slot_bytes = max([array.dtype.itemsize for array in arrays])
     planes = max(len(request.inputs), len(outputs))
-    max_run, pack = _max_run(slot_bytes, planes), PACK_BYTES // slot_bytes
-    node_bytes = 2 * round_up(traits.state_bytes, 4)  # each word has its mark
-    node_share = node_bytes / outputs[0].dtype.itemsize
+    max_run, pack = _max_run(slot_bytes, planes, traits, device), PACK_BYTES // slot_bytes
+    node_share = node_bytes(traits) / outputs[0].dtype.itemsize
     width, height, run = shape = _choose_shape(layout, max_run, slot_bytes, node_share, device)
     tiles, strips = ceil_div(rows, height), ceil_div(columns, width)
 
-    radix = min(max(power_of_two_from(shape.depth), tuning.MIN_RADIX), tuning.MAX_RADIX)
     has_tree = tiles > 1 and height % length != 0
+    tree = plan_tree(traits, strips * width, tiles, shape.depth) if has_tree else Tree()
     tile_bytes = height * width * slot_bytes * planes
     prefetches = has_tree and not _cuts_many_sectors(columns * slot_bytes)
     staging: list[int] = []
@@ -158,7 +167,7 @@ def plan_tiles(
         "run": divisor(run, 32),
         "depth": shape.depth,
         "staging": staging,
-        "radix_log2": radix.bit_length() - 1 if has_tree else 0,
+        "radix_log2": tree.radix_log2,
         "lookahead": int(tuning.PREFETCH_SHARE * device.l2_bytes) // tile_bytes * prefetches,
         "prefetch_spacing": tuning.LINE_BYTES // itemsize,
         "tries_steady_scan": length * min(width, WARP_SIZE) // run >= tuning.MIN_STEADY_LANES,
@@ -168,6 +177,10 @@ def plan_tiles(
     if traits.is_heavy:
         batch, unroll = tuning.HEAVY_RUN_BATCH, tuning.HEAVY_RUN_UNROLL
         resident = tuning.HEAVY_SCAN_RESIDENT_BLOCKS
+    # Registers need not be spared for more blocks than shared memory holds.
+    shared_bytes = planes * THREADS * max_run * slot_bytes
+    block_bytes = shared_bytes + THREADS * traits.state_bytes + _SHARED_OVERHEAD_BYTES
+    resident = min(resident, device.shared_bytes // block_bytes or 1)
     ranks = rank(sequence), len(layout.inner)
     arguments = request.exclusive, *ranks, slot_bytes, max_run, batch, unroll
     kernel = Kernel("scan/tiles.cu", "ScanTiles", arguments, bits, resident)
@@ -175,11 +188,11 @@ def plan_tiles(
 
     strategy = f"tiles of {height} by {width}, {(pack if staging[0] else 1) * itemsize}-byte loads"
     return Launch(
-        f"{strategy}, joined by a tree of radix {radix}" if has_tree else strategy,
+        tree.describe(strategy),
         program,
         tiles * strips,
         THREADS,
         parameters,
-        shared_bytes=planes * THREADS * max_run * slot_bytes,
-        zeroed_bytes=(_TICKET_BYTES + strips * (tiles - 1) * width * node_bytes) * has_tree,
+        shared_bytes=shared_bytes,
+        zeroed_bytes=tree.zeroed_bytes,
     )

@@ -1,0 +1,31 @@
+"""The tree of look_back.cuh."""
+
+from typing import NamedTuple
+
+from cupyx_accel._kernels.common import tuning
+from cupyx_accel._kernels.common.integers import power_of_two_from, round_up
+from cupyx_accel._kernels.common.traits import KernelTraits
+
+_TICKET_BYTES = 128  # kTicketWords
+
+
+class Tree(NamedTuple):
+    """The default is no tree, for scans that never leave their tile."""
+
+    radix_log2: int = 0
+    zeroed_bytes: int = 0
+
+    def describe(self, tiles: str) -> str:
+        radix = 1 << self.radix_log2
+        return f"{tiles}, joined by a tree of radix {radix}" if self.radix_log2 else tiles
+
+
+def node_bytes(traits: KernelTraits) -> int:
+    return 2 * round_up(traits.state_bytes, 4)  # each word has its mark
+
+
+def plan_tree(traits: KernelTraits, columns: int, tiles: int, depth: int) -> Tree:
+    """Return the tree for columns of so many tiles, each with `depth` rows of threads."""
+    most = tuning.MAX_NESTED_RADIX if traits.is_monotone else tuning.MAX_RADIX
+    radix = min(max(power_of_two_from(depth), tuning.MIN_RADIX), most)
+    return Tree(radix.bit_length() - 1, _TICKET_BYTES + columns * (tiles - 1) * node_bytes(traits))

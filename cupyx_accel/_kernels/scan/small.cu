@@ -1,0 +1,80 @@
+// A scan of a small array of any layout. Its grid is planned for all shapes of about its size.
+//
+// A block holds a tile of `width` scans, and each thread a run of one of them, in registers. Such
+// loads coalesce poorly, which only a large array would notice.
+
+#include "scan/look_back.cuh"
+#include "scan/thread_scan.cuh"
+
+namespace accel {
+
+template <class Formula, bool Exclusive, int Run>
+class ScanSmall {
+ public:
+  struct Parameters {
+    i64 kept;  // a set of axes
+    i64 scanned;
+    i64 reverse;
+    SmallDivisor width;
+    SmallDivisor tiles;  // along the longest scan
+    i64 depth;           // runs in a column of a tile
+    i64 radix_log2;      // of the tree of tiles, or 0 if there is one tile
+  };
+
+  static void run(const Arguments& arguments, const Parameters& p) {
+    __shared__ State posted[kThreads];
+    const Geometry& geometry = arguments.geometry;
+    const int scans = geometry.count(p.kept), length = geometry.count(p.scanned);
+    const int width = p.width.value, depth = p.depth, height = depth * Run;
+    const auto [strip, tile] = p.tiles.divide(claim_tile(arguments.zeroed, p.radix_log2));
+    if (strip * width >= scans || tile * height >= length) return;
+
+    const auto [y, x] = p.width.divide(threadIdx.x);
+    const int column = strip * width + x, begin = tile * height + y * Run;
+    const int size = column < scans ? length - begin : 0;
+    const Offsets start = geometry.locate<Formula>(p.kept, lesser(column, scans - 1));
+    Offsets places[Run];
+    Inputs inputs[Run];
+#pragma unroll
+    for (int i = 0; i < Run; ++i) {
+      const int row = lesser(begin + i, length - 1);
+      places[i] = start + locate(geometry, p, p.reverse ? length - 1 - row : row);
+      inputs[i] = load_inputs<Inputs>(arguments, places[i]);
+    }
+    ItemOf<Formula> items[Run];
+#pragma unroll
+    for (int i = 0; i < Run; ++i) items[i] = Formula::transform(arguments, inputs[i], 0, i < size);
+    const State total = Op::reduce(Op::identity(), items);
+
+    const BlockScan<Op, false> block{posted, p.width, x, y, depth};
+    block.post(total, y, depth - 1);
+    Bounds<State> bounds = block.bounds_of_run(y);
+    if (p.radix_log2) {
+      const LookBack<Op, false> tree(arguments.zeroed, strip, p.tiles.value, p.radix_log2, block,
+                                     tile);
+      const State whole = block.read(depth - 1, y == 0 ? depth : 0);
+      bounds = tree.exchange((tile + 1) * height < length, whole, 0, bounds, 0);
+    }
+
+    auto scan = walk_between<Formula, Exclusive>(bounds, total, true);
+#pragma unroll
+    for (int i = 0; i < Run; ++i) {
+      if (i < size) store_outputs(arguments, places[i], scan.step(arguments, inputs[i]));
+    }
+  }
+
+ private:
+  using Op = typename Formula::Op;
+  using State = typename Op::State;
+  using Inputs = typename Formula::Inputs;
+
+  // A scan over all axes gives a flat result.
+  static Offsets locate(const Geometry& geometry, const Parameters& p, int row) {
+    Offsets at = geometry.locate<Formula>(p.scanned, row);
+#pragma unroll
+    for (int k = kInputs; k < kPosition; ++k) at.of[k] = p.kept ? at.of[k] : row;
+    return at;
+  }
+};
+
+}  // namespace accel
