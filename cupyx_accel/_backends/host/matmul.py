@@ -11,11 +11,6 @@ from cupyx_accel._model.requests.matmul import Epilogue, MatmulRequest
 from cupyx_accel._ops.activations import ACTIVATIONS
 
 
-def plain_product(request: MatmulRequest, a: Array, b: Array) -> Array:
-    dtype = dtypes.arithmetic(dtypes.promote(request.a.dtype, request.b.dtype))
-    return np.matmul(a.astype(dtype, copy=False), b.astype(dtype, copy=False))
-
-
 def finish_product(
     request: MatmulRequest, work: Epilogue, out: Array, product: Array, *operands: Any
 ) -> Any:
@@ -34,4 +29,6 @@ def finish_product(
 
 
 def matmul_on_host(request: MatmulRequest, out: Array, a: Array, b: Array, *operands: Any) -> Any:
-    return finish_product(request, request.epilogue, out, plain_product(request, a, b), *operands)
+    dtype = dtypes.arithmetic(dtypes.promote(request.a.dtype, request.b.dtype))
+    product = np.matmul(a.astype(dtype, copy=False), b.astype(dtype, copy=False))
+    return finish_product(request, request.epilogue, out, product, *operands)

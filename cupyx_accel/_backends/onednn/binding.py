@@ -3,6 +3,7 @@
 import ctypes
 import ctypes.util
 import functools
+import os
 import sys
 import weakref
 from collections.abc import Iterator
@@ -16,7 +17,9 @@ from cupyx_accel._model.requests.matmul import Gemm, Matrix
 _ADVICE = "install oneDNN 3, such as conda-forge's onednn"
 _FILE_NAMES = {"win32": "dnnl.dll", "darwin": "libdnnl.3.dylib"}
 
-_CPU, _IN_ORDER, _FLOAT32, _UNIMPLEMENTED = 1, 1, 3, 3
+_CPU, _IN_ORDER, _FLOAT32 = 1, 1, 3
+# The first is its answer to matrices of a stack that interleave or overlap.
+_INVALID_ARGUMENTS, _UNIMPLEMENTED = 2, 3
 _SOURCE, _WEIGHTS, _BIAS, _DESTINATION = 1, 33, 41, 17
 # The algorithm, and its alpha. Its ReLU is left out, since that turns NaN into 0.
 ACTIVATIONS = {"gelu": (49, 0.0), "gelu_tanh": (43, 0.0), "silu": (44, 1.0)}
@@ -58,8 +61,8 @@ _SIGNATURES |= {
 }
 
 
-class UnimplementedError(RuntimeError):
-    pass
+class NotSupportedError(RuntimeError):
+    """oneDNN cannot describe the operands, or has no kernel for them."""
 
 
 def _candidates() -> Iterator[str]:
@@ -98,19 +101,32 @@ def version() -> str:
 
 def _call(name: str, *arguments: Any) -> None:
     if status := getattr(_library(), f"dnnl_{name}")(*arguments):
-        error = UnimplementedError if status == _UNIMPLEMENTED else RuntimeError
+        is_refusal = status in (_INVALID_ARGUMENTS, _UNIMPLEMENTED)
+        error = NotSupportedError if is_refusal else RuntimeError
         raise error(f"dnnl_{name} failed with status {status}")
+
+
+_first_user: int | None = None  # a process id
+
+
+def is_inherited() -> bool:
+    """Whether this process was forked from one that had used oneDNN.
+
+    OpenMP's threads do not survive a fork, and oneDNN would wait for them for ever.
+    """
+    return _first_user not in (None, os.getpid())
 
 
 @functools.cache
 def _engine() -> c_void_p:
-    engine = c_void_p()
+    global _first_user
+    engine, _first_user = c_void_p(), os.getpid()
     _call("engine_create", byref(engine), _CPU, 0)
     return engine
 
 
 class Matmul:
-    """`activation(a @ b + bias)`. Use it only on the thread that made it."""
+    """`activation(a @ b + bias)`. For one call at a time, on the thread that made it."""
 
     def __init__(self, gemm: Gemm, has_bias: bool, activation: str | None) -> None:
         operands = {_SOURCE: gemm.a, _WEIGHTS: gemm.b, _DESTINATION: gemm.result}
@@ -142,7 +158,8 @@ class Matmul:
     def _create(self, kind: str, *arguments: Any, constructor: str = "") -> c_void_p:
         made = c_void_p()
         _call(constructor or f"{kind}_create", byref(made), *arguments)
-        weakref.finalize(self, _call, f"{kind}_destroy", made)
+        finalizer = weakref.finalize(self, _call, f"{kind}_destroy", made)
+        finalizer.atexit = False  # a later exit handler may still use it
         return made
 
     def _layout(self, matrix: Matrix, batch: int) -> c_void_p:
