@@ -35,6 +35,7 @@ def install(monkeypatch):
             found = Installation(problem=f"install {name}") if name in absent else Installation("1")
             monkeypatch.setitem(vars(backend), "installation", found)
 
+    monkeypatch.setattr("cupyx_accel._backends.cutensor.binding.ReductionPlan", lambda *_: None)
     install()
     return install
 

@@ -20,6 +20,7 @@ from tests.unbacked import unbacked
 def with_cutensor(emulator, monkeypatch):
     """Its plans are made without the library."""
     monkeypatch.setitem(vars(BACKENDS["cutensor"]), "installation", Installation("2"))
+    monkeypatch.setattr("cupyx_accel._backends.cutensor.binding.ReductionPlan", lambda *_: None)
 
 
 def takes(backend, function, x, **options):

@@ -18,6 +18,7 @@ from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._runtime import cub
 from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.library_calls import calling_cupy
 
 # CuPy passes sizes to CUB as int.
 _MAX_ELEMENTS = 2**31 - 1
@@ -131,7 +132,8 @@ def _reduction_runner(
         totals = reduce_rows(view((rows * length,), dtype, a.data))
         return finish(out, view(result.shape, result.dtype, totals.data, result.strides))
 
-    return run
+    assert request.device is not None
+    return calling_cupy(run, request.device)
 
 
 def _plan_scan(request: ScanRequest) -> Plan | Refusal:
@@ -161,7 +163,8 @@ def _scan_runner(request: ScanRequest, operation: str) -> Runner:
             raise RuntimeError(f"CuPy's CUB refused {operation} of {staged}")
         return finish(out, values.reshape(request.result_shape))
 
-    return run
+    assert request.device is not None
+    return calling_cupy(run, request.device)
 
 
 class CubDevice(Backend):

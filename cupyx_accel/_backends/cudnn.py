@@ -1,7 +1,10 @@
 """cuDNN's graph API, which also fuses the exact GELU and SiLU but builds for each shape."""
 
+import contextlib
 import functools
 import threading
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, ClassVar
 
@@ -18,14 +21,16 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.requests.matmul import Epilogue, Gemm, MatmulRequest, Matrix
 from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.library_calls import workspace
 from cupyx_accel._runtime.streams import streams
 
 _OLDEST = 90000
 _ALIGNMENT = 16
 _DATA_TYPES = {"float16": "HALF", "bfloat16": "BFLOAT16", "float32": "FLOAT"}
 
-# A handle remembers its stream, so setting that and executing must not be interleaved.
-_lock = threading.Lock()
+# cuDNN does not promise that threads may share a plan. A signal handler may re-enter the lock.
+_lock = threading.RLock()
+_idle_handles: defaultdict[int, list[Any]] = defaultdict(list)  # by device
 
 
 @functools.cache
@@ -44,10 +49,16 @@ def _frontend() -> Any:
     return cudnn
 
 
-@functools.cache
-def _handle(device: int) -> Any:
-    """`device` must be current."""
-    return _frontend().create_handle()
+@contextlib.contextmanager
+def _handle(device: int) -> Iterator[Any]:
+    """Lend a handle to one call alone, since it remembers its stream. `device` must be current."""
+    with _lock:
+        idle = _idle_handles[device]
+        handle = idle.pop() if idle else _frontend().create_handle()
+        try:
+            yield handle
+        finally:
+            idle.append(handle)
 
 
 def _plan_matmul(request: MatmulRequest) -> Plan | Refusal:
@@ -60,9 +71,10 @@ def _plan_matmul(request: MatmulRequest) -> Plan | Refusal:
     path = route(request, remaining, unrounded_dtype(request, remaining))
     if min(array.alignment for array in (request.a, request.b, path.written)) < _ALIGNMENT:
         return Refusal(f"it needs arrays aligned to {_ALIGNMENT} bytes")
+    assert request.device is not None
     try:
-        with gpu().cupy.cuda.Device(request.device), _lock:
-            graph, tensors = _build(request, gemm, fused, path)
+        with gpu().cupy.cuda.Device(request.device), _handle(request.device) as handle:
+            graph, tensors = _build(request, gemm, fused, path, handle)
     except _frontend().cudnnGraphNotSupportedError:
         return Refusal("it has no engine for these shapes and strides")
     strategy = path.describe(f"a cuDNN graph with {fused} fused")
@@ -75,7 +87,7 @@ def _tensor(graph: Any, matrix: Matrix, batch: int) -> Any:
 
 
 def _build(
-    request: MatmulRequest, gemm: Gemm, fused: Epilogue, path: Route
+    request: MatmulRequest, gemm: Gemm, fused: Epilogue, path: Route, handle: Any
 ) -> tuple[Any, list[Any]]:
     """The graph, and its tensors for a, b, the addend (or None) and the product."""
     cudnn = _frontend()
@@ -84,7 +96,7 @@ def _build(
         io_data_type=getattr(cudnn.data_type, _DATA_TYPES[request.dtype.name]),
         intermediate_data_type=single,
         compute_data_type=single,
-        handle=_handle(request.device),
+        handle=handle,
     )
     a, b = (_tensor(graph, matrix, gemm.batch) for matrix in (gemm.a, gemm.b))
     value, bias = graph.matmul(a, b), None
@@ -114,17 +126,17 @@ def _swish(graph: Any, value: Any, compute: Any) -> Any:
 
 def _runner(request: MatmulRequest, path: Route, graph: Any, tensors: list[Any]) -> Runner:
     assert request.device is not None
-    cuda, handle, device_streams = gpu(), _handle(request.device), streams(request.device)
-    workspace_bytes = max(graph.get_workspace_size(), 1)
+    device, workspace_bytes = request.device, graph.get_workspace_size()
+    lease = streams(device).lease
 
     def multiply(product: Array, a: Array, b: Array, addend: Array, *factors: object) -> None:
         pairs = zip(tensors, (a, b, addend, product), strict=True)
         addresses = {tensor: array.data.ptr for tensor, array in pairs if tensor is not None}
-        stream = device_streams.lease().handle
-        workspace = cuda.scratch(workspace_bytes, stream)
-        with _lock:
+        stream = lease().handle
+        _memory, address = workspace(workspace_bytes, stream)
+        with _handle(device) as handle:
             _frontend().set_stream(handle, stream)
-            graph.execute(addresses, workspace.ptr, handle=handle)
+            graph.execute(addresses, address, handle=handle)
 
     return matmul_runner(request, path, multiply)
 

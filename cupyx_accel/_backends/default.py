@@ -12,6 +12,7 @@ from cupyx_accel._model.requests.matmul import MatmulRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.library_calls import calling_cupy
 from cupyx_accel._runtime.stock import stock_cupy
 
 _OPTIONS_OFFERED = ("b", "include_initial")
@@ -70,7 +71,8 @@ def _runner(module_name: str, request: FormulaRequest, keywords: dict[str, Any])
             return out
         return _in_c_order(result) if request.order == "C" else result
 
-    return run
+    assert request.device is not None
+    return calling_cupy(run, request.device)
 
 
 def _in_c_order(result: Any) -> Any:

@@ -8,6 +8,7 @@ from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.requests.matmul import MatmulRequest
 from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.library_calls import calling_cupy
 
 
 def plan_plain_matmul(request: MatmulRequest) -> Plan:
@@ -29,4 +30,5 @@ def _runner(request: MatmulRequest, path: Route) -> Runner:
         else:
             cupy.matmul(a.astype(dtype, copy=False), b.astype(dtype, copy=False), out=product)
 
-    return matmul_runner(request, path, multiply)
+    assert request.device is not None
+    return matmul_runner(request, path, calling_cupy(multiply, request.device))

@@ -38,8 +38,12 @@ def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
     is_sum = _OPERATORS[operator.name] == binding.ADD
     longest = _MAX_CHAIN[dtypes.real_part(dtype).itemsize] if is_sum else request.length
     stages = plan_stages(kept, reduced, longest)
+    try:
+        plans = _library_plans(request, operator, stages)
+    except binding.NotSupportedError:
+        return Refusal("it has no kernel for these extents and strides")
     strategy = "cutensorReduce" + (f", in {len(stages)} stages" if len(stages) > 1 else "")
-    return Plan(strategy, partial(_runner, request, operator, stages))
+    return Plan(strategy, partial(_runner, request, stages, plans))
 
 
 def _reason_to_decline(request: ReduceRequest, operator: Operator) -> str | None:
@@ -89,12 +93,14 @@ def _library_plan(
     )
 
 
-def _runner(request: ReduceRequest, operator: Operator, stages: list[Stage]) -> Runner:
+def _library_plans(
+    request: ReduceRequest, operator: Operator, stages: list[Stage]
+) -> list[list[binding.ReductionPlan]]:
+    """Return a plan for each step of each stage."""
     assert request.device is not None
-    cuda = gpu()
     itemsize = dtypes.real_part(request.a.dtype).itemsize
     scale = 1 / request.length if operator.averages else 1
-    plans = [
+    return [
         [
             _library_plan(
                 request.device,
@@ -108,8 +114,15 @@ def _runner(request: ReduceRequest, operator: Operator, stages: list[Stage]) -> 
         ]
         for stage in stages
     ]
-    spec = request.new_result(request.a.dtype)
-    new_result, finish = cuda.allocator(spec), finisher(request, spec)
+
+
+def _runner(
+    request: ReduceRequest, stages: list[Stage], plans: list[list[binding.ReductionPlan]]
+) -> Runner:
+    cuda, spec = gpu(), request.new_result(request.a.dtype)
+    itemsize = dtypes.real_part(spec.dtype).itemsize
+    new_result = cuda.allocator(spec) if request.out is None else partial(cuda.temporary, spec)
+    finish = finisher(request, spec)
 
     def run(out: Array, a: Array) -> Array:
         result, source = new_result(), a.data

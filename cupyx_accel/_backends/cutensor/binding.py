@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._runtime.gpu import gpu
-from cupyx_accel._runtime.libraries import nvidia_library_path
+from cupyx_accel._runtime.libraries import nvidia_library_path, toolkit_library_path
+from cupyx_accel._runtime.library_calls import workspace
 from cupyx_accel._runtime.streams import streams
 
 ADD, MULTIPLY = 3, 5
 _IDENTITY = 1
 _DEFAULT_ALGORITHM, _NO_JIT, _DEFAULT_WORKSPACE = -1, 0, 2
 _OLDEST, _NEXT_MAJOR = 20000, 30000
+_NOT_SUPPORTED = 15
 
 # By the size of a real element: its cudaDataType, its compute descriptor and its C type.
 _PRECISIONS = {
@@ -41,11 +43,16 @@ _SIGNATURES: dict[str, list[Any]] = {
 }
 
 
+class NotSupportedError(RuntimeError):
+    """cuTENSOR has no kernel for a reduction."""
+
+
 @functools.cache
 def _library() -> ctypes.CDLL:
     """The one gate: raises UnavailableError unless cuTENSOR 2 for CuPy's CUDA is there."""
     cuda_major = gpu().cuda_version // 1000
     advice = f"install cutensor-cu{cuda_major}, version 2"
+    toolkit_library_path("cublasLt", cuda_major)  # it is linked against this very major
     library = ctypes.CDLL(nvidia_library_path("cutensor", advice))
     library.cutensorGetVersion.restype = library.cutensorGetCudartVersion.restype = ctypes.c_size_t
     if not _OLDEST <= library.cutensorGetVersion() < _NEXT_MAJOR:
@@ -71,7 +78,8 @@ def _call(name: str, *arguments: Any) -> None:
     library = _library()
     if status := getattr(library, f"cutensor{name}")(*arguments):
         message = library.cutensorGetErrorString(status).decode()
-        raise RuntimeError(f"cutensor{name} failed: {message}")
+        error = NotSupportedError if status == _NOT_SUPPORTED else RuntimeError
+        raise error(f"cutensor{name} failed: {message}")
 
 
 @functools.cache
@@ -104,11 +112,11 @@ class ReductionPlan:
         accumulates: bool,
     ) -> None:
         data_type, compute_name, scalar = _PRECISIONS[itemsize]
-        self._handle = handle = _handle(device)
         self._streams = streams(device)
         self._alpha, self._beta = scalar(scale), scalar(accumulates)
 
-        with contextlib.ExitStack() as cleanup:
+        with gpu().cupy.cuda.Device(device), contextlib.ExitStack() as cleanup:
+            self._handle = handle = _handle(device)
 
             def create(constructor: str, kind: str, *arguments: Any) -> c_void_p:
                 made = c_void_p()
@@ -145,12 +153,12 @@ class ReductionPlan:
             self._plan = c_void_p()
             _call("CreatePlan", handle, byref(self._plan), operation, preference, size)
         finalizer = weakref.finalize(self, _call, "DestroyPlan", self._plan)
-        finalizer.atexit = False  # CUDA may be gone by then
+        finalizer.atexit = False  # a later exit handler may still use the plan
 
     def __call__(self, source: int, target: int) -> None:
         stream = self._streams.lease().handle
-        workspace = gpu().scratch(max(self._workspace_bytes, 1), stream)
+        _memory, address = workspace(self._workspace_bytes, stream)
         _call(
             "Reduce", self._handle, self._plan, byref(self._alpha), source, byref(self._beta),
-            target, target, workspace.ptr, self._workspace_bytes, stream,
+            target, target, address, self._workspace_bytes, stream,
         )  # fmt: skip
