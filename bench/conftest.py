@@ -27,8 +27,8 @@ def floors():
 @pytest.fixture
 def row(request):
     """`row(case)` is the line of results for that case, to be filled in by contender."""
-    rows = _rows[request.path.stem.removeprefix("test_")]
-    return lambda case: rows.setdefault(case, case._asdict())
+    own = request.path.stem.removeprefix("test_")
+    return lambda case, table=own: _rows[table].setdefault(case, case._asdict())
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import math
+import statistics
+import time
 from typing import NamedTuple
 
 import cupy
@@ -38,7 +40,7 @@ CASES = [
     Case(shape, dtype, activation)
     for shape in SHAPES
     for dtype in ("float16", "bfloat16", "float32")
-    for activation in (PLAIN if dtype == "float16" else ["gelu_tanh"])
+    for activation in (PLAIN if dtype == "float16" else ["relu", "gelu_tanh"])
 ]
 
 
@@ -87,3 +89,48 @@ def test_product(row, case):
 
     row(case).update(timing.in_turn(("cublaslt", "torch"), contender, turns=8))
     row(case).update(timing.in_turn(("bare", "cudnn", "default", "cupy"), contender, turns=1))
+
+
+class NewRows(NamedTuple):
+    shape: str  # with the least M and N
+    dtype: str
+    activation: str  # after a bias; empty for the bare product
+
+    def __str__(self):
+        return "-".join(self)
+
+
+NEW_ROWS = [
+    NewRows(shape, dtype, activation)
+    for shape in ("1x256x256", "2000x256x256")
+    for dtype in ("float16", "float32")
+    for activation in ("", "relu", "gelu")
+]
+CALLS, TURNS = 200, 5
+
+
+def host_microseconds(call, inputs):
+    cupy.cuda.runtime.deviceSynchronize()
+    start = time.perf_counter()
+    for x in inputs:
+        call(x)
+    return (time.perf_counter() - start) / len(inputs) * 1e6
+
+
+@pytest.mark.parametrize("case", NEW_ROWS, ids=str)
+def test_new_rows(row, case):
+    """The mean host time of calls that each have an M that no product of this K and N has had."""
+    first, k, n = map(int, case.shape.split("x"))
+    n += 8 * NEW_ROWS.index(case)  # cuBLAS also remembers shapes
+    a, b, bias = operands(f"{first + CALLS * (TURNS + 1)}x{k}x{n}", case.dtype)
+    options = {"bias": bias, "activation": case.activation} if case.activation else {}
+    calls = {"cublaslt": lambda x: ca.matmul(x, b, **options), "cupy": lambda x: x @ b}
+    times = {name: [] for name in calls}
+    with only("cublaslt"):
+        for start in range(first, len(a), CALLS):
+            inputs = [a[:rows] for rows in range(start, start + CALLS)]
+            for name in reversed(calls):
+                times[name].append(host_microseconds(calls[name], inputs))
+    # The first turn loads the kernels.
+    medians = {name: round(statistics.median(times[name][1:]), 1) for name in calls}
+    row(case, "matmul_new_rows").update(medians)

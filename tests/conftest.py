@@ -8,7 +8,7 @@ import cupyx_accel as ca
 from cupyx_accel._dispatch.plans import forget_runners
 from tests import routes
 from tests.emulator import emulated_gpu
-from tests.machines import HAS_CUPY, Machine, has_gpu
+from tests.machines import HAS_CUPY, Machine, has_gpu, skip_unless_installed
 
 GPU_BACKENDS = ("native", "cub_device", "cub_block", "cutensor", "default")
 
@@ -59,10 +59,7 @@ def emulator(monkeypatch):
 
 
 def _if_installed(machine):
-    try:
-        ca.accelerators(machine.backend)
-    except ca.UnavailableError as error:
-        pytest.skip(str(error))
+    skip_unless_installed(machine.backend)
     return machine
 
 

@@ -23,6 +23,13 @@ def has_gpu():
         return False
 
 
+def skip_unless_installed(backend):
+    try:
+        ca.accelerators(backend)
+    except ca.UnavailableError as error:
+        pytest.skip(str(error))
+
+
 class Machine:
     """Makes arrays, reads them back, and runs calls on one back end alone."""
 

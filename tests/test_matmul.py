@@ -1,7 +1,9 @@
 """`matmul` and `addmm` on every back end, against the formulas in float64."""
 
 import functools
+import itertools
 import math
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +11,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cupyx_accel as ca
+from cupyx_accel._dispatch.plans import forget_runners
+from tests.commands import python
+from tests.machines import skip_unless_installed
 
 ACTIVATIONS = {
     None: lambda x: x,
@@ -221,6 +226,62 @@ def test_relu_keeps_nan_at_the_benchmarks_shapes(m, k, n, dtype):
     assert cupy.isnan(got).sum(axis=0).tolist() == [0, m] + [0] * (n - 2)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize(
+    ("k", "n"), [(1, 8), (7, 1), (33, 65), (64, 64), (130, 258), (4096, 24), (520, 1024)]
+)
+def test_relu_keeps_nan_at_any_shape_and_alignment(k, n, dtype):
+    import cupy
+
+    def placed(values, offset, is_transposed):
+        stored = np.concatenate([np.zeros(offset), (values.T if is_transposed else values).ravel()])
+        flat = cupy.array(stored.astype(normal(1, dtype).dtype))[offset:]
+        return flat.reshape(values.shape[::-1]).T if is_transposed else flat.reshape(values.shape)
+
+    rng = np.random.default_rng(0)
+    for m, offset, has_bias in itertools.product([1, 3, 13, 64, 100, 1001], [0, 1], [False, True]):
+        # Small integers, whose sums are exact in every dtype.
+        a, b = (rng.integers(-1, 2, shape) * 1.0 for shape in ((m, k), (k, n)))
+        bias = rng.integers(-1, 2, n) * 1.0 * has_bias
+        a[m // 2, -1], b[0, -1], bias[n // 2] = np.nan, -np.nan, np.nan if has_bias else 0
+        left, right = (placed(x, offset, rng.random() < 0.3) for x in (a, b))
+        addend = placed(bias, offset, False) if has_bias else None
+        with ca.accelerators("cublaslt", strict=True):
+            got = ca.matmul(left, right, bias=addend, activation="relu").get().astype("f8")
+        expected = np.maximum(a @ b + bias, 0)
+        assert_array_equal(got, expected, err_msg=f"{m=} {offset=} {has_bias=}")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("activation", [None, "relu"])
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_bits_do_not_depend_on_the_shapes_seen_before(dtype, activation):
+    import cupy
+
+    from cupyx_accel._backends.cublaslt import algorithms, dense_layers
+
+    a, b, bias = normal((700, 2048), dtype), normal((2048, 96), dtype, 1), normal(96, dtype, 2)
+    x, weights, addend = map(cupy.array, (a, b, bias))
+
+    def from_scratch(rows):
+        forget_runners()
+        algorithms._search.cache_clear()
+        algorithms.keeps_nan.clear()
+        dense_layers._planner.cache_clear()
+        with ca.accelerators("cublaslt", strict=True):
+            return {m: ca.matmul(x[:m], weights, bias=addend, activation=activation) for m in rows}
+
+    rows = [*range(1, 40), *range(40, 700, 13)]
+    forwards, backwards = from_scratch(rows), from_scratch(rows[::-1] * 2)
+    for m in rows:
+        assert forwards[m].get().tobytes() == backwards[m].get().tobytes()
+    for m in rows[::7]:
+        assert_close(forwards[m].get(), a[:m], b, bias, activation)
+        out = ca.matmul(x[:m], weights, bias=addend, activation=activation, out=forwards[m])
+        assert out.get().tobytes() == backwards[m].get().tobytes()
+
+
 def test_half_types_accumulate_in_float32(multiplier):
     a, b = np.full((16, 16384), 8, "f2"), np.ones((16384, 16), "f2")
     b[8192:] = -1  # half way, the sum is beyond float16
@@ -282,6 +343,107 @@ def test_threads_with_biases_of_their_own(multiplier, dtype):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(8)))
+
+
+def test_a_call_may_be_re_entered_at_any_line(multiplier):
+    a, b = normal((16, 32), "float32"), normal((32, 48), "float32", 1)
+    if multiplier.backend == "cudnn":
+        a, b = a.astype("f2"), b.astype("f2")
+    held, biases = list(map(multiplier.array, (a, b))), list(map(multiplier.array, b[:2]))
+    inner = [multiplier.call(ca.matmul, *held, bias=biases[1]) for _ in range(2)]
+
+    def interrupt(frame, event, argument):
+        if "_backends" in frame.f_code.co_filename:
+            inner.append(multiplier.call(ca.matmul, *held, bias=biases[1]))
+        return interrupt
+
+    tracer = sys.gettrace()
+    sys.settrace(interrupt)
+    try:
+        outer = multiplier.call(ca.matmul, *held, bias=biases[0])
+    finally:
+        sys.settrace(tracer)
+    assert_close(multiplier.get(outer), a, b, b[0])
+    assert len(inner) > 5
+    for each in inner:
+        assert_close(multiplier.get(each), a, b, b[1])
+
+
+AT_EXIT = """
+import atexit
+atexit.register(lambda: print(total()))  # registered first, so it runs last
+import {module} as xp, cupyx_accel as ca
+x = xp.ones((32, 32), "{dtype}")
+def total():
+    with ca.accelerators("{backend}", strict=True):
+        return float(ca.{call}.reshape(-1)[0])
+total(), total()
+"""
+
+
+@pytest.mark.parametrize(
+    ("backend", "dtype", "call"),
+    [
+        ("onednn", "f4", "matmul(x, x, bias=x[0])"),
+        pytest.param("cublaslt", "f4", "matmul(x, x, bias=x[0])", marks=pytest.mark.gpu),
+        pytest.param("cudnn", "f2", "matmul(x, x, bias=x[0])", marks=pytest.mark.gpu),
+        pytest.param("cutensor", "f4", "sum(x.reshape(-1)[:33])", marks=pytest.mark.gpu),
+    ],
+)
+def test_a_warm_call_in_an_exit_handler(backend, dtype, call):
+    skip_unless_installed(backend)
+    module = "numpy" if backend == "onednn" else "cupy"
+    done = python("-c", AT_EXIT.format(module=module, backend=backend, dtype=dtype, call=call))
+    assert (done.returncode, done.stdout) == (0, "33.0\n"), done.stderr
+
+
+@pytest.mark.parametrize("view", ["stepped", "sliding"])
+def test_onednn_declines_matrices_that_interleave(view):
+    skip_unless_installed("onednn")
+    a, b = normal((6, 10, 16))[:, ::3], normal((6, 16, 8), seed=1)
+    if view == "sliding":
+        a = np.lib.stride_tricks.sliding_window_view(normal((9, 16)), 4, 0).swapaxes(1, 2)
+    with ca.accelerators("onednn"):
+        assert "strides" in ca.explain(ca.matmul, a, b).declined["onednn"]
+        assert_close(ca.matmul(a, b), a, b)
+
+
+FORK = """
+import os, signal, numpy, cupyx_accel as ca
+x = numpy.ones((512, 512), "f4")
+assert ca.explain(ca.matmul, x, x).accelerator == "onednn"
+ca.matmul(x, x)
+if os.fork() == 0:
+    signal.alarm(30)
+    print(ca.matmul(x, x).min(), ca.matmul(x[1:], x).min(), flush=True)
+    os._exit(0)
+os.wait()
+print(ca.explain(ca.matmul, x[2:], x).accelerator)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_a_forked_child_does_without_onednn():
+    skip_unless_installed("onednn")
+    done = python("-c", FORK, OMP_NUM_THREADS="2")
+    assert done.stdout == "512.0 512.0\nonednn\n", done.stderr
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_an_allocator_that_aligns_to_only_16_bytes(dtype):
+    import cupy
+
+    pool = cupy.cuda.MemoryPool()
+    for m, k, n in [(32, 8192, 128), (1024, 256, 1024), (1, 4096, 512)]:
+        a, b, bias = normal((m, k), dtype), normal((k, n), dtype, 1), normal(n, dtype, 2)
+        with (
+            cupy.cuda.using_allocator(lambda nbytes: pool.malloc(nbytes + 16) + 16),
+            ca.accelerators("cublaslt", strict=True),
+        ):
+            got = ca.matmul(cupy.array(a), cupy.array(b), bias=cupy.array(bias), activation="relu")
+        assert got.data.ptr % 32 == 16
+        assert_close(got.get(), a, b, bias, "relu")
 
 
 @pytest.mark.gpu

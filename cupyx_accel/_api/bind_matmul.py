@@ -17,10 +17,6 @@ from cupyx_accel._model.requests.matmul import Epilogue, Factor, MatmulRequest
 from cupyx_accel._ops.activations import ACTIVATIONS
 
 
-def bind_matmul(function: str, a: Any, b: Any, bias: Any, activation: Any, out: Any) -> Call:
-    return _bind(function, a, b, bias, 1, int(bias is not None), (), activation, out)
-
-
 def bind_addmm(
     function: str, c: Any, a: Any, b: Any, beta: Any, alpha: Any, activation: Any, out: Any
 ) -> Call:
@@ -28,44 +24,47 @@ def bind_addmm(
     if c is None and beta != 0:
         raise TypeError("c must be an array unless beta is 0")
     types = operands.scalar_type(alpha), operands.scalar_type(beta)
-    return _bind(function, a, b, c, _plain(alpha), _plain(beta), types, activation, out)
+    return bind_matmul(function, a, b, c, activation, out, _plain(alpha), _plain(beta), types)
 
 
-def _bind(
+def bind_matmul(
     function: str,
     a: Any,
     b: Any,
-    addend: Any,
-    alpha: Any,
-    beta: Any,
-    factor_types: tuple[type, ...],
+    bias: Any,
     activation: Any,
     out: Any,
+    alpha: Any = 1,
+    beta: Any = 1,
+    factor_types: tuple[type, ...] = (),
 ) -> Call:
-    """`factor_types` have their say in the dtype; matmul's formula has no factors."""
-    if type(a) not in ARRAY_TYPES or type(a) is np.ndarray:
-        a = _as_operand(a, "a")
-    if type(b) is not type(a) or type(b) is np.ndarray:
-        b = _as_operand(b, "b")
+    """Bind `matmul`, or with the last three, `addmm`, whose factors have a say in the dtype."""
+    kind = type(a)
+    is_ready = kind is not np.ndarray and kind in ARRAY_TYPES
+    if not (is_ready and type(b) is kind):
+        a, b = _as_operand(a, "a"), _as_operand(b, "b")
     addend_key: Fingerprint | DType | None = None
-    if addend is not None:
-        if type(addend) is not type(a) or type(a) is np.ndarray:
-            addend, beta = _as_addend(_addend_name(function), addend, a, b, beta, factor_types)
-        addend_key = fingerprint(addend) if type(addend) in ARRAY_TYPES else addend.dtype
+    if bias is None:
+        beta = 0
+    elif is_ready and type(bias) is kind:
+        addend_key = fingerprint(bias)
+    else:
+        bias, beta = _as_addend(_addend_name(function), bias, a, b, beta, factor_types)
+        addend_key = fingerprint(bias) if type(bias) in ARRAY_TYPES else bias.dtype
     if activation is not None and not (isinstance(activation, str) and activation in ACTIVATIONS):
         names = tuple(ACTIVATIONS)
         raise ValueError(f"activation must be None or one of {names}, not {activation!r}")
 
     target = extras = None
     if out is not None:
-        target, target_key, overlap = operands.bind_out(out, a, b, addend)
+        target, target_key, overlap = operands.bind_out(out, a, b, bias)
         extras = target_key, overlap
     tf32 = a.itemsize == 4 and os.environ.get("CUPY_TF32", "0") not in ("", "0")
     key = (
         current_priority(), _request, function, fingerprint(a), fingerprint(b), addend_key,
         alpha == 1, beta == 0, beta == 1, factor_types, activation, tf32, extras,
     )  # fmt: skip
-    return key, out, (target, a, b, addend, alpha, beta)
+    return key, out, (target, a, b, bias, alpha, beta)
 
 
 def _as_operand(value: Any, name: str) -> Array:
@@ -124,56 +123,73 @@ def _request(
     out, overlap = extras or (None, Overlap.NONE)
     left = operands.describe(a, "a")
     right = operands.describe(b, "b", left)
-    _check_factors(left, right)
+    shape = _result_shape(left.shape, right.shape)
     name = _addend_name(function)
     added: ArraySpec | ScalarSpec | None = None
     if isinstance(addend, tuple):
         added = operands.describe(addend, name, left)
     elif addend is not None:
         added = ScalarSpec(name, addend)
-    beta = Factor.ZERO if beta_is_zero else Factor.ONE if beta_is_one else Factor.ANY
-    dtype = _result_dtype([left, right, *filter(None, [added])], factor_types, activation)
-    # Only an integer can be too large for its dtype.
-    factors = () if dtypes.is_inexact(dtype) else ("alpha", "beta")
+    terms = left.dtype, right.dtype, (added or left).dtype
+    dtype, scalars = _resolve_dtypes(terms, factor_types, activation)
     request = MatmulRequest(
         function=function,
         a=left,
         b=right,
         addend=added,
-        epilogue=Epilogue(Factor.ONE if alpha_is_one else Factor.ANY, beta, activation),
+        epilogue=_epilogue(alpha_is_one, beta_is_zero, beta_is_one, activation),
+        result_shape=shape,
         dtype=dtype,
         out=operands.describe_out(out, left),
         overlap=overlap,
         allows_tf32=allows_tf32,
-        scalars=tuple(ScalarSpec(factor, dtype) for factor in factors),
+        scalars=scalars,
     )
     if isinstance(added, ArraySpec):
-        operands.check_broadcasts(added, name, request.result_shape)
-    operands.check_out_shape(request.out, request.result_shape)
+        operands.check_broadcasts(added, name, shape)
     if request.out is not None:
+        operands.check_out_shape(request.out, shape)
         source, target = map(dtypes.arithmetic, (request.dtype, request.out.dtype))
         if not np.can_cast(source, target, "same_kind"):
             raise TypeError(f"out has dtype {request.out.dtype}, which cannot hold {request.dtype}")
     return request
 
 
-def _check_factors(a: ArraySpec, b: ArraySpec) -> None:
-    shapes = f"a has shape {a.shape} and b has shape {b.shape}"
-    if a.ndim == 0 or b.ndim == 0:
-        raise ValueError(f"{shapes}, but each needs at least one dimension")
-    if a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0]:
-        raise ValueError(f"{shapes}, whose inner dimensions differ")
-    try:
-        np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    except ValueError:
-        raise ValueError(f"{shapes}, whose stacks do not broadcast") from None
+@functools.cache
+def _epilogue(
+    alpha_is_one: bool, beta_is_zero: bool, beta_is_one: bool, activation: str | None
+) -> Epilogue:
+    beta = Factor.ZERO if beta_is_zero else Factor.ONE if beta_is_one else Factor.ANY
+    return Epilogue(Factor.ONE if alpha_is_one else Factor.ANY, beta, activation)
 
 
-def _result_dtype(
-    terms: list[ArraySpec | ScalarSpec], factor_types: tuple[type, ...], activation: str | None
-) -> DType:
-    dtype = functools.reduce(dtypes.promote, [term.dtype for term in terms])
+def _result_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
+    if not (a and b):
+        fault = "but each needs at least one dimension"
+    elif a[-1] != b[-2 if len(b) > 1 else 0]:
+        fault = "whose inner dimensions differ"
+    elif len(b) <= 2:
+        return a[:-1] + b[1:]
+    else:
+        try:
+            stack = a[:-2] if a[:-2] == b[:-2] else np.broadcast_shapes(a[:-2], b[:-2])
+            return stack + a[-2:-1] + b[-1:]
+        except ValueError:
+            fault = "whose stacks do not broadcast"
+    raise ValueError(f"a has shape {a} and b has shape {b}, {fault}")
+
+
+@functools.lru_cache(maxsize=256)
+def _resolve_dtypes(
+    terms: tuple[DType, ...], factor_types: tuple[type, ...], activation: str | None
+) -> tuple[DType, tuple[ScalarSpec, ...]]:
+    """Return the dtype of the result, and the factors that might not fit it."""
+    dtype = functools.reduce(dtypes.promote, terms)
     dtype = functools.reduce(dtypes.promote_scalar, factor_types, dtype)
     if activation is not None and dtype.kind == "c":
         raise TypeError(f"activation {activation!r} is not defined for {dtype}")
-    return dtype if activation in (None, "relu") else dtypes.inexact(dtype)
+    if activation not in (None, "relu"):
+        dtype = dtypes.inexact(dtype)
+    # Only an integer can be too large for its dtype.
+    factors = () if dtypes.is_inexact(dtype) else ("alpha", "beta")
+    return dtype, tuple(ScalarSpec(factor, dtype) for factor in factors)

@@ -73,15 +73,18 @@ class Route(NamedTuple):
 
 def route(request: MatmulRequest, remaining: Epilogue, dtype: DType) -> Route:
     """For a library that writes `dtype`."""
-    out = request.out
-    finished = out if out and request.overlap is Overlap.NONE else request.new_result(request.dtype)
-    direct = finished.is_c_contiguous and finished.dtype == dtype == request.dtype
+    finished = request.out
+    if finished is None or request.overlap is not Overlap.NONE:
+        finished = request.new_result(request.dtype)
+        direct = dtype == request.dtype
+    else:
+        direct = finished.is_c_contiguous and finished.dtype == dtype == request.dtype
     return Route(finished if direct else request.new_result(dtype), remaining, finished)
 
 
 def unrounded_dtype(request: MatmulRequest, remaining: Epilogue) -> DType:
     """A half-precision product stays float32 while an addend or a factor is still to come."""
-    is_final = remaining._replace(activation=None).is_empty
+    is_final = remaining.alpha == 1 and remaining.beta == 0
     return request.dtype if is_final else dtypes.arithmetic(request.dtype)
 
 

@@ -192,7 +192,7 @@ def fingerprint(array: Array, max_small_size: int = 0) -> Any:
     if type(array) not in ARRAY_TYPES:
         return known_shape(array.shape), (0,) * array.ndim, array.dtype, 0, LAZY
     data = array.data
-    if 0 < array.size <= max_small_size and (ndim := array.ndim) <= MAX_RANK:
+    if max_small_size and 0 < array.size <= max_small_size and (ndim := array.ndim) <= MAX_RANK:
         return ndim, array.dtype, data.device_id
     return array.shape, array.strides, array.dtype, data.ptr & _ADDRESS_MASK, data.device_id
 

@@ -1,12 +1,15 @@
 """The pass after a matrix product, for what the library did not fuse."""
 
+import functools
+
 import numpy as np
 
 from cupyx_accel._kernels.map import plan_map
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import ArraySpec, ScalarSpec
+from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import node
-from cupyx_accel._model.formula import FormulaBuilder
+from cupyx_accel._model.formula import Formula, FormulaBuilder
 from cupyx_accel._model.plan import Launch
 from cupyx_accel._model.requests.matmul import Epilogue, MatmulRequest
 from cupyx_accel._ops.activations import ACTIVATIONS
@@ -20,18 +23,26 @@ def plan_epilogue(
 
     Those are `alpha`, `beta` and an addend that is a scalar, whether it uses them or not.
     """
-    builder, number, inputs = FormulaBuilder(), dtypes.arithmetic(request.dtype), [product]
-    value = builder.input(product.dtype).astype(number)
+    addend = request.addend_array if work.beta != 0 else None
+    inputs = [product] if addend is None else [product, addend]
+    formula, purpose = _formula(work, request.dtype, *[array.dtype for array in inputs])
+    return plan_map(formula, inputs, [target], purpose)
+
+
+@functools.lru_cache(maxsize=256)
+def _formula(
+    work: Epilogue, result: DType, product: DType, addend_array: DType | None = None
+) -> tuple[Formula, str]:
+    """Return the formula, and what it is for."""
+    builder, number = FormulaBuilder(), dtypes.arithmetic(result)
+    value = builder.input(product).astype(number)
     alpha, beta, addend = (builder.scalar(name, number) for name in ("alpha", "beta", "addend"))
     if work.alpha != 1:
         value = apply(np.multiply, alpha, value)
     if work.beta != 0:
-        if not isinstance(request.addend, ScalarSpec):
-            assert request.addend is not None
-            inputs.append(request.addend)
-            addend = builder.input(request.addend.dtype).astype(number)
+        if addend_array is not None:
+            addend = builder.input(addend_array).astype(number)
         value = apply(np.add, value, addend if work.beta == 1 else apply(np.multiply, beta, addend))
     if work.activation is not None:
         value = node(ACTIVATIONS[work.activation], number, value)
-    purpose = "out" if work.is_empty else str(work)
-    return plan_map(builder.formula(value.astype(request.dtype)), inputs, [target], purpose)
+    return builder.formula(value.astype(result)), "out" if work.is_empty else str(work)

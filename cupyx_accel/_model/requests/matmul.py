@@ -4,14 +4,12 @@ import enum
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from cupyx_accel._model.arrays import ArraySpec, Overlap, ScalarSpec, packed
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.layout import Axis, coalesce
 
-# The operands of a product, by their places in `Strides`.
-_A, _RESULT, _ADDEND, _B = range(4)
+# With the strides of a, the addend and b.
+_UNIT = Axis(1, (0, 0, 0))
 
 
 class Factor(enum.IntEnum):
@@ -31,7 +29,7 @@ class Epilogue(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return self == (Factor.ONE, Factor.ZERO, None)
+        return self == (1, 0, None)
 
     def __str__(self) -> str:
         parts = self.alpha != 1 and "scaling", self.beta != 0 and "addend", self.activation
@@ -47,6 +45,7 @@ class MatmulRequest:
     b: ArraySpec
     addend: ArraySpec | ScalarSpec | None  # matmul's bias or addmm's c; it broadcasts to the result
     epilogue: Epilogue
+    result_shape: tuple[int, ...]
     dtype: DType  # of the result
     out: ArraySpec | None = None
     overlap: Overlap = Overlap.NONE
@@ -63,17 +62,8 @@ class MatmulRequest:
         return self.a.device
 
     @property
-    def batch_shape(self) -> tuple[int, ...]:
-        return np.broadcast_shapes(self.a.shape[:-2], self.b.shape[:-2])
-
-    @property
-    def result_shape(self) -> tuple[int, ...]:
-        columns = self.b.shape[-1:] if self.b.ndim > 1 else ()
-        return self.batch_shape + self.a.shape[-2:-1] + columns
-
-    @property
     def is_empty(self) -> bool:
-        return self.a.size == 0 or self.b.size == 0
+        return 0 in self.a.shape or 0 in self.b.shape
 
     def new_result(self, dtype: DType) -> ArraySpec:
         return packed(self.result_shape, dtype, self.device)
@@ -112,6 +102,11 @@ class Matrix(NamedTuple):
         shape = [batch if self.batch_stride else 1, self.rows, self.columns]
         return shape, [self.batch_stride or stored.rows * stored.leading_dimension, *strides]
 
+    def with_rows(self, rows: int) -> "Matrix":
+        """The same row-major matrix with more rows, and no gap between the members of a batch."""
+        _, columns, row_stride, column_stride, batch_stride = self
+        return Matrix(rows, columns, row_stride, column_stride, batch_stride and rows * row_stride)
+
     @property
     def suits_blas(self) -> bool:
         return bool(self.leading_dimension or self.transposed.leading_dimension)
@@ -132,36 +127,33 @@ class Gemm(NamedTuple):
         return self.addend.row_stride == 0 and self.addend.batch_stride == 0
 
 
-def _with_axis(array: ArraySpec, place: int) -> ArraySpec:
-    shape, strides = list(array.shape), list(array.strides)
-    shape.insert(place, 1)
-    strides.insert(place, 0)
-    return array._replace(shape=tuple(shape), strides=tuple(strides))
-
-
 def gemm_layout(request: MatmulRequest) -> Gemm | None:
     """None if the stacks need more than one stride. Stacks that share `b` become more rows."""
-    a, b, result = request.a, request.b, request.new_result(request.dtype)
-    addend = (request.addend_array or packed((), request.dtype)).broadcast_to(result.shape)
-    if b.ndim == 1:
-        b, addend, result = (_with_axis(array, array.ndim) for array in (b, addend, result))
-    if a.ndim == 1:
-        a, addend, result = (_with_axis(array, array.ndim - 1) for array in (a, addend, result))
-    a, b = (array.broadcast_to(request.batch_shape + array.shape[-2:]) for array in (a, b))
+    a, b, addend, shape = request.a, request.b, request.addend_array, request.result_shape
+    addend_strides = [0] * len(shape) if addend is None else addend.broadcast_strides(shape)
+    if len(b.shape) == 1:
+        b, shape = b._replace(shape=(*b.shape, 1), strides=(*b.strides, 0)), (*shape, 1)
+        addend_strides.append(0)
+    if len(a.shape) == 1:
+        shape = (*shape[:-1], 1, shape[-1])
+        addend_strides.insert(-1, 0)
+    # Only the rank of `shape` matters to these.
+    a_strides, b_strides = a.broadcast_strides(shape), b.broadcast_strides(shape)
 
-    strides = [array.element_strides for array in (a, result, addend, b)]
-    by_axis = zip(*strides[:_B], (*strides[_B][:-2], 0), strict=False)
-    axes, unit = coalesce(map(Axis, a.shape, by_axis)), Axis(1, (0,) * len(strides))
-    rows = axes.pop() if axes and axes[-1].strides[_B] == 0 else unit
-    if len(axes) > 1:
-        return None
-    batch = axes[0] if axes else unit
-
-    def matrix(array: ArraySpec, operand: int) -> Matrix:
-        along = rows.strides[operand], strides[operand][-1], batch.strides[operand]
-        return Matrix(rows.extent, array.shape[-1], *along)
-
-    weights = Matrix(b.shape[-2], b.shape[-1], strides[_B][-2], strides[_B][-1], batch.strides[_B])
+    batch, rows, (inner, columns) = 1, shape[-2], b.shape[-2:]
+    a_row, addend_row, a_batch, addend_batch, b_batch = a_strides[-2], addend_strides[-2], 0, 0, 0
+    if len(shape) > 2:
+        by_axis = zip(a_strides, addend_strides, (*b_strides[:-2], 0), strict=False)
+        axes = coalesce(map(Axis, shape, by_axis))
+        shares_b = axes and axes[-1].strides[-1] == 0
+        rows, (a_row, addend_row, _) = axes.pop() if shares_b else _UNIT
+        if len(axes) > 1:
+            return None
+        batch, (a_batch, addend_batch, b_batch) = axes[0] if axes else _UNIT
     return Gemm(
-        batch.extent, matrix(a, _A), weights, matrix(addend, _ADDEND), matrix(result, _RESULT)
+        batch,
+        Matrix(rows, inner, a_row, a_strides[-1], a_batch),
+        Matrix(inner, columns, b_strides[-2], b_strides[-1], b_batch),
+        Matrix(rows, columns, addend_row, addend_strides[-1], addend_batch),
+        Matrix(rows, columns, columns * (rows > 1), int(columns > 1), rows * columns * (batch > 1)),
     )

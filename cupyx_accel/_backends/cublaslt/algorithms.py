@@ -1,0 +1,90 @@
+"""Which of cuBLASLt's algorithms a product gets, and which of them keep NaN through ReLU.
+
+A search costs many times a call, so products with nearly as many rows share one. It is made for
+the rows rounded up, never for whichever came first, so that a shape always gives the same bits.
+"""
+
+import functools
+import math
+from collections.abc import Hashable
+from types import MethodType
+from typing import NamedTuple
+
+from cupyx_accel._backends.base import Runner
+from cupyx_accel._backends.cublaslt.binding import Algorithm, Layouts, Operation, Problem
+from cupyx_accel._model.arrays import MAX_ALIGNMENT
+from cupyx_accel._model.requests.matmul import Gemm
+
+MAX_EXTENT = 2**31 - 1
+# Rows are rounded up by at most an eighth, in steps between the smallest tile and a common large
+# one. Longer steps would change the number of waves, and with that the best algorithm.
+_SIGNIFICANT_BITS, _MIN_STEP, _MAX_STEP = 4, 8, 128
+_MAX_RELU_CANDIDATES = 8
+
+# By kernel: whether its ReLU keeps NaN. Nothing but a trial tells.
+keeps_nan: dict[Hashable, bool] = {}
+
+
+class Selection(NamedTuple):
+    problem: Problem
+    layouts: Layouts
+    algorithm: Algorithm
+    workspace_bytes: int
+    untried: Hashable | None  # its key in `keeps_nan`, if it needs a verdict and has none
+
+    def runner(self, shape: tuple[int, ...]) -> Runner:
+        # Binding a first argument like this is cheaper to call than `partial`.
+        sizes = shape, self.layouts, self.workspace_bytes
+        return MethodType(self.problem.caller(self.algorithm), sizes)
+
+
+def select(operation: Operation, gemm: Gemm) -> Selection | None:
+    """Return the first algorithm that takes the product and is not known to lose NaN."""
+    rounded = _with_rounded_rows(gemm)
+    for searched in (gemm,) if rounded is gemm else (rounded, gemm):
+        problem, candidates = _search(operation, searched)
+        layouts = problem.layouts(gemm)
+        for algorithm, kernel in candidates:
+            verdict = kernel is None or keeps_nan.get(kernel)
+            if verdict is False:
+                continue
+            nbytes: int | None = algorithm.workspace_bytes
+            if searched is not gemm:
+                nbytes = problem.workspace_bytes(algorithm, layouts)
+            if nbytes is not None:
+                return Selection(problem, layouts, algorithm, nbytes, None if verdict else kernel)
+    return None
+
+
+def rounded_rows(rows: int) -> int:
+    step = min(max(1 << rows.bit_length() >> _SIGNIFICANT_BITS, _MIN_STEP), _MAX_STEP)
+    rounded = rows + -rows % step
+    return rounded if _MIN_STEP < rounded <= MAX_EXTENT else rows
+
+
+def _with_rounded_rows(gemm: Gemm) -> Gemm:
+    """Return `gemm` itself if there is nothing to round, or if `a` has no room for more rows."""
+    batch, a, b, addend, result = gemm
+    rows = rounded_rows(a.rows)
+    if rows == a.rows or not a.leading_dimension:
+        return gemm
+    return Gemm(batch, a.with_rows(rows), b, addend.with_rows(rows), result.with_rows(rows))
+
+
+@functools.lru_cache(maxsize=1024)
+def _search(
+    operation: Operation, gemm: Gemm
+) -> tuple[Problem, list[tuple[Algorithm, Hashable | None]]]:
+    """Return the algorithms in order, each with its key in `keeps_nan` if it needs a verdict."""
+    problem = Problem(operation, gemm)
+    if operation.activation != "relu":
+        return problem, [(algorithm, None) for algorithm in problem.search(1)]
+    # One algorithm may stand for several kernels, by the operands' orders and alignments.
+    traits = [gemm.batch > 1, min(gemm.a.rows, _MIN_STEP), gemm.a.columns > 1, gemm.b.columns > 1]
+    traits += [math.gcd(extent, MAX_ALIGNMENT) for extent in gemm.b[:2]]
+    for matrix in (gemm.a, gemm.b, gemm.addend):
+        traits += [math.gcd(stride, MAX_ALIGNMENT) for stride in matrix[2:4]]
+    return problem, [
+        (algorithm, (bytes(algorithm.configuration), operation, *traits))
+        for algorithm in problem.search(_MAX_RELU_CANDIDATES)
+    ]
