@@ -48,6 +48,12 @@ def test_dropping_an_imaginary_part_warns_the_caller_once(ours, function, keywor
     assert [warning.filename for warning in caught] == [ours.call.__code__.co_filename]
 
 
+def test_a_real_meanvar_of_complex_numbers_warns_and_keeps_their_variance(ours):
+    with pytest.warns(np.exceptions.ComplexWarning):
+        got = ours.run(ca.meanvar, np.array([1 + 2j, 3 + 4j]), dtype="f8")
+    assert_array_equal(got, [2.0, 2.0], strict=True)
+
+
 @pytest.mark.parametrize("function", ["mean", "var", "std", "meanvar", "nanstd", "nanmax"])
 def test_a_warning_about_data_points_at_the_caller(function):
     with pytest.warns(RuntimeWarning) as caught:

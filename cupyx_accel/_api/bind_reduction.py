@@ -155,7 +155,7 @@ def _request(
         operands.check_broadcasts(spec, name, shape)
 
     array_dtypes = tuple([(name, spec.dtype) for name, spec in beside.items()]) if beside else ()
-    formula, element = reduction_formula(
+    formula = reduction_formula(
         function,
         first.dtype,
         dtype,
@@ -167,7 +167,7 @@ def _request(
     )
     operator = formula.operator
     assert operator is not None
-    warn_of_casts(first.dtype, element, formula.results[0].dtype, out)
+    warn_of_casts(first.dtype, formula.element, formula.results[0].dtype, out)
     if operator.yields_index and isinstance(axis, tuple):
         raise TypeError(f"axis must be one integer or None for {function}, not a tuple")
     axes = resolve_axes(axis, len(shape), operator.skips_nan or not operator.averages)
@@ -229,8 +229,7 @@ def reduction_formula(
     has_ddof: bool,
     arrays: tuple[tuple[str, DType], ...],
     scalars: tuple[tuple[str, type], ...],
-) -> tuple[Formula, DType]:
-    """Return the formula, and the dtype that its elements are cast to."""
+) -> Formula:
     operator = (SIGNED_LOGSUMEXP if returns_sign else REDUCTIONS[function]).for_dtype(given)
     kinds: dict[str, DType | type] = dict(arrays + scalars)
     for name, scalar_type in scalars:
@@ -250,7 +249,7 @@ def reduction_formula(
     if has_ddof:
         options["ddof"] = builder.scalar("ddof", dtypes.FLOAT64, always_fits=True)
     results = operator.apply(value, resolved, Options(**options))
-    formula = Formula(
+    return Formula(
         builder.inputs,
         builder.scalars,
         results,
@@ -258,4 +257,3 @@ def reduction_formula(
         requested_dtype=requested,
         options=tuple(kinds),
     )
-    return formula, resolved.element

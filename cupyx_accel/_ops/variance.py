@@ -131,8 +131,9 @@ class MeanAndVariance(Operator):
         self, value: Expression, resolved: ResolvedDtypes, options: Options
     ) -> tuple[Expression, ...]:
         element, (mean, variance) = resolved
+        averaged = element if mean.kind == "c" else dtypes.real_part(element)
         return (
-            *MEAN.apply(value, ResolvedDtypes(element, (mean,)), options._replace(ddof=None)),
+            *MEAN.apply(value, ResolvedDtypes(averaged, (mean,)), options._replace(ddof=None)),
             *VAR.apply(value, ResolvedDtypes(element, (variance,)), options),
         )
 
