@@ -21,6 +21,7 @@ CHUNKS = ((2, 1, 0, 3, 2, 3), (4, 2), (4,))
 VALUES = sample("sum", SHAPE, "f8")
 WITH_NAN = sample("nansum", SHAPE, "f8")
 MASK = sample("sum", SHAPE[1:], "?")
+ON_GPU = pytest.param("cupy", marks=pytest.mark.gpu)
 
 
 def refuse_to_compute(*args, **kwargs):
@@ -33,7 +34,7 @@ def _only_explicit_computing():
         yield
 
 
-@pytest.fixture(params=["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])
+@pytest.fixture(params=["numpy", ON_GPU])
 def chunks(request):
     return chunks_for(request, request.param)
 
@@ -184,12 +185,14 @@ def test_the_variance_of_a_huge_constant_is_0(chunks):
     ("name", "values", "last"),
     [
         ("sum", [1e8, 0, -1e8, 1], 1),
+        ("mean", [1e8, 0, -1e8, 1], 0.25),
         ("cumsum", [1e8, 0, -1e8, 1], 1),
         ("cumsum", [1e8, 1, -1e8, 0], 1),
         ("prod", [1e-30, 1e-30, 1e30, 1e30], 1),
         ("cumprod", [1e-20, 1, 1e20, 1e20], 1e20),
     ],
 )
+@pytest.mark.parametrize("chunks", ["numpy", "emulator", ON_GPU], indirect=True)
 def test_partial_results_are_not_rounded_to_float32(chunks, name, values, last):
     got = chunks.get(getattr(ca, name)(chunks.array(np.array(values, "f4"), 2)))
     np.testing.assert_allclose(got.flat[-1], np.float32(last), 2e-7, strict=True)

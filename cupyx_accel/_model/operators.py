@@ -44,6 +44,7 @@ class Usage(NamedTuple):
 
     is_scan: bool = False
     is_huge: bool = False  # 2^33 elements or more meet in one result
+    is_partial: bool = False  # the state is to be merged with those of other chunks
 
 
 class Chunk(NamedTuple):

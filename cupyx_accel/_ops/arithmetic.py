@@ -86,6 +86,8 @@ class Sum(_Arithmetic):
         whole = batch if usage.is_scan else dtypes.wide(batch)
         if operand.dtype != fold.element:
             batch = dtypes.INT32 if operand.dtype.itemsize <= 2 else dtypes.INT64
+        elif usage.is_partial:
+            batch = whole  # what a batch rounds away may be all that other chunks leave
         return _op(operand, whole, "Sum", batch, whole)
 
     def partial(self, chunk: Chunk) -> State:

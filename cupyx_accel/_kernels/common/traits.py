@@ -137,6 +137,7 @@ def _state_bytes(ops: list[CudaOp]) -> int:
 @functools.lru_cache(maxsize=1024)
 def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) -> KernelTraits:
     """Return the traits of a kernel that casts the formula's results to `outputs`."""
+    usage = usage._replace(is_partial=formula.is_partial)
     ops = [fold.reducer.cuda(fold, usage) for fold in formula.folds]
     state_bytes = _state_bytes(ops)
     transform, project, results = bodies = [_Body(formula) for _ in range(3)]
