@@ -12,6 +12,7 @@ import cupyx_accel as ca
 from tests.commands import ROOT
 
 PREFIX = ROOT / ".cache" / "onednn"
+TESTS = ["tests/test_matmul.py", "tests/test_products_taken.py"]
 
 
 def test_products_on_onednn():
@@ -26,7 +27,7 @@ def test_products_on_onednn():
     # A new process, since this build needs its own libstdc++ to be the first one loaded.
     paths = filter(None, [str(PREFIX / "lib"), os.environ.get("LD_LIBRARY_PATH")])
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "tests/test_matmul.py", "-k", "onednn"],
+        [sys.executable, "-m", "pytest", "-q", *TESTS, "-k", "onednn"],
         cwd=ROOT,
         env=os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(paths)},
         capture_output=True,

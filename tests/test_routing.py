@@ -42,8 +42,8 @@ def test_what_each_library_must_take(shape, dtype):
 
 INTEGERS, REALS, COMPLEX = "i1 u1 i4 i8 u8 ", "f4 f8 ", "c8 c16 "
 NUMBERS = f"{INTEGERS} f2 {REALS} {COMPLEX}"
-EVERY_REDUCTION = " ".join(name for name in REDUCTIONS if name != "ptp")
-IN_CUPY = " ".join(name for name in REDUCTIONS_OF_CUPY if name != "ptp")
+EVERY_REDUCTION = " ".join(name for name in REDUCTIONS if "ptp" not in name)
+IN_CUPY = " ".join(name for name in REDUCTIONS_OF_CUPY if "ptp" not in name)
 TRAILING, ANY_AXES = [None, 2, (1, 2)], [None, 0, 1, 2, (0, 2)]
 
 # Elsewhere a library that declines only skips a test. Here are the functions, dtypes and axes that
@@ -63,7 +63,9 @@ TAKEN = [
 ]
 
 
-@pytest.mark.parametrize(("backend", "functions", "dtypes", "axes"), TAKEN)
+@pytest.mark.parametrize(
+    ("backend", "functions", "dtypes", "axes"), TAKEN, ids=lambda v: str(v)[:12]
+)
 def test_the_functions_and_dtypes_that_each_library_takes(backend, functions, dtypes, axes):
     for function, dtype, axis in itertools.product(functions.split(), dtypes.split(), axes):
         assert takes(backend, function, unbacked((14, 23, 52), dtype), axis=axis)
