@@ -42,6 +42,8 @@ from cupyx_accel._api.scans import (
 )
 from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.priority import accelerators, get_accelerators, set_accelerators
+from cupyx_accel._fuse.fused import fuse
+from cupyx_accel._fuse.normalize import log_softmax, softmax, standardize
 from cupyx_accel._model.errors import DeclinedError, UnavailableError
 from cupyx_accel._overrides.switch import install, overrides, uninstall
 from cupyx_accel._overrides.switch import load_ipython_extension as load_ipython_extension
@@ -67,8 +69,10 @@ __all__ = [
     "cumulative_prod",
     "cumulative_sum",
     "explain",
+    "fuse",
     "get_accelerators",
     "install",
+    "log_softmax",
     "logcumsumexp",
     "logsumexp",
     "matmul",
@@ -92,6 +96,8 @@ __all__ = [
     "prod",
     "ptp",
     "set_accelerators",
+    "softmax",
+    "standardize",
     "std",
     "sum",
     "uninstall",

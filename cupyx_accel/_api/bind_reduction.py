@@ -98,7 +98,7 @@ def _bind_extras(a: Any, out: Any, given: dict[str, Any]) -> tuple[_Extras, tupl
     return extras, (target, a, *arrays.values(), *scalars.values())
 
 
-def _as_ddof(ddof: Any, correction: Any) -> float:
+def _as_ddof(ddof: Any, correction: Any) -> Any:
     ddof = 0 if ddof is NO_VALUE else ddof
     if correction is not None and correction is not NO_VALUE:
         if ddof != 0:
@@ -106,6 +106,8 @@ def _as_ddof(ddof: Any, correction: Any) -> float:
         ddof = correction
     if isinstance(ddof, np.ndarray):
         ddof = ddof[()]
+    if isinstance(ddof, operands.DeferredScalar):
+        return ddof
     if not isinstance(ddof, numbers.Real):
         raise TypeError(f"ddof must be a real number, not {type(ddof).__name__}")
     return float(ddof)

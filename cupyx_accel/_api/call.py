@@ -1,11 +1,12 @@
 """A call of a public function, bound to its key, and the ways to go on from there."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from cupyx_accel._backends.base import Runner
-from cupyx_accel._dispatch.operands import is_dask_array
-from cupyx_accel._dispatch.planning import Key, checking_scalars, exact_key, make_runner, request_of
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, TracedArray
+from cupyx_accel._dispatch.planning import Key, adapted, exact_key, make_runner, request_of
 from cupyx_accel._dispatch.plans import find_runner
 
 # The key, the `out` that the caller gave, and the runner's arguments: `out`, arrays and scalars.
@@ -41,9 +42,12 @@ def run(call: Call) -> Any:
 
 
 def _runner_after_miss(key: Key, operands: tuple[Any, ...]) -> Runner:
-    if not is_dask_array(operands[1]):
-        return make_runner(key, operands[1])
+    a = operands[1]
+    if type(a) in ARRAY_TYPES:
+        return make_runner(key, a)
+    request = request_of(key)
+    if isinstance(a, TracedArray):
+        return partial(a.record, request)
     from cupyx_accel._dask import lazy_runner
 
-    request = request_of(key)
-    return checking_scalars(lazy_runner(request), request.scalars)
+    return adapted(lazy_runner(request), request)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cupyx_accel._api.call import BINDERS, request_of_call
+from cupyx_accel._api.call import BINDERS, Call, request_of_call
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import cast_scalars, is_dask_array, lazy_data
+from cupyx_accel._model.requests.fused import FusedRequest
 from cupyx_accel._runtime.gpu import is_device_array
 
 
@@ -18,24 +19,35 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     None of our kernels is compiled, but `cudnn` builds its graph and `onednn` its primitive to find
     out whether they can take the call.
     """
-    binder = BINDERS.get(function) if inspect.isfunction(function) else None
-    if binder is None:
-        raise TypeError(f"function must be an array function of cupyx_accel, not {function!r}")
-    arguments = inspect.signature(function).bind(*args, **kwargs)
-    arguments.apply_defaults()
-    (_, first), *others = arguments.arguments.items()
-    keywords = dict(others)
-    if not is_dask_array(first):
-        first, keywords = _uncomputed(first), {name: _uncomputed(v) for name, v in others}
-
-    key, _, operands = call = binder(function.__name__, first, **keywords)
+    bind = _binder(function)
+    if not any(map(is_dask_array, (*args, *kwargs.values()))):
+        args, kwargs = tuple(map(_uncomputed, args)), {k: _uncomputed(v) for k, v in kwargs.items()}
+    key, _, operands = call = bind(*args, **kwargs)
     request = request_of_call(call)
-    cast_scalars(operands[len(operands) - len(request.scalars) :], request.scalars)
+    if not isinstance(request, FusedRequest):
+        cast_scalars(operands[len(operands) - len(request.scalars) :], request.scalars)
     if not is_dask_array(operands[1]):
         return choose(request, key[0]).explanation
     from cupyx_accel._dask import explain_chunks
 
     return explain_chunks(request, operands[1:])
+
+
+def _binder(function: Callable[..., Any]) -> Callable[..., Call]:
+    """Return what takes the function's own arguments to their `Call`."""
+    if bind_call := getattr(function, "bind_call", None):
+        return bind_call  # type: ignore[no-any-return]
+    binder = BINDERS.get(function) if inspect.isfunction(function) else None
+    if binder is None:
+        raise TypeError(f"function must be an array function of cupyx_accel, not {function!r}")
+
+    def bind(*args: Any, **kwargs: Any) -> Call:
+        arguments = inspect.signature(function).bind(*args, **kwargs)
+        arguments.apply_defaults()
+        (_, first), *others = arguments.arguments.items()
+        return binder(function.__name__, first, **dict(others))
+
+    return bind
 
 
 def _uncomputed(value: Any) -> Any:

@@ -15,7 +15,7 @@ def checked_positions(function: str, a: Any, axis: Any, out: Array | None, keepd
     """Back ends give -1 for a slice that is all NaN. That raises here, before `out` is written."""
     a = operands.as_array_or_lazy(a, "a")
     call = bind_reduction(function, a, axis, out=out, keepdims=keepdims)
-    if operands.is_dask_array(a) or not dtypes.is_inexact(a.dtype):
+    if type(a) not in operands.ARRAY_TYPES or not dtypes.is_inexact(a.dtype):
         return run(call)
 
     if out is not None:

@@ -6,16 +6,22 @@ from typing import ClassVar
 
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
 from cupyx_accel._backends.kernel_plans import kernel_outputs, kernel_plan, refusal_of_kernels
+from cupyx_accel._kernels.common.traits import MAX_INPUTS
+from cupyx_accel._kernels.fused import plan_fused
+from cupyx_accel._kernels.map import plan_map
 from cupyx_accel._kernels.reduce import plan_reduction
 from cupyx_accel._kernels.reduce.small import plan_small
 from cupyx_accel._kernels.scan import plan_scan
 from cupyx_accel._kernels.scan.small import plan_small_scan
 from cupyx_accel._model import small
 from cupyx_accel._model.plan import Step
+from cupyx_accel._model.requests.fused import FusedRequest
+from cupyx_accel._model.requests.map import MapRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.schedules import schedule_runner
 from cupyx_accel._runtime.small import kept_extents, scanned_extents, small_runner
 
 
@@ -50,9 +56,34 @@ def _plan_scan(request: ScanRequest) -> Plan | Refusal:
     return kernel_plan(request, outputs, plan_scan(request, outputs, gpu().facts(request.device)))
 
 
+def _plan_map(request: MapRequest) -> Plan | Refusal:
+    if refusal := refusal_of_kernels(request):
+        return refusal
+    outputs = kernel_outputs(request)
+    launch = plan_map(request.formula, request.inputs, outputs, "a formula")
+    return kernel_plan(request, outputs, (Step(launch),))
+
+
+def _plan_fused(request: FusedRequest) -> Plan | Refusal:
+    for stage in request.stages:
+        if len(stage.inputs) > MAX_INPUTS:
+            return Refusal(f"a kernel takes up to {MAX_INPUTS} arrays")
+        if refusal := refusal_of_kernels(stage.request(request.function, request.inputs)):
+            return refusal
+    assert request.device is not None
+    schedule = plan_fused(request, gpu().facts(request.device))
+    counts = len(request.inputs), len(request.scalars)
+    return Plan(schedule.strategy, partial(schedule_runner, schedule, *counts, request.device))
+
+
 class Native(Backend):
     name = "native"
-    planners: ClassVar[Planners] = {ReduceRequest: _plan_reduction, ScanRequest: _plan_scan}
+    planners: ClassVar[Planners] = {
+        ReduceRequest: _plan_reduction,
+        ScanRequest: _plan_scan,
+        MapRequest: _plan_map,
+        FusedRequest: _plan_fused,
+    }
 
     def probe(self) -> str:
         return f"CuPy {gpu().cupy.__version__}, NVRTC {compiler.version()}"

@@ -9,13 +9,15 @@ from dask.array import array_expr_enabled
 from dask.array.utils import meta_from_array
 
 from cupyx_accel._backends.base import Runner
-from cupyx_accel._dask import reductions, scans
+from cupyx_accel._dask import formulas, reductions, scans
 from cupyx_accel._dask.chunks import chunk_priority
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import known_shape
+from cupyx_accel._dispatch.planning import adapted
 from cupyx_accel._model.arrays import packed
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._model.requests.fused import FusedRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._runtime.gpu import gpu, is_device_array
@@ -23,10 +25,11 @@ from cupyx_accel._runtime.gpu import gpu, is_device_array
 _GRAPH_BUILDERS: dict[type, Callable[..., Any]] = {
     ReduceRequest: reductions.reduce_lazily,
     ScanRequest: scans.scan_lazily,
+    FusedRequest: formulas.fuse_lazily,
 }
 
 
-def lazy_runner(request: FormulaRequest) -> Runner:
+def lazy_runner(request: FormulaRequest | FusedRequest) -> Runner:
     if array_expr_enabled():
         raise UnavailableError(
             "Dask arrays are not supported under array.query-planning; "
@@ -36,12 +39,16 @@ def lazy_runner(request: FormulaRequest) -> Runner:
     return lambda out, *operands: build(*operands)
 
 
-def explain_chunks(request: FormulaRequest, operands: Sequence[Any]) -> Explanation:
-    """Return the choice that this process would make for the largest chunk."""
-    lazy_runner(request)(None, *operands)  # raises what the call would
-    a = operands[0]
+def explain_chunks(request: FormulaRequest | FusedRequest, operands: Sequence[Any]) -> Explanation:
+    """Return the choice that this process would make for the largest chunk; of the first stage."""
+    adapted(lazy_runner(request), request)(None, *operands)  # raises what the call would
+    a = max(operands[: len(request.inputs)], key=lambda array: array.ndim)
+    if isinstance(request, FusedRequest):
+        stage = request.stages[0]
+        request = stage.request(request.function, [request.inputs[i] for i, _ in stage.inputs])
+    assert isinstance(request, FormulaRequest)
     device = gpu().current_device() if is_device_array(meta_from_array(a)) else None
-    shape = (1,) * (request.ndim - a.ndim) + known_shape(a.chunksize)
+    shape = ((1,) * request.ndim + known_shape(a.chunksize))[a.ndim :]
     inputs = tuple(packed(shape, array.dtype, device) for array in request.inputs)
     chunk = dataclasses.replace(request, inputs=inputs, shape=shape)
     if isinstance(chunk, ReduceRequest):

@@ -83,3 +83,14 @@ def result_meta(a: Array, ndim: int, dtype: DType) -> Array:
     """Return the array by which Dask knows the type of a result's chunks."""
     module = gpu().cupy if is_device_array(meta_from_array(a)) else np
     return module.empty((0,) * ndim, dtype)
+
+
+def unzipped(blocks: Array, metas: Sequence[Array]) -> Any:
+    """Return the array of each result, from one whose blocks are tuples if there are several."""
+    if len(metas) == 1:
+        return blocks
+    return tuple(blocks.map_blocks(_pick, index, meta=meta) for index, meta in enumerate(metas))
+
+
+def _pick(results: tuple[Array, ...], index: int) -> Array:
+    return results[index]

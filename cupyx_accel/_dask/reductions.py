@@ -51,9 +51,7 @@ def reduce_lazily(request: ReduceRequest, *operands: Any) -> Any:
         metas[0].dtype, combine=partial(_merge, request), name=function, concatenate=False,
         meta=metas[0],
     )  # fmt: skip
-    if len(metas) == 1:
-        return result
-    return tuple(result.map_blocks(_pick, index, meta=meta) for index, meta in enumerate(metas))
+    return chunks.unzipped(result, metas)
 
 
 def _states_of_chunk(
@@ -124,7 +122,3 @@ def _finish(
     arrays = (as_array(values, "a") for values in found)
     results = [(array if keepdims else array.squeeze(axis))[()] for array in arrays]
     return results[0] if len(results) == 1 else tuple(results)
-
-
-def _pick(results: tuple[Array, ...], index: int) -> Array:
-    return results[index]

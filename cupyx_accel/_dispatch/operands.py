@@ -31,7 +31,22 @@ Outline: TypeAlias = tuple[int, DType, int]
 _ADDRESS_MASK = MAX_ALIGNMENT - 1
 _NO_OUT = None, None, Overlap.NONE
 _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
-_SCALAR_TYPES = (np.generic, bool, int, float, complex)
+
+
+class TracedArray:
+    """A stand-in for an array, which records the reductions and scans of it instead of running."""
+
+    def record(self, request: Any, out: Any, *operands: Any) -> Any:
+        raise NotImplementedError
+
+
+class DeferredScalar:
+    """A stand-in for a number, beside a `TracedArray`."""
+
+    type: type
+
+
+_SCALAR_TYPES = (np.generic, bool, int, float, complex, DeferredScalar)
 
 # The types that `as_array` returns. CuPy's joins when its first array is seen.
 ARRAY_TYPES: set[type] = {np.ndarray}
@@ -58,6 +73,8 @@ def scalar_type(value: object) -> type:
     """Return the type of a NumPy scalar, or the built-in type of a Python number."""
     if isinstance(value, np.generic):
         return type(value)
+    if isinstance(value, DeferredScalar):
+        return value.type
     return next(base for base in _SCALAR_TYPES if isinstance(value, base))
 
 
@@ -114,20 +131,30 @@ def _advice_to_use_dlpack(value: Any, name: str) -> str:
 
 
 def as_array_or_lazy(value: Any, name: str) -> Array:
-    return value if is_dask_array(value) else as_array(value, name)
+    is_lazy = isinstance(value, TracedArray) or is_dask_array(value)
+    return value if is_lazy else as_array(value, name)
 
 
 def as_operand_beside(a: Array, value: Any, name: str) -> Any:
     """Return a host scalar or an array; beside a Dask array, a Dask array."""
     if type(a) in ARRAY_TYPES:
         return as_array_or_scalar(value, name)
-    if is_dask_array(value):
+    if isinstance(a, TracedArray):
         return value
-    if (lazy := lazy_data(value)) is not None:
-        return lazy
-    operand = as_array_or_scalar(value, name)
-    if is_scalar(operand):
+    operand = (
+        value
+        if is_dask_array(value) or lazy_data(value) is not None
+        else as_array_or_scalar(value, name)
+    )
+    return operand if is_scalar(operand) else as_lazy(operand, name)
+
+
+def as_lazy(operand: Array, name: str) -> Array:
+    """Return a Dask array for any array."""
+    if is_dask_array(operand):
         return operand
+    if (lazy := lazy_data(operand)) is not None:
+        return lazy
     check_numeric(operand.dtype, name)
     # Dask names an array by its hash, for which a device array would have to be copied.
     options = {"asarray": False, "name": False} if is_device_array(operand) else {}
@@ -138,6 +165,8 @@ def bind_out(out: Any, *inputs: Any) -> tuple[Array | None, Fingerprint | None, 
     """Return `out` as a plain array, its fingerprint, and how it lies among the inputs."""
     if out is None:
         return _NO_OUT
+    if isinstance(inputs[0], TracedArray):
+        return out, None, Overlap.NONE  # it refuses, and names the user's line
     if type(inputs[0]) not in ARRAY_TYPES:
         raise TypeError("out cannot be filled lazily; use dask.array.store on the result")
     target = _as_out(out)

@@ -10,7 +10,9 @@ from cupyx_accel._dispatch.operands import cast_scalars, fingerprint
 from cupyx_accel._dispatch.plans import find_runner, keep_runner, promote_runner
 from cupyx_accel._dispatch.priority import Priority
 from cupyx_accel._dispatch.tally import counted
-from cupyx_accel._model.arrays import Array, ScalarSpec
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.requests.base import Request
+from cupyx_accel._model.requests.fused import FusedRequest
 from cupyx_accel._runtime.gpu import gpu
 
 _logger = logging.getLogger("cupyx_accel")
@@ -52,12 +54,15 @@ def _prepare(choice: Choice, priority: Priority) -> Runner:
         runner = prepare()
     else:
         runner = on_device(device, on_device(device, prepare)())
-    runner = checking_scalars(runner, choice.request.scalars)
+    runner = adapted(runner, choice.request)
     return runner if priority.internal else counted(runner, choice)
 
 
-def checking_scalars(runner: Runner, scalars: tuple[ScalarSpec, ...]) -> Runner:
-    """Return the runner, behind a check of the scalars whose values may not fit their dtypes."""
+def adapted(runner: Runner, request: Request) -> Runner:
+    """Return the runner, for the scalars as the caller gives them: they may not fit the dtypes."""
+    if isinstance(request, FusedRequest):
+        return request.adapt(runner)
+    scalars = request.scalars
     if not scalars or all(scalar.always_fits for scalar in scalars):
         return runner
     first = -len(scalars)

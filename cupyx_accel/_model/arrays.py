@@ -13,7 +13,7 @@ Array: TypeAlias = Any
 # The widest access that any kernel makes, and the least that every allocator gives.
 MAX_ALIGNMENT = 16
 
-# In place of a device, for a Dask array.
+# In place of a device, for an array whose values come later: Dask's, or a traced one.
 LAZY = -1
 
 # Of a new result: "K" follows the memory order of the input, as NumPy does.
@@ -99,6 +99,11 @@ class ArraySpec(NamedTuple):
     def broadcast_to(self, shape: tuple[int, ...]) -> "ArraySpec":
         own = (stride if n > 1 else 0 for n, stride in zip(self.shape, self.strides, strict=True))
         return self._replace(shape=shape, strides=(0,) * (len(shape) - self.ndim) + tuple(own))
+
+    def with_unit_axes(self, shape: tuple[int, ...]) -> "ArraySpec":
+        """Return it in a shape that differs from its own only by axes of length 1."""
+        own = (stride for n, stride in zip(self.shape, self.strides, strict=True) if n != 1)
+        return self._replace(shape=shape, strides=tuple(0 if n == 1 else next(own) for n in shape))
 
     def __str__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"

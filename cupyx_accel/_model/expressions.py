@@ -3,6 +3,7 @@
 Equal expressions are one object, so they compare and hash by identity however deep they are.
 """
 
+import operator
 import weakref
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -44,6 +45,7 @@ class Elementwise:
     name: str
     on_arrays: Callable[..., Any] = field(compare=False)
     header: str = "ops/elementwise.cuh"
+    cost: int = 1  # about how many instructions it takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +75,15 @@ def node(op: Hashable, dtype: DType, *arguments: Expression) -> Expression:
     return _interned.setdefault((op, dtype, arguments), Expression(op, dtype, arguments))
 
 
-def in_order(roots: Iterable[Expression]) -> list[Expression]:
-    """Return every node below the roots once, each after its arguments."""
+def in_order(
+    roots: Iterable[Expression],
+    children: Callable[[Expression], Iterable[Expression]] = operator.attrgetter("arguments"),
+) -> list[Expression]:
+    """Return every node below the roots once, each after its children."""
     done: dict[Expression, None] = {}
     pending = list(roots)[::-1]
     while pending:
-        waiting = [argument for argument in pending[-1].arguments if argument not in done]
+        waiting = [child for child in children(pending[-1]) if child not in done]
         if waiting:
             pending += reversed(waiting)
         else:

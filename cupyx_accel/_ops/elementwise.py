@@ -2,11 +2,49 @@
 
 import numpy as np
 
+from cupyx_accel._model import dtypes
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Elementwise, Expression, node
+
+# By about how many instructions each takes for float32.
+_BY_COST = {
+    1: """add subtract multiply negative positive absolute fabs square conjugate sign signbit
+        copysign floor ceil trunc rint less less_equal greater greater_equal equal not_equal
+        logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert
+        left_shift right_shift minimum maximum fmin fmax isnan isinf isfinite heaviside
+        deg2rad radians rad2deg degrees""",
+    10: "divide reciprocal sqrt exp exp2",
+    25: """log log2 log10 log1p expm1 cbrt hypot sinh cosh tanh arctan arcsin arccos erf
+        floor_divide remainder fmod""",
+    60: """sin cos tan arctan2 arcsinh arccosh arctanh power float_power logaddexp logaddexp2
+        erfc""",
+}
+UFUNCS = {name: cost for cost, names in _BY_COST.items() for name in names.split()}
+COMPLEX_UFUNCS = frozenset(
+    """add subtract multiply divide reciprocal negative positive absolute square conjugate sign
+    rint less less_equal greater greater_equal equal not_equal logical_and logical_or logical_xor
+    logical_not minimum maximum fmin fmax isnan isinf isfinite sqrt exp log log2 log10 power
+    sin cos tan sinh cosh tanh""".split()  # noqa: SIM905
+)
+
+_WHERE, _IMAG = Elementwise("where", np.where), Elementwise("imag", np.imag)
 
 
 def apply(ufunc: np.ufunc, *arguments: Expression, dtype: DType | None = None) -> Expression:
     """Return the ufunc of arguments that have its loop's dtypes; `dtype` is the result's."""
-    op = Elementwise(ufunc.__name__, ufunc)
+    name, cost = ufunc.__name__, UFUNCS[ufunc.__name__]
+    is_complex = arguments[0].dtype.kind == "c"
+    if cost > 1:  # these have no instruction of their own, least of all in double precision
+        cost *= (2 if dtypes.real_part(arguments[0].dtype).itemsize > 4 else 1) * (
+            3 if is_complex else 1
+        )
+    op = Elementwise(name, ufunc, "ops/complex.cuh" if is_complex else "ops/elementwise.cuh", cost)
     return node(op, arguments[0].dtype if dtype is None else dtype, *arguments)
+
+
+def where(condition: Expression, x: Expression, y: Expression) -> Expression:
+    return node(_WHERE, x.dtype, condition, x, y)
+
+
+def imag(value: Expression) -> Expression:
+    return node(_IMAG, dtypes.real_part(value.dtype), value)

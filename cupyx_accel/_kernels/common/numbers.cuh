@@ -22,6 +22,7 @@ struct Complex {
 
   friend Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
   friend Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+  friend Complex operator-(Complex a) { return {-a.re, -a.im}; }
   friend Complex operator*(Complex a, Real b) { return {a.re * b, a.im * b}; }
   friend Complex operator/(Complex a, Real b) { return {a.re / b, a.im / b}; }
   friend Complex operator*(Complex a, Complex b) {
@@ -30,8 +31,9 @@ struct Complex {
   friend bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
   // NumPy's order: by real part, then by imaginary part.
   friend bool operator<(Complex a, Complex b) {
-    return a.re < b.re || (a.re == b.re && a.im < b.im);
+    return a.re < b.re ? a.im == a.im && b.im == b.im : a.re == b.re && a.im < b.im;
   }
+  friend bool operator<=(Complex a, Complex b) { return a < b || a == b; }
 };
 
 template <class T>

@@ -21,6 +21,10 @@ from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.operators import Fold, Result, Usage
 from cupyx_accel._model.plan import Program
 
+MAX_INPUTS = 64  # each has a bit in a mask
+# Instructions for each element, beyond which loops unroll less.
+_HEAVY_FORMULA = 48
+
 
 @dataclass(frozen=True, eq=False)
 class KernelTraits:
@@ -157,6 +161,9 @@ def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) ->
 
     used = [each.op for body in bodies for each in body.names]
     headers = [op.header for op in (*ops, *used) if isinstance(op, CudaOp | Elementwise)]
+    for_each_element = (transform if ops else results).names
+    work = sum(each.op.cost for each in for_each_element if isinstance(each.op, Elementwise))
+    costs = [Cost.HEAVY if work > _HEAVY_FORMULA else Cost.LIGHT, *(op.cost for op in ops)]
     return KernelTraits(
         source="\n".join(["struct Formula {", *(f"  {line}" for line in members), "};"]),
         headers=tuple(dict.fromkeys(headers)),
@@ -164,6 +171,6 @@ def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) ->
         outputs=outputs,
         scalars=tuple(scalar.dtype for scalar in formula.scalars),
         state_bytes=state_bytes,
-        cost=max((op.cost for op in ops), default=Cost.LIGHT),
+        cost=max(costs),
         is_monotone=any(op.is_monotone for op in ops),
     )

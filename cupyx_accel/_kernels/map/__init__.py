@@ -46,7 +46,7 @@ def plan_map(
     each = [_access(array, k, origin[k], axes, size) for k, array in enumerate(arrays)]
     if each[leader] != access.PACKED:
         size, each = 1, [access.GATHERED] * len(arrays)
-    loads = _PACKED_LOADS if size > 1 else _SINGLE_LOADS
+    loads = 1 if traits.is_heavy else _PACKED_LOADS if size > 1 else _SINGLE_LOADS
     straddles = len(axes) > 1 and axes[-1].extent % size != 0
 
     bits = index_bits(origin, axes)

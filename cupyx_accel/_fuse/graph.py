@@ -1,0 +1,88 @@
+"""What a trace records: expressions whose leaves load from arguments and from earlier results."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from cupyx_accel._model.expressions import Expression, in_order, node
+from cupyx_accel._model.operators import Fold, Result
+from cupyx_accel._model.requests.base import FormulaRequest
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Computed:
+    """An array that one request makes: by a reduction, by a scan, or element by element."""
+
+    kind: type[FormulaRequest]
+    expression: Expression
+    shape: Shape  # of the request, not of the result
+    axes: tuple[int, ...] = ()
+    flags: tuple[tuple[str, bool], ...] = ()
+
+
+@dataclass(frozen=True)
+class Load:
+    """The `op` of a leaf: an element of an array, seen with this shape and then broadcast."""
+
+    source: int | Computed  # an array's number, or how it is made
+    shape: Shape  # with no 1 in front; it differs from the array's own only by axes of length 1
+
+
+def trimmed(shape: Shape) -> Shape:
+    while shape[:1] == (1,):
+        shape = shape[1:]
+    return shape
+
+
+def padded(shape: Shape, ndim: int) -> Shape:
+    return (1,) * (ndim - len(shape)) + shape
+
+
+def moved(shape: Shape, old: Shape, new: Shape) -> Shape:
+    """Return a shape that broadcasts to `old`, after axes of length 1 have made that `new`."""
+    pairs = zip(padded(shape, len(old)), old, strict=True)
+    extents = iter([own for own, whole in pairs if whole != 1])
+    return trimmed(tuple(1 if whole == 1 else next(extents) for whole in new))
+
+
+def children(expression: Expression) -> tuple[Expression, ...]:
+    """Return its arguments, or what feeds its fold."""
+    if isinstance(expression.op, Result):
+        return tuple(expression.op.fold.expressions)
+    return expression.arguments
+
+
+def with_children(expression: Expression, new: Callable[[Expression], Expression]) -> Expression:
+    """Return the same operation on what `new` gives for each child."""
+    op = expression.op
+    if isinstance(op, Result):
+        fold = op.fold
+        options = (each and new(each) for each in (fold.where, fold.initial, fold.ddof))
+        op = Result(Fold(fold.reducer, tuple(map(new, fold.operands)), *options), op.index)
+    return node(op, expression.dtype, *map(new, expression.arguments))
+
+
+def with_leaves(
+    roots: Iterable[Expression], new: Callable[[Expression], Expression]
+) -> list[Expression]:
+    """Return the roots with what `new` gives for each leaf, within folds too."""
+    roots, done = list(roots), dict[Expression, Expression]()
+    for each in in_order(roots, children):
+        done[each] = with_children(each, done.__getitem__) if children(each) else new(each)
+    return [done[root] for root in roots]
+
+
+def loads(roots: Iterable[Expression]) -> list[Load]:
+    return [each.op for each in in_order(roots, children) if isinstance(each.op, Load)]
+
+
+def relaid(expression: Expression, old: Shape, new: Shape) -> Expression:
+    """Return an expression of shape `old` as one of shape `new`, by axes of length 1."""
+
+    def move(leaf: Expression) -> Expression:
+        if not isinstance(leaf.op, Load):
+            return leaf
+        return node(Load(leaf.op.source, moved(leaf.op.shape, old, new)), leaf.dtype)
+
+    return with_leaves([expression], move)[0]

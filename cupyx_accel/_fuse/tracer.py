@@ -1,0 +1,231 @@
+"""The stand-in for an array, which records what is done to it."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from cupyx_accel._api.arguments import as_axes, resolve_axes
+from cupyx_accel._dispatch.operands import TracedArray, as_dtype, is_scalar
+from cupyx_accel._fuse import graph
+from cupyx_accel._fuse.errors import cannot_follow
+from cupyx_accel._fuse.graph import Computed, Load, Shape
+from cupyx_accel._fuse.trace import Trace
+from cupyx_accel._fuse.ufuncs import apply_ufunc, expression_of
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.expressions import Expression, Input, Scalar, node
+from cupyx_accel._model.operators import Operator, Options
+from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._model.requests.map import MapRequest
+from cupyx_accel._model.requests.reduce import ReduceRequest
+from cupyx_accel._model.requests.scan import FLAGS, ScanRequest
+from cupyx_accel._ops import elementwise
+
+_CAPTURED = "an array that was captured from outside; pass it as an argument"
+
+_KEEPDIMS: tuple[tuple[str, bool], ...] = (("keepdims", True),)
+
+
+class Tracer(TracedArray, NDArrayOperatorsMixin):
+    """`is_shared` if a write to it would show in an argument, or in a view."""
+
+    is_traced_array = True
+    # By name: NumPy's and CuPy's functions, an array's methods, and the methods of ufuncs.
+    functions: ClassVar[dict[str, Callable[..., Any]]] = {}
+    methods: ClassVar[dict[str, Callable[..., Any]]] = {}
+
+    def __init__(self, trace: Trace, expression: Expression, shape: Shape) -> None:
+        self.trace, self.expression, self.shape, self.is_shared = trace, expression, shape, False
+
+    @classmethod
+    def load(cls, trace: Trace, source: int | Computed, shape: Shape, dtype: DType) -> "Tracer":
+        tracer = cls(trace, node(Load(source, graph.trimmed(shape)), dtype), shape)
+        tracer.is_shared = isinstance(source, int)
+        return tracer
+
+    @property
+    def dtype(self) -> DType:
+        return self.expression.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    def __len__(self) -> int:
+        return len(np.broadcast_to(0, self.shape))
+
+    def __repr__(self) -> str:
+        return f"<traced {self.dtype}{list(self.shape)}>"
+
+    def joined(self, *operands: Any) -> Shape:
+        """Return the shape of an operation on it and on others, all of which must be traceable."""
+        for each in (self, *operands):
+            if isinstance(each, Tracer):
+                if each.trace is not self.trace or not self.trace.is_running:
+                    raise cannot_follow("a traced array that was kept from another call")
+            elif not is_scalar(each):
+                raise cannot_follow(
+                    _CAPTURED if hasattr(each, "shape") else f"the operand {each!r}"
+                )
+        return np.broadcast_shapes(*(each.shape for each in operands if isinstance(each, Tracer)))
+
+    def view(self, expression: Expression, shape: Shape) -> "Tracer":
+        """Return what in NumPy would share its memory."""
+        view = Tracer(self.trace, expression, shape)
+        self.is_shared = view.is_shared = True
+        return view
+
+    def astype(self, dtype: Any, *, copy: bool = True) -> "Tracer":
+        if not copy and as_dtype(dtype) == self.dtype:
+            return self
+        return Tracer(self.trace, self.expression.astype(as_dtype(dtype)), self.shape)
+
+    def copy(self) -> "Tracer":
+        return self.astype(self.dtype)
+
+    @property
+    def real(self) -> "Tracer":
+        return self.view(self.expression.astype(dtypes.real_part(self.dtype)), self.shape)
+
+    @property
+    def imag(self) -> "Tracer":
+        return self.view(elementwise.imag(self.expression), self.shape)
+
+    def conj(self) -> Any:
+        return np.conjugate(self) if self.dtype.kind == "c" else self
+
+    conjugate = conj
+
+    def __getitem__(self, index: Any) -> "Tracer":
+        parts = index if isinstance(index, tuple) else (index,)
+        if not all(p is None or p is ... or (type(p) is slice and p == slice(None)) for p in parts):
+            raise cannot_follow("an index other than None, : and ...")
+        shape = np.broadcast_to(0, self.shape)[index].shape
+        return self.view(graph.relaid(self.expression, self.shape, shape), shape)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self.methods:
+            return partial(self.methods[name], self)
+        if not name.startswith("_") and hasattr(np.ndarray, name):
+            raise cannot_follow(f".{name}")
+        raise AttributeError(f"a traced array has no attribute {name!r}")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        if method != "__call__":
+            return self._call(f"{ufunc.__name__}.{method}", *operands, **options)
+        (out,), dtype = options.pop("out", (None,)), options.pop("dtype", None)
+        if options:
+            raise cannot_follow(f"{ufunc.__name__} with {next(iter(options))}=")
+        shape = self.joined(*operands)
+        result = Tracer(self.trace, apply_ufunc(self.trace, ufunc, operands, dtype), shape)
+        return result if out is None else self._written(out, result)
+
+    def _written(self, out: Any, result: "Tracer") -> "Tracer":
+        """Return `out` with the result in it, as after `+=`."""
+        shape = self.joined(out, result)
+        if out.is_shared:
+            raise cannot_follow("a write to an argument, or to an array that has a view")
+        if out.shape == ():  # in NumPy a scalar, which nothing changes
+            return result
+        if shape != out.shape:
+            raise ValueError(f"a result of shape {shape} does not fit one of {out.shape}")
+        if not np.can_cast(
+            dtypes.arithmetic(result.dtype), dtypes.arithmetic(out.dtype), "same_kind"
+        ):
+            raise TypeError(f"cannot cast {result.dtype} to {out.dtype} with the rule 'same_kind'")
+        out.expression = result.expression.astype(out.dtype)
+        return out  # type: ignore[no-any-return]
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return self._call(function.__name__, *args, **kwargs)
+
+    def __cupy_override_elementwise_kernel__(self, kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        name = kernel.name.removeprefix("cupy_")
+        ufunc = getattr(np, name, None)
+        if not kernel.name.startswith("cupy_") or not isinstance(ufunc, np.ufunc):
+            return self._call(name, *args, **kwargs)
+        options = {key: value for key, value in kwargs.items() if value is not None}
+        if out := (*args[ufunc.nin :], *([options.pop("out")] if "out" in options else [])):
+            options["out"] = out
+        return self.__array_ufunc__(ufunc, "__call__", *args[: ufunc.nin], **options)
+
+    def __cupy_override_reduction_kernel__(self, kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        raise cannot_follow(f"the kernel {kernel.name}")
+
+    def _call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        if name not in self.functions:
+            raise cannot_follow(f"the function {name}")
+        return self.functions[name](*args, **kwargs)
+
+    def record(self, request: FormulaRequest, out: Any, *operands: Any) -> Any:
+        """Return the traced results of one of our reductions or scans."""
+        self.joined(*operands)
+        if out is not None:
+            raise cannot_follow(f"{request.function} with out=")
+        formula, flags = request.formula, _KEEPDIMS
+        arrays, scalars = operands[: len(formula.inputs)], operands[len(formula.inputs) :]
+        if isinstance(request, ScanRequest):
+            flags = tuple((name, getattr(request, name)) for name in FLAGS)
+            arrays = (self._stored(),)
+
+        def operand(leaf: Expression) -> Expression:
+            if isinstance(leaf.op, Input):
+                return expression_of(self.trace, arrays[leaf.op.index], leaf.dtype)
+            assert isinstance(leaf.op, Scalar)
+            return self.trace.scalar(scalars[leaf.op.index], leaf.dtype)
+
+        results = []
+        for each in graph.with_leaves(formula.results, operand):
+            source = Computed(type(request), each, request.shape, request.axes, flags)
+            results.append(Tracer.load(self.trace, source, request.result_shape, each.dtype))
+        if formula.uses_position and formula.folds[0].reducer.skips_nan:
+            self.trace.checks.append(((results[0] < 0).any(), "All-NaN slice encountered"))
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def reduced(self, operator: Operator, axis: Any, ddof: Any = None) -> list["Tracer"]:
+        """Return the results of an operator that has no public function, with the axes kept."""
+        axes = resolve_axes(None if axis is None else as_axes(axis), self.ndim)
+        options = Options(ddof=None if ddof is None else self.trace.scalar(ddof, dtypes.FLOAT64))
+        results = operator.apply(
+            self.expression, operator.resolve_dtypes(self.dtype, None, None), options
+        )
+        kept = tuple(1 if place in axes else extent for place, extent in enumerate(self.shape))
+        sources = (Computed(ReduceRequest, each, self.shape, axes, _KEEPDIMS) for each in results)
+        return [Tracer.load(self.trace, each, kept, each.expression.dtype) for each in sources]
+
+    def _stored(self) -> "Tracer":
+        """Return it as an array in memory, which is what a scan takes."""
+        op = self.expression.op
+        if isinstance(op, Load) and op.shape == graph.trimmed(self.shape):
+            return self
+        source = Computed(MapRequest, self.expression, self.shape)
+        return Tracer.load(self.trace, source, self.shape, self.dtype)
+
+    def __bool__(self) -> NoReturn:
+        raise cannot_follow("a branch on an array's values; use where")
+
+    def __float__(self) -> NoReturn:
+        raise cannot_follow("a use of an array's values on the host")
+
+    __int__ = __index__ = __complex__ = __float__
+
+    def __iter__(self) -> NoReturn:
+        raise cannot_follow("a loop over an array")
+
+    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        raise cannot_follow("a write to elements of an array; use where")
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise cannot_follow(f"a conversion to NumPy, or {_CAPTURED}")

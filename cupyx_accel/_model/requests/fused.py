@@ -1,0 +1,73 @@
+"""The request of a traced function: stages, each one formula, and the arrays between them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from cupyx_accel._model.arrays import ArraySpec, ScalarSpec
+from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.requests.base import FormulaRequest
+
+
+class View(NamedTuple):
+    """An array, with axes of length 1 added or dropped so that it has this shape.
+
+    Arrays are numbered: first the request's inputs, then the stages' outputs.
+    """
+
+    array: int
+    shape: tuple[int, ...]
+
+
+class Stage(NamedTuple):
+    kind: type[FormulaRequest]
+    formula: Formula
+    shape: tuple[int, ...]
+    axes: tuple[int, ...]
+    flags: tuple[tuple[str, bool], ...]  # the further fields of its request
+    inputs: tuple[View, ...]  # of the rank of `shape`
+    scalars: tuple[int, ...]  # places among the request's
+    outputs: tuple[int, ...]
+
+    def request(self, function: str, inputs: Sequence[ArraySpec]) -> Any:
+        flags: dict[str, Any] = dict(self.flags)
+        return self.kind(function, self.formula, tuple(inputs), self.shape, self.axes, **flags)
+
+
+@dataclass(slots=True)
+class FusedRequest:
+    """Its runner gives the arrays of `results`: one by itself, and any other number as a tuple."""
+
+    function: str
+    inputs: tuple[ArraySpec, ...]
+    scalars: tuple[ScalarSpec, ...]
+    stages: tuple[Stage, ...]
+    results: tuple[View, ...]  # each of a different output of a stage
+    # From that runner to one that takes the function's own floats, and gives its own results.
+    adapt: Callable[[Callable[..., Any]], Callable[..., Any]]
+
+    @property
+    def device(self) -> int | None:
+        return self.inputs[0].device
+
+    def __str__(self) -> str:
+        return f"{self.function} of {', '.join(map(str, self.inputs))}"
+
+
+def run_stages(
+    request: FusedRequest,
+    operands: Sequence[Any],
+    run_stage: Callable[..., Any],
+    reshape: Callable[[Any, tuple[int, ...]], Any],
+) -> Any:
+    """Return the results, for an executor that holds each stage's outputs as arrays of its own."""
+    arrays, scalars = (
+        dict(enumerate(operands[: len(request.inputs)])),
+        operands[len(request.inputs) :],
+    )
+    for stage in request.stages:
+        inputs = [reshape(arrays[array], shape) for array, shape in stage.inputs]
+        found = run_stage(stage, inputs, [scalars[place] for place in stage.scalars])
+        arrays.update(zip(stage.outputs, found if type(found) is tuple else [found], strict=True))
+    results = [reshape(arrays[array], shape) for array, shape in request.results]
+    return results[0] if len(results) == 1 else tuple(results)

@@ -1,0 +1,80 @@
+// NumPy's ufuncs of complex numbers. Beside an infinity they may give NaN where C99 asks for more.
+#pragma once
+
+#include "ops/elementwise.cuh"
+
+#define OF_COMPLEX(name) \
+  template <class Real>  \
+  Complex<Real> name(Complex<Real> z)
+
+namespace accel::ufunc {
+
+template <class Real>
+Real absolute(Complex<Real> z) {
+  return magnitude(z);
+}
+
+template <class Real>
+bool isinf(Complex<Real> z) {
+  return isinf(z.re) || isinf(z.im);
+}
+
+// By Smith's method, in which no square overflows.
+template <class Real>
+Complex<Real> divide(Complex<Real> a, Complex<Real> b) {
+  if (b == Complex<Real>{}) return a / Real(0);
+  if (::fabs(b.re) < ::fabs(b.im)) a = {a.im, -a.re}, b = {b.im, -b.re};
+  const Real ratio = b.im / b.re;
+  return Complex<Real>{a.re + a.im * ratio, a.im - a.re * ratio} / (b.re + b.im * ratio);
+}
+
+OF_COMPLEX(reciprocal) { return divide({1, 0}, z); }
+OF_COMPLEX(conjugate) { return {z.re, -z.im}; }
+OF_COMPLEX(rint) { return {::rint(z.re), ::rint(z.im)}; }
+OF_COMPLEX(sign) { return z == Complex<Real>{} ? Complex<Real>{} : z / magnitude(z); }
+
+OF_COMPLEX(sqrt) {
+  if (z == Complex<Real>{}) return {0, z.im};
+  if (isinf(z.im)) return {infinity<Real>(), z.im};
+  // Halved apart unless they are tiny, so that neither end of the range is lost.
+  const Real length = magnitude(z), side = ::fabs(z.re);
+  const Real larger = ::sqrt(length > 1 ? length / 2 + side / 2 : (length + side) / 2);
+  const Real smaller = ::fabs(z.im) / (2 * larger);
+  return z.re >= 0 ? Complex<Real>{larger, ::copysign(smaller, z.im)}
+                   : Complex<Real>{smaller, ::copysign(larger, z.im)};
+}
+
+OF_COMPLEX(exp) {
+  const Real length = ::exp(z.re);
+  return {length * ::cos(z.im), z.im == 0 ? z.im : length * ::sin(z.im)};
+}
+
+OF_COMPLEX(log) { return {::log(magnitude(z)), ::atan2(z.im, z.re)}; }
+OF_COMPLEX(log2) { return log(z) * Real(1.4426950408889634074); }
+OF_COMPLEX(log10) { return log(z) * Real(0.43429448190325182765); }
+
+template <class Real>
+Complex<Real> power(Complex<Real> a, Complex<Real> b) {
+  if (b == Complex<Real>{}) return {1, 0};
+  if (a == Complex<Real>{}) return b.re > 0 ? a : not_a_number<Complex<Real>>();
+  return exp(b * log(a));
+}
+
+OF_COMPLEX(sinh) { return {::sinh(z.re) * ::cos(z.im), ::cosh(z.re) * ::sin(z.im)}; }
+OF_COMPLEX(cosh) { return {::cosh(z.re) * ::cos(z.im), ::sinh(z.re) * ::sin(z.im)}; }
+
+// From the tangents of the parts, which stay finite where sinh and cosh do not.
+OF_COMPLEX(tanh) {
+  const Real re = ::tanh(z.re), im = ::tan(z.im);
+  return divide(Complex<Real>{re, im}, Complex<Real>{1, re * im});
+}
+
+// The circular functions are the hyperbolic ones, a quarter turn round.
+OF_COMPLEX(times_i) { return {-z.im, z.re}; }
+OF_COMPLEX(sin) { return -times_i(sinh(times_i(z))); }
+OF_COMPLEX(cos) { return cosh(times_i(z)); }
+OF_COMPLEX(tan) { return -times_i(tanh(times_i(z))); }
+
+}  // namespace accel::ufunc
+
+#undef OF_COMPLEX
