@@ -214,6 +214,14 @@ def test_empty_and_0d(chunks, name, shape):
         assert_like_whole(got, getattr(ca, name)(values, axis))
 
 
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0)])
+@pytest.mark.parametrize("chunks", ["numpy", "emulator", ON_GPU], indirect=True)
+def test_a_mask_beside_an_empty_array(chunks, shape):
+    values, where = np.empty(shape), np.empty(shape, bool)
+    lazy = ca.sum(chunks.array(values, 2), 0, initial=2, where=chunks.place(where))
+    assert_like_whole(chunks.get(lazy), np.full(shape[1], 2.0))
+
+
 @pytest.mark.parametrize("name", ["sum", "max", "var"])
 def test_chunks_of_unknown_size(chunks, name):
     values = np.arange(9.0)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import dask.array as da
 import numpy as np
 from dask.array.utils import meta_from_array
 
@@ -94,3 +95,11 @@ def unzipped(blocks: Array, metas: Sequence[Array]) -> Any:
 
 def _pick(results: tuple[Array, ...], index: int) -> Array:
     return results[index]
+
+
+def without_elements(a: Array, shape: tuple[int, ...], dtype: DType) -> Array:
+    """Return an empty Dask array with chunks of the type of `a`'s.
+
+    Dask's own reshape and rechunk would make one of NumPy's, whatever the chunks were.
+    """
+    return da.from_array(result_meta(a, 1, dtype).reshape(shape), -1, asarray=False, name=False)

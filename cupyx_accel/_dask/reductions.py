@@ -32,7 +32,10 @@ def reduce_lazily(request: ReduceRequest, *operands: Any) -> Any:
     arrays, scalars = Operands.split(request.formula, operands)
     if len(arrays) > 1:
         chunks.require_known_sizes(arrays[0], range(arrays[0].ndim), "an array beside it")
-        arrays = da.broadcast_arrays(*arrays)
+        if request.size:
+            arrays = da.broadcast_arrays(*arrays)
+        else:
+            arrays = [chunks.without_elements(arrays[0], request.shape, x.dtype) for x in arrays]
     a, function, axes = arrays[0], request.function, request.axes
     if request.formula.uses_position:
         chunks.require_known_sizes(a, axes, function)

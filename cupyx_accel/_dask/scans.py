@@ -22,8 +22,7 @@ from cupyx_accel._model.requests.scan import FLAGS, ScanRequest
 def scan_lazily(request: ScanRequest, a: Array) -> Array:
     chunks.require_known_sizes(a, request.axes, request.function)
     if request.flattens and a.size == 0:
-        # Dask's reshape would make an empty array of NumPy's, whatever the chunks were.
-        a = da.from_array(chunks.result_meta(a, 1, a.dtype), -1, asarray=False, name=False)
+        a = chunks.without_elements(a, (0,), a.dtype)
     elif request.flattens:
         a = a.reshape(-1)
     axis = request.result_axis
