@@ -1,10 +1,10 @@
 """What a trace records: expressions whose leaves load from arguments and from earlier results."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cupyx_accel._model.expressions import Expression, in_order, node
-from cupyx_accel._model.operators import Fold, Result
+from cupyx_accel._model.formula import children, with_leaves
 from cupyx_accel._model.requests.base import FormulaRequest
 
 Shape = tuple[int, ...]
@@ -44,33 +44,6 @@ def moved(shape: Shape, old: Shape, new: Shape) -> Shape:
     pairs = zip(padded(shape, len(old)), old, strict=True)
     extents = iter([own for own, whole in pairs if whole != 1])
     return trimmed(tuple(1 if whole == 1 else next(extents) for whole in new))
-
-
-def children(expression: Expression) -> tuple[Expression, ...]:
-    """Return its arguments, or what feeds its fold."""
-    if isinstance(expression.op, Result):
-        return tuple(expression.op.fold.expressions)
-    return expression.arguments
-
-
-def with_children(expression: Expression, new: Callable[[Expression], Expression]) -> Expression:
-    """Return the same operation on what `new` gives for each child."""
-    op = expression.op
-    if isinstance(op, Result):
-        fold = op.fold
-        options = (each and new(each) for each in (fold.where, fold.initial, fold.ddof))
-        op = Result(Fold(fold.reducer, tuple(map(new, fold.operands)), *options), op.index)
-    return node(op, expression.dtype, *map(new, expression.arguments))
-
-
-def with_leaves(
-    roots: Iterable[Expression], new: Callable[[Expression], Expression]
-) -> list[Expression]:
-    """Return the roots with what `new` gives for each leaf, within folds too."""
-    roots, done = list(roots), dict[Expression, Expression]()
-    for each in in_order(roots, children):
-        done[each] = with_children(each, done.__getitem__) if children(each) else new(each)
-    return [done[root] for root in roots]
 
 
 def loads(roots: Iterable[Expression]) -> list[Load]:

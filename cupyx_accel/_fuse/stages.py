@@ -10,9 +10,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from cupyx_accel._fuse import graph
-from cupyx_accel._fuse.graph import Computed, Load, Shape, children
+from cupyx_accel._fuse.graph import Computed, Load, Shape
 from cupyx_accel._model.expressions import Expression, Scalar, in_order, node
-from cupyx_accel._model.formula import FormulaBuilder
+from cupyx_accel._model.formula import FormulaBuilder, children, with_children, with_leaves
 from cupyx_accel._model.operators import Result
 from cupyx_accel._model.requests.fused import Stage, View
 from cupyx_accel._model.requests.map import MapRequest
@@ -76,7 +76,7 @@ class _Cutter:
             is_own = self._group_of(leaf.op) is group
             return leaf.op.source.expression if is_own else leaf  # type: ignore[attr-defined]
 
-        return graph.with_leaves([expression], inline)[0]
+        return with_leaves([expression], inline)[0]
 
     def add_result(self, expression: Expression, shape: Shape) -> View:
         """Give a result to the last stage that it needs if that can make it, or else to a map."""
@@ -132,7 +132,7 @@ class _Cutter:
                 found = needs[each] = set().union(*(needs[child] for child in children(each)))
                 owners = [need[0].like.kind if need else None for need in found]
                 if isinstance(each.op, Result) or owners not in ([], [ReduceRequest]):
-                    needs[each], rebuilt[each] = {None}, graph.with_children(each, loaded)
+                    needs[each], rebuilt[each] = {None}, with_children(each, loaded)
             else:
                 needs[each] = set()
         return list(map(loaded, roots))
@@ -153,7 +153,7 @@ class _Cutter:
             return leaf
 
         roots, outputs = zip(*group.outputs, strict=True)
-        formula = builder.formula(*graph.with_leaves(self._with_temporaries(list(roots)), operand))
+        formula = builder.formula(*with_leaves(self._with_temporaries(list(roots)), operand))
         return Stage(
             like.kind, formula, like.shape, like.axes, like.flags, (*inputs,), (*scalars,), outputs
         )

@@ -18,6 +18,7 @@ from cupyx_accel._fuse.ufuncs import apply_ufunc, expression_of
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Expression, Input, Scalar, node
+from cupyx_accel._model.formula import with_leaves
 from cupyx_accel._model.operators import Operator, Options
 from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._model.requests.map import MapRequest
@@ -187,7 +188,7 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
             return self.trace.scalar(scalars[leaf.op.index], leaf.dtype)
 
         results = []
-        for each in graph.with_leaves(formula.results, operand):
+        for each in with_leaves(formula.results, operand):
             source = Computed(type(request), each, request.shape, request.axes, flags)
             results.append(Tracer.load(self.trace, source, request.result_shape, each.dtype))
         if formula.uses_position and formula.folds[0].reducer.skips_nan:

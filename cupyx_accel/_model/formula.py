@@ -1,6 +1,7 @@
 """All that a call computes, apart from shapes: its operands' dtypes and its results."""
 
 import functools
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from cupyx_accel._model.arrays import ScalarSpec
@@ -82,3 +83,30 @@ class FormulaBuilder:
 
     def formula(self, *results: Expression) -> Formula:
         return Formula(self.inputs, self.scalars, results)
+
+
+def children(expression: Expression) -> tuple[Expression, ...]:
+    """Return its arguments, or what feeds its fold."""
+    if isinstance(expression.op, Result):
+        return tuple(expression.op.fold.expressions)
+    return expression.arguments
+
+
+def with_children(expression: Expression, new: Callable[[Expression], Expression]) -> Expression:
+    """Return the same operation on what `new` gives for each child."""
+    op = expression.op
+    if isinstance(op, Result):
+        fold = op.fold
+        options = (each and new(each) for each in (fold.where, fold.initial, fold.ddof))
+        op = Result(Fold(fold.reducer, tuple(map(new, fold.operands)), *options), op.index)
+    return node(op, expression.dtype, *map(new, expression.arguments))
+
+
+def with_leaves(
+    roots: Iterable[Expression], new: Callable[[Expression], Expression]
+) -> list[Expression]:
+    """Return the roots with what `new` gives for each leaf, within folds too."""
+    roots, done = list(roots), dict[Expression, Expression]()
+    for each in in_order(roots, children):
+        done[each] = with_children(each, done.__getitem__) if children(each) else new(each)
+    return [done[root] for root in roots]
