@@ -75,6 +75,7 @@ def product_calls(arrays, monkeypatch):
         *({"alpha": 2}, {"alpha": 2j}, {"beta": 0}, {"beta": 2}),
         *({"out": out} for out in (other, a.T)),
         dict.fromkeys("abc", arrays["dtype"]),
+        dict.fromkeys("ac", arrays["shape"]),
     ]
     monkeypatch.delenv("CUPY_TF32", raising=False)
     calls = [bind_addmm("addmm", **usual | each) for each in changes]
