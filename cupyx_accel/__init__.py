@@ -40,10 +40,12 @@ from cupyx_accel._api.scans import (
     nancumprod,
     nancumsum,
 )
+from cupyx_accel._api.weighted import average, vecdot
 from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.priority import accelerators, get_accelerators, set_accelerators
 from cupyx_accel._fuse.fused import fuse
 from cupyx_accel._fuse.normalize import log_softmax, softmax, standardize
+from cupyx_accel._fuse.norms import vector_norm
 from cupyx_accel._model.errors import DeclinedError, UnavailableError
 from cupyx_accel._overrides.switch import install, overrides, uninstall
 from cupyx_accel._overrides.switch import load_ipython_extension as load_ipython_extension
@@ -61,6 +63,7 @@ __all__ = [
     "any",
     "argmax",
     "argmin",
+    "average",
     "count_nonzero",
     "cummax",
     "cummin",
@@ -102,4 +105,6 @@ __all__ = [
     "sum",
     "uninstall",
     "var",
+    "vecdot",
+    "vector_norm",
 ]

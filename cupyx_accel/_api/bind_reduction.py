@@ -19,7 +19,7 @@ from cupyx_accel._model.formula import Formula, FormulaBuilder
 from cupyx_accel._model.operators import Operator, Options, ResolvedDtypes
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.log_sum import SIGNED_LOGSUMEXP
-from cupyx_accel._ops.registry import REDUCTIONS
+from cupyx_accel._ops.registry import ALL_REDUCTIONS
 
 
 class _Extras(NamedTuple):
@@ -169,7 +169,8 @@ def _request(
     )
     operator = formula.operator
     assert operator is not None
-    warn_of_casts(first.dtype, formula.element, formula.results[0].dtype, out)
+    if dtype is not None or out is not None:
+        warn_of_casts(first.dtype, formula.element, formula.results[0].dtype, out)
     if operator.yields_index and isinstance(axis, tuple):
         raise TypeError(f"axis must be one integer or None for {function}, not a tuple")
     axes = resolve_axes(axis, len(shape), operator.skips_nan or not operator.averages)
@@ -232,7 +233,7 @@ def reduction_formula(
     arrays: tuple[tuple[str, DType], ...],
     scalars: tuple[tuple[str, type], ...],
 ) -> Formula:
-    operator = (SIGNED_LOGSUMEXP if returns_sign else REDUCTIONS[function]).for_dtype(given)
+    operator = (SIGNED_LOGSUMEXP if returns_sign else ALL_REDUCTIONS[function]).for_dtype(given)
     kinds: dict[str, DType | type] = dict(arrays + scalars)
     for name, scalar_type in scalars:
         if name != "initial":

@@ -126,6 +126,8 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if method != "__call__":
             return self._call(f"{ufunc.__name__}.{method}", *operands, **options)
+        if ufunc.signature:
+            return self._call(ufunc.__name__, *operands, **options)
         (out,), dtype = options.pop("out", (None,)), options.pop("dtype", None)
         if options:
             raise cannot_follow(f"{ufunc.__name__} with {next(iter(options))}=")

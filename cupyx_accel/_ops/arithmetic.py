@@ -13,6 +13,7 @@ from cupyx_accel._model.expressions import Expression
 from cupyx_accel._model.operators import (
     Chunk,
     Fold,
+    Options,
     Reducer,
     ResolvedDtypes,
     ScanReducer,
@@ -242,3 +243,8 @@ ANY = LogicalOr("any", _truth)
 ALL = LogicalAnd("all", _truth)
 COUNT_NONZERO = CountNonzero("count_nonzero", _count)
 MEAN = Mean("mean", dtype_rules.inexact)
+
+
+def added_up(terms: Expression, result: DType) -> Expression:
+    """Return the sum of the terms, for a formula that has it as a part."""
+    return SUM.apply(terms, ResolvedDtypes(terms.dtype, (result,)), Options())[0]

@@ -4,6 +4,7 @@ from cupyx_accel._model.operators import Operator, ScanReducer
 from cupyx_accel._ops.arithmetic import ALL, ANY, COUNT_NONZERO, MEAN, PROD, SUM
 from cupyx_accel._ops.extremes import ARGMAX, ARGMIN, MAX, MIN, MINMAX, PTP
 from cupyx_accel._ops.log_sum import LOGSUMEXP
+from cupyx_accel._ops.norms import NORMS
 from cupyx_accel._ops.variance import MEANVAR, STD, VAR
 
 _WITH_NAN_FORM = (SUM, PROD, MIN, MAX, ARGMIN, ARGMAX, MEAN, VAR, STD)
@@ -13,6 +14,9 @@ REDUCTIONS: dict[str, Operator] = {
     **{operator.name: operator for operator in (*_WITH_NAN_FORM, *_OTHERS)},
     **{f"nan{operator.name}": operator.skipping_nan() for operator in _WITH_NAN_FORM},
 }
+
+# With those that an argument of a public function selects.
+ALL_REDUCTIONS = REDUCTIONS | {norm.name: norm for norm in NORMS.values()}
 
 SCANS: dict[str, ScanReducer] = {
     "cumsum": SUM,

@@ -1,0 +1,172 @@
+"""From the arguments of `vecdot` and `average` to their keys, and from those to their requests."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from cupyx_accel._api.arguments import NO_VALUE, Axes, as_axes, as_axis, resolve_axes
+from cupyx_accel._api.bind_reduction import bind_reduction
+from cupyx_accel._api.call import Call
+from cupyx_accel._dispatch import operands
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, TracedArray, fingerprint
+from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array, Order, Overlap
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.requests.reduce import ReduceRequest
+from cupyx_accel._ops.weighted import average_formula, vecdot_formula
+
+_Shape = tuple[int, ...]
+
+
+class _Placement(NamedTuple):
+    """How to view an array so that broadcasting puts its axes in their places."""
+
+    order: tuple[int, ...] | None
+    selection: tuple[slice | None, ...] | None
+
+    @classmethod
+    def of(cls, places: Sequence[int], ndim: int) -> "_Placement":
+        order = tuple(sorted(range(len(places)), key=places.__getitem__))
+        first = min(places, default=ndim)
+        index = tuple(slice(None) if place in places else None for place in range(first, ndim))
+        return cls(None if [*places] == sorted(places) else order, index if None in index else None)
+
+    def view(self, array: Array) -> Array:
+        order, index = self
+        if order:
+            array = array.transpose(order)
+        return array[index] if index else array
+
+
+def _of_one_kind(first: Any, second: Any, names: tuple[str, str]) -> list[Array]:
+    """Return two plain arrays, two traced ones or two of Dask's."""
+    arrays = list(map(operands.as_array_or_lazy, (first, second), names))
+    if isinstance(first, TracedArray) != isinstance(second, TracedArray):
+        return list(map(operands.as_array, arrays, names))  # the traced one refuses
+    is_lazy = any(map(operands.is_dask_array, arrays))
+    return list(map(operands.as_lazy, arrays, names)) if is_lazy else arrays
+
+
+def bind_vecdot(
+    function: str, x1: Any, x2: Any, out: Any, axis: Any, keepdims: Any, dtype: Any
+) -> Call:
+    if type(x1) not in ARRAY_TYPES or type(x2) not in ARRAY_TYPES:
+        x1, x2 = _of_one_kind(x1, x2, ("x1", "x2"))
+    if type(axis) is not int:
+        axis = as_axis(axis)
+    if axis >= 0 and x1.ndim != x2.ndim:
+        ndim = max(x1.ndim, x2.ndim)
+        x1, x2 = (_vector_placement(x.ndim, axis, ndim).view(x) for x in (x1, x2))
+        axis -= ndim
+    if dtype is not None:
+        dtype = operands.as_dtype(dtype)
+    target, out_key, overlap = operands.bind_out(out, x1, x2)
+    key = (
+        current_priority(), _vecdot_request, function, fingerprint(x1), fingerprint(x2),
+        axis, bool(keepdims), dtype, out_key, overlap,
+    )  # fmt: skip
+    return key, out, (target, x1, x2)
+
+
+def _check_has_vectors(ndim: int, axis: int) -> None:
+    if ndim == 0:
+        raise ValueError("x1 and x2 must have at least one dimension")
+    normalize_axis_index(axis, ndim)
+
+
+@functools.lru_cache(maxsize=256)
+def _vector_placement(own_ndim: int, axis: int, ndim: int) -> _Placement:
+    """`axis` counts within each array, while their other axes line up from the last."""
+    _check_has_vectors(own_ndim, axis)
+    places = [place for place in range(ndim) if place != axis][ndim - own_ndim :]
+    places.insert(axis, axis)
+    return _Placement.of(places, ndim)
+
+
+def _vecdot_request(
+    function: str,
+    x1: Fingerprint,
+    x2: Fingerprint,
+    axis: int,
+    keepdims: bool,
+    dtype: DType | None,
+    out_key: Fingerprint | None,
+    overlap: Overlap,
+) -> ReduceRequest:
+    first = operands.describe(x1, "x1")
+    second, out = operands.describe(x2, "x2", first), operands.describe_out(out_key, first)
+    _check_has_vectors(min(first.ndim, second.ndim), axis)
+    if first.shape[axis] != second.shape[axis]:
+        lengths = f"{first.shape[axis]} and {second.shape[axis]}"
+        raise ValueError(f"x1 and x2 have vectors of different lengths, {lengths}")
+    shape = np.broadcast_shapes(first.shape, second.shape)
+    result = dtypes.promote(first.dtype, second.dtype) if dtype is None else dtype
+    _check_cast("x1", first.dtype, result)
+    _check_cast("x2", second.dtype, result)
+    formula, axes = vecdot_formula(first.dtype, second.dtype, result), (axis % len(shape),)
+    inputs = first, second
+    request = ReduceRequest(function, formula, inputs, shape, axes, "K", out, overlap, keepdims)
+    if out is not None:
+        _check_cast("the result", result, out.dtype)
+        operands.check_out_shape(out, request.result_shape)
+    return request
+
+
+def _check_cast(name: str, source: DType, target: DType) -> None:
+    if not np.can_cast(dtypes.arithmetic(source), dtypes.arithmetic(target), "same_kind"):
+        raise TypeError(f"cannot cast {name} from {source} to {target} with the rule 'same_kind'")
+
+
+def bind_average(
+    function: str, a: Any, axis: Any, weights: Any, returned: Any, keepdims: Any, order: Order = "K"
+) -> Call:
+    """On the host there is always a sum of `weights`, for the caller to check."""
+    if axis is not None and type(axis) is not int:
+        axis = as_axes(tuple(axis) if isinstance(axis, list) else axis)
+    keepdims = keepdims is not NO_VALUE and bool(keepdims)
+    if weights is None:
+        if not returned:
+            return bind_reduction("mean", a, axis, keepdims=keepdims, order=order)
+        a = operands.as_array_or_lazy(a, "a")
+        arguments, weights_key = (None, a), None
+    else:
+        if type(a) not in ARRAY_TYPES or type(weights) not in ARRAY_TYPES:
+            a, weights = _of_one_kind(a, weights, ("a", "weights"))
+        if (shape := a.shape) != (own_shape := weights.shape):
+            weights = _weights_placement(shape, own_shape, axis).view(weights)
+        arguments, weights_key = (None, a, weights), fingerprint(weights)  # type: ignore[assignment]
+    key = (
+        current_priority(), _average_request, function, fingerprint(a), weights_key,
+        axis, bool(returned) or type(a) is np.ndarray, keepdims, order,
+    )  # fmt: skip
+    return key, None, arguments
+
+
+@functools.lru_cache(maxsize=1024)
+def _weights_placement(shape: _Shape, own_shape: _Shape, axis: Axes) -> _Placement:
+    if axis is None:
+        raise TypeError("axis must be given when the shapes of a and weights differ")
+    axes = normalize_axis_tuple(axis, len(shape), "axis")
+    if own_shape != (wanted := tuple(shape[each] for each in axes)):
+        raise ValueError(f"weights has shape {own_shape}, but a has {wanted} along the axes")
+    return _Placement.of(axes, len(shape))
+
+
+def _average_request(
+    function: str,
+    a: Fingerprint,
+    weights: Fingerprint | None,
+    axis: Axes,
+    returned: bool,
+    keepdims: bool,
+    order: Order,
+) -> ReduceRequest:
+    first = operands.describe(a, "a")
+    inputs = (first,) if weights is None else (first, operands.describe(weights, "weights", first))
+    formula = average_formula(tuple(spec.dtype for spec in inputs), returned)
+    axes = resolve_axes(axis, first.ndim, scalar_has_axis=False)
+    return ReduceRequest(function, formula, inputs, first.shape, axes, order, keepdims=keepdims)

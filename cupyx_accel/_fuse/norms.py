@@ -1,0 +1,98 @@
+"""Vector norms of every order, and NumPy's `linalg.norm` for traced arrays."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from cupyx_accel._api.arguments import Axes, as_axes
+from cupyx_accel._api.bind_reduction import bind_reduction
+from cupyx_accel._api.call import Call, bound_by, run
+from cupyx_accel._api.weighted import average, vecdot
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, as_array_or_lazy
+from cupyx_accel._fuse.errors import cannot_follow
+from cupyx_accel._fuse.fused import fuse
+from cupyx_accel._fuse.numbers import Number
+from cupyx_accel._fuse.tracer import Tracer
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Order
+from cupyx_accel._ops.norms import NORMS, norm_dtype
+
+
+@fuse
+def p_norm(x: Any, axis: Axes, keepdims: bool, p: float, scale_by: str | None) -> Any:
+    """Return `sum(abs(x) ** p) ** (1 / p)`, with `x` scaled by its "max" or "min" on the way."""
+    sizes = abs(x.astype(dtypes.arithmetic(dtypes.inexact(x.dtype))))
+
+    def scale(keepdims: bool) -> Any:
+        initial = 0 if scale_by == "max" else np.inf
+        extreme = getattr(sizes, str(scale_by))(axis, keepdims=keepdims, initial=initial)
+        return np.where(np.isfinite(extreme) & (extreme > 0), extreme, 1)
+
+    powers = (sizes / scale(True) if scale_by else sizes) ** p
+    root = powers.sum(axis, dtypes.wide(sizes.dtype), keepdims=keepdims) ** (1 / p)
+    return (root * scale(keepdims) if scale_by else root).astype(norm_dtype(x.dtype))
+
+
+def _checked(x: Any, axis: Any, ord: Any) -> tuple[Any, Any]:
+    """Return `x` as an array, and `ord` as a number of Python's or None."""
+    if type(x) not in ARRAY_TYPES:
+        x = as_array_or_lazy(x, "x")
+    if axis is not None and x.ndim == 0:
+        normalize_axis_tuple(axis, 0)  # unlike a sum's, a norm's 0-d array has no axis
+    if ord is None or type(ord) is int:
+        return x, ord
+    if isinstance(ord, Number):
+        raise cannot_follow("a float argument as the order of a norm; pass an int or a constant")
+    if not isinstance(ord, numbers.Real):
+        family = ValueError if isinstance(ord, str) else TypeError
+        raise family(f"ord must be a real number for a vector norm, not {ord!r}")
+    p = float(ord)
+    return x, int(p) if p.is_integer() and abs(p) < 2**31 else p
+
+
+def _of_any_order(x: Any, axis: Any, keepdims: Any, p: float) -> tuple[Any, ...]:
+    """Return the arguments of `p_norm`. A power below 1 stays in range by itself."""
+    scale_by = None if abs(p) < 1 else "max" if p > 0 else "min"
+    return x, None if axis is None else as_axes(axis), bool(keepdims), p, scale_by
+
+
+def bind_vector_norm(
+    function: str, x: Any, axis: Any, keepdims: Any, ord: Any, order: Order = "K"
+) -> Call:
+    """Only the orders in `NORMS` heed `order`, and can be bound within a trace."""
+    x, ord = _checked(x, axis, ord)
+    if ord in NORMS:
+        return bind_reduction(NORMS[ord].name, x, axis, None, None, keepdims, order=order)
+    return p_norm.bind_call(*_of_any_order(x, axis, keepdims, ord))  # type: ignore[attr-defined,no-any-return]
+
+
+@bound_by(bind_vector_norm)
+def vector_norm(x: Any, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Any:
+    """The norm of order `ord` over the axes. It overflows or underflows only if its answer does."""
+    if type(x) is Tracer and (p := _checked(x, axis, ord)[1]) not in NORMS:
+        return p_norm(*_of_any_order(x, axis, keepdims, p))
+    return run(bind_vector_norm("vector_norm", x, axis, keepdims, ord))
+
+
+def _norm(x: Tracer, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    """NumPy's `linalg.norm`, which takes two axes for a matrix."""
+    if axis is None and ord is None:
+        return vector_norm(x, keepdims=keepdims)
+    axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
+    if len(axes) == 1:
+        return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
+    if len(axes) != 2:
+        raise ValueError(f"a norm takes one axis or two, not {len(axes)}")
+    if ord in (None, "fro", "f"):
+        return vector_norm(x, axis=axes, keepdims=keepdims)
+    if ord in (2, -2, "nuc"):
+        raise cannot_follow(f"the matrix norm of order {ord}, which needs an SVD")
+    if ord not in (1, -1, np.inf, -np.inf):
+        raise ValueError(f"ord is {ord!r}, which is no order of a matrix norm")
+    sums = vector_norm(x, axis=axes[abs(ord) != 1], keepdims=True, ord=1)
+    return vector_norm(sums, axis=axes, keepdims=keepdims, ord=ord * np.inf)
+
+
+Tracer.functions.update(vector_norm=vector_norm, norm=_norm, vecdot=vecdot, average=average)
