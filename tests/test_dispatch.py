@@ -162,7 +162,7 @@ def test_explain_runs_and_compiles_nothing(emulator, function):
         emulator.to_device([[7], [7]] if function is ca.cumsum else [7]),
     )
     assert ca.explain(function, x, 0, out=out).accelerator == "native"
-    assert (emulator.launches, emulator._kernels) == (0, {})
+    assert (emulator.launches, len(emulator._kernels)) == (0, 0)
 
 
 def test_explain_takes_only_our_functions():

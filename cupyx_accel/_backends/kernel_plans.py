@@ -10,7 +10,7 @@ from cupyx_accel._model.arrays import Array, ArraySpec, Overlap
 from cupyx_accel._model.cuda_types import has_cuda_type
 from cupyx_accel._model.expressions import Elementwise, node
 from cupyx_accel._model.formula import FormulaBuilder
-from cupyx_accel._model.plan import Buffer, Launch, Schedule, Step, buffers
+from cupyx_accel._model.plan import Buffer, Launch, Schedule, Step, own_operands
 from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.precision import divided
@@ -60,7 +60,7 @@ def kernel_plan(
     if out is not None and outputs[0] is not out:
         result: Buffer = ("result", 0)
         stand_in: Buffer = ("temporary", 0)
-        own = [*buffers("input", inputs), result, *buffers("scalar", scalars)]
+        own = own_operands(inputs, 1, scalars)
         staged = (
             Step(launch, tuple(stand_in if name == result else name for name in operands or own))
             for launch, operands in steps

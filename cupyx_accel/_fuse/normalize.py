@@ -1,5 +1,6 @@
 """Functions that scale each slice by a reduction of it."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from cupyx_accel._api.arguments import Axes
 from cupyx_accel._fuse.fused import library_function
 from cupyx_accel._fuse.tracer import Tracer
 from cupyx_accel._model import dtypes
-from cupyx_accel._ops.normalizers import MOMENTS, SHIFTED_SUM
+from cupyx_accel._ops.normalizers import MOMENTS, ROUGH_SHIFTED_SUM, SHIFTED_SUM
 
 
 def _numbers(x: Tracer) -> Tracer:
@@ -21,7 +22,9 @@ def _shifted(x: Tracer, axis: Axes) -> tuple[Any, Any]:
     if x.dtype.kind == "c":
         raise TypeError(f"x has dtype {x.dtype}, but a softmax needs real numbers")
     numbers = _numbers(x)
-    peak, rest = numbers.reduced(SHIFTED_SUM, axis)
+    peak, rest = numbers.reduced(
+        ROUGH_SHIFTED_SUM if dtypes.is_half(x.dtype) else SHIFTED_SUM, axis
+    )
     return numbers - peak, rest
 
 
@@ -32,7 +35,9 @@ def softmax(x: Any, axis: Axes = None) -> Any:
     A slice that holds NaN or inf, or nothing but -inf, is NaN throughout.
     """
     shifted, rest = _shifted(x, axis)
-    return (np.exp(shifted) * (1 / (1 + rest))).astype(dtypes.inexact(x.dtype))
+    # The rounding of this product is lost in a half type, and it saves half of the instructions.
+    terms = np.exp2(shifted * math.log2(math.e)) if dtypes.is_half(x.dtype) else np.exp(shifted)
+    return (terms * (1 / (1 + rest))).astype(dtypes.inexact(x.dtype))
 
 
 @library_function

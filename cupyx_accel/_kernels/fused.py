@@ -1,15 +1,16 @@
 """Plans the stages of a traced function as launches that share their temporaries."""
 
-import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from cupyx_accel._kernels.chains import Chain, find_chain
 from cupyx_accel._kernels.map import plan_map
 from cupyx_accel._kernels.reduce import plan_reduction
+from cupyx_accel._kernels.reduce.broadcast import plan_broadcast
 from cupyx_accel._kernels.scan import plan_scan
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import choose_leader
-from cupyx_accel._model.plan import Buffer, Device, Schedule, Step, buffers
+from cupyx_accel._model.plan import Buffer, Device, Schedule, Step, buffers, own_operands
 from cupyx_accel._model.requests.fused import FusedRequest, Stage
 from cupyx_accel._model.requests.map import MapRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
@@ -24,54 +25,64 @@ _PLANNERS: dict[type, Callable[[Any, Sequence[ArraySpec], Device], tuple[Step, .
 }
 
 
-class _Arrays:
-    """The specs of the numbered arrays, and the buffers that hold them."""
+class _Planner:
+    """It knows the specs of the numbered arrays, and the buffers that hold them."""
 
-    def __init__(self, request: FusedRequest) -> None:
+    def __init__(self, request: FusedRequest, device: Device) -> None:
+        self._function, self._device = request.function, device
         self.specs = dict(enumerate(request.inputs))
-        self.buffers = dict(enumerate(buffers("input", len(request.inputs))))
-        self.buffers |= {view.array: ("result", i) for i, view in enumerate(request.results)}
+        self._buffers = dict(enumerate(buffers("input", len(request.inputs))))
+        self._buffers |= {view.array: ("result", i) for i, view in enumerate(request.results)}
         self.temporaries: list[ArraySpec] = []
+        for stage in request.stages:
+            # Outputs follow the memory order of the stage's leading input.
+            own = self._request(stage)
+            own.inputs = (own.inputs[choose_leader(own.inputs, stage.shape)],)
+            self.specs.update(zip(stage.outputs, own.new_results(), strict=True))
 
-    def request(self, function: str, stage: Stage) -> Any:
-        """Return the stage's request, and make its outputs in the order of its leading input."""
+    def _request(self, stage: Stage) -> Any:
         inputs = [self.specs[array].with_unit_axes(shape) for array, shape in stage.inputs]
-        request = stage.request(function, inputs)
-        leading = dataclasses.replace(request, inputs=(inputs[choose_leader(inputs, stage.shape)],))
-        self.specs.update(zip(stage.outputs, leading.new_results(), strict=True))
-        return request
+        return stage.request(self._function, inputs)
 
-    def buffer(self, array: int) -> Buffer:
-        if array not in self.buffers:
-            self.buffers[array] = "temporary", len(self.temporaries)
+    def _outputs(self, stage: Stage) -> list[ArraySpec]:
+        return [self.specs[array] for array in stage.outputs]
+
+    def plan_stage(self, stage: Stage) -> Iterable[Step]:
+        return _PLANNERS[stage.kind](self._request(stage), self._outputs(stage), self._device)
+
+    def plan_chain(self, chain: Chain) -> Step | None:
+        request, outputs = self._request(chain.whole), self._outputs(chain.whole)
+        launch = plan_broadcast(request, chain.phases, outputs, self._device)
+        return None if launch is None else Step(launch)
+
+    def _buffer(self, array: int) -> Buffer:
+        if array not in self._buffers:
+            self._buffers[array] = "temporary", len(self.temporaries)
             self.temporaries.append(self.specs[array])
-        return self.buffers[array]
+        return self._buffers[array]
 
-    def wire(self, step: Step, stage: Stage) -> Step:
+    def wired(self, step: Step, stage: Stage) -> Step:
         """Return a step that was planned for the stage alone, as one of the whole."""
-        places = {
-            "input": [view.array for view in stage.inputs],
-            "result": stage.outputs,
-        }
-        counts = len(stage.inputs), len(stage.outputs), len(stage.scalars)
-        own = step.operands or [
-            name for role, n in zip(("input", "result", "scalar"), counts, strict=True)
-            for name in buffers(role, n)  # type: ignore[arg-type]
-        ]  # fmt: skip
+        places = {"input": [view.array for view in stage.inputs], "result": stage.outputs}
+        own = step.operands or own_operands(*map(len, (stage.inputs, stage.outputs, stage.scalars)))
         arrays = [places[role][i] for role, i in own if role != "scalar"]
-        scalars: list[Buffer] = [
-            ("scalar", stage.scalars[i]) for role, i in own if role == "scalar"
-        ]
+        scalars: list[Buffer] = [(role, stage.scalars[i]) for role, i in own if role == "scalar"]
         moved = sum(self.specs[array].footprint for array in set(arrays))
         launch = step.launch._replace(strategy=f"{step.launch.strategy}, moving {moved:,} bytes")
-        return Step(launch, (*map(self.buffer, arrays), *scalars))
+        return Step(launch, (*map(self._buffer, arrays), *scalars))
 
 
 def plan_fused(request: FusedRequest, device: Device) -> Schedule:
-    arrays, steps = _Arrays(request), list[Step]()
-    for stage in request.stages:
-        own = arrays.request(request.function, stage)
-        outputs = [arrays.specs[array] for array in stage.outputs]
-        steps += (arrays.wire(step, stage) for step in _PLANNERS[stage.kind](own, outputs, device))
-    results = tuple(arrays.specs[array].with_unit_axes(shape) for array, shape in request.results)
-    return Schedule(results, tuple(steps), tuple(arrays.temporaries))
+    planner, waiting = _Planner(request, device), list(request.stages)
+    steps: list[Step] = []
+    # From the last, since a map takes into its launch the reductions before it.
+    while waiting:
+        stage = waiting.pop()
+        chain = find_chain(request, stage)
+        if chain is not None and (step := planner.plan_chain(chain)):
+            waiting = [each for each in waiting if each not in chain.reductions]
+            steps.insert(0, planner.wired(step, chain.whole))
+        else:
+            steps[:0] = [planner.wired(step, stage) for step in planner.plan_stage(stage)]
+    results = tuple(planner.specs[array].with_unit_axes(shape) for array, shape in request.results)
+    return Schedule(results, tuple(steps), tuple(planner.temporaries))

@@ -27,6 +27,7 @@ class Program(NamedTuple):
     outputs: int = 0
     scalars: tuple[DType, ...] = ()
     uses_cub: bool = False
+    may_unload: bool = False  # programs that come from users' formulas have no end
     options: tuple[str, ...] = ()  # for NVRTC, beside the usual ones
 
 
@@ -50,6 +51,10 @@ Buffer: TypeAlias = tuple[Literal["input", "result", "scalar", "temporary"], int
 
 def buffers(role: Literal["input", "result", "scalar", "temporary"], count: int) -> list[Buffer]:
     return [(role, index) for index in range(count)]
+
+
+def own_operands(inputs: int, results: int, scalars: int) -> list[Buffer]:
+    return buffers("input", inputs) + buffers("result", results) + buffers("scalar", scalars)
 
 
 class Step(NamedTuple):

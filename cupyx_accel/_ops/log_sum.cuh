@@ -37,8 +37,9 @@ struct RealLogSumState {
   Real rest;
 };
 
-template <class Real>
-struct LogSum : Reducer<LogSum<Real>, RealLogSumState<Real>> {
+// `Rough` exponentials are enough for a result in half precision.
+template <class Real, bool Rough = false>
+struct LogSum : Reducer<LogSum<Real, Rough>, RealLogSumState<Real>> {
   using State = RealLogSumState<Real>;
   using Term = Real;
 
@@ -70,7 +71,7 @@ struct LogSum : Reducer<LogSum<Real>, RealLogSumState<Real>> {
     float ties = 0;
 #pragma unroll
     for (int i = 0; i < Size; ++i) {
-      const Real term = exp(value(i) - peak);
+      const Real term = Rough ? rough_exp(value(i) - peak) : exp(value(i) - peak);
       if (value(i) == peak) {
         ties += 1;
       } else {

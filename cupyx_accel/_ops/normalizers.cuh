@@ -8,8 +8,8 @@ namespace accel {
 
 // The peak, and the sum of exp(x - peak) less the 1 of the peak itself. That is NaN if the peak is
 // infinite, as it is in SciPy's softmax.
-template <class Real>
-struct ShiftedSum : LogSum<Real> {
+template <class Real, bool Rough>
+struct ShiftedSum : LogSum<Real, Rough> {
   static auto project(RealLogSumState<Real> state, const Constants&) {
     return tuple(state.peak, state.rest + (state.peak - state.peak));
   }

@@ -17,8 +17,10 @@ _HEADER = "ops/normalizers.cuh"
 
 @dataclass(frozen=True)
 class ShiftedSum(LogSum):
+    is_rough: bool = False  # good enough for half precision
+
     def cuda(self, fold: Fold, usage: Usage) -> CudaOp:
-        name = instantiate("ShiftedSum", dtypes.arithmetic(fold.element))
+        name = instantiate("ShiftedSum", dtypes.arithmetic(fold.element), self.is_rough)
         return super().cuda(fold, usage)._replace(type=name, header=_HEADER)
 
     def finalize(self, state: State, ddof: float) -> tuple[Array, ...]:
@@ -54,4 +56,5 @@ def _moments(given: DType, requested: DType | None, out: DType | None) -> Resolv
 
 
 SHIFTED_SUM = ShiftedSum("shifted_sum", _peak_and_rest)
+ROUGH_SHIFTED_SUM = ShiftedSum("shifted_sum", _peak_and_rest, is_rough=True)
 MOMENTS = Moments("moments", _moments)

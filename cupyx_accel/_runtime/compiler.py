@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from cupyx_accel._model.plan import Program
 from cupyx_accel._runtime import cub, kernel_cache, libraries
 
 _OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
+
+# What an instruction of PTX writes: the register after its name, or a vector of them.
+_TARGETS = re.compile(r"\b[a-z][\w.:]*\s+(%rd\d+|\{[^}\n]*\})\s*[,;]")
 
 
 def _nvrtc() -> Any:
@@ -54,6 +58,18 @@ def _identity() -> str:
     return f"{release} {library} {status.st_size} {status.st_mtime_ns}"
 
 
+def uncomputed_addresses(ptx: str) -> set[str]:
+    """Return the registers that are used as addresses, but that no instruction writes."""
+    written = set(re.findall(r"%rd\d+", " ".join(_TARGETS.findall(ptx))))
+    return set(re.findall(r"\[(%rd\d+)", ptx)) - written
+
+
+def _check_addresses(ptx: str, program: Program) -> None:
+    """NVRTC 12.9 and 13.0 can lose an address that two branches share. Never run such a kernel."""
+    if uncomputed_addresses(ptx):
+        raise RuntimeError(f"NVRTC {version()} left an address uncomputed in\n{program.source}")
+
+
 def compile_program(program: Program, compute_capability: int) -> bytes:
     """Machine code, or PTX for the driver to finish if the GPU is newer than NVRTC."""
     if reason := reason_not_to_compile(compute_capability):
@@ -70,6 +86,7 @@ def compile_program(program: Program, compute_capability: int) -> bytes:
     handle = nvrtc.createProgram(program.source, f"main_{program.name}.cu", texts, names)
     try:
         nvrtc.compileProgram(handle, options)
+        _check_addresses(bytes(nvrtc.getPTX(handle)).decode(), program)
         # CuPy drops the last byte as if it ended a string; in machine code it is part of the file.
         return bytes(nvrtc.getCUBIN(handle) if exact else nvrtc.getPTX(handle)) + b"\0"
     except nvrtc.NVRTCError as error:

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from cupyx_accel._model.arrays import Array, ArraySpec
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.plan import Device, Program
 from cupyx_accel._runtime import compiler
+from cupyx_accel._runtime.loaded_kernels import LoadedKernel, LoadedKernels
 
 _OLDEST_CUPY = 14
 _INSTALL = "install cupy-cuda12x[ctk] or cupy-cuda13x[ctk], whichever fits the driver"
@@ -18,6 +20,8 @@ _MULTIPROCESSOR_COUNT, _L2_BYTES, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 16, 38,
 _SHARED_BYTES_PER_MULTIPROCESSOR = 81
 # Of CUfunction_attribute.
 _MAX_DYNAMIC_SHARED_BYTES = 8
+
+_attribute_lock = threading.RLock()
 
 
 class Gpu:
@@ -47,7 +51,7 @@ class Gpu:
         self.is_capturing: Callable[[int], bool] = cupy.cuda.runtime.streamIsCapturing
         self.streams: dict[int, Any] = {}  # by device
         self._set_attribute = driver.funcSetAttribute
-        self._kernels: dict[tuple[int, Program, int], Any] = {}
+        self._kernels = LoadedKernels()
         self._own_pool = cupy.cuda.MemoryPool()
 
     @property
@@ -58,19 +62,24 @@ class Gpu:
     def facts(self, device: int | None) -> Device:
         return _facts(self.cupy.cuda.runtime, device)
 
-    def kernel(self, program: Program, device: int, shared_bytes: int = 0) -> Any:
-        """Return the program's kernel on `device`, which must be current. It is never unloaded."""
-        key = device, program, shared_bytes
-        # Of two threads that race here, both must use the kernel that stays alive.
-        return self._kernels.get(key) or self._kernels.setdefault(key, self._load(*key))
+    def kernel(self, program: Program, device: int, shared_bytes: int = 0) -> LoadedKernel:
+        """Return the program's kernel on `device`, which must be current."""
+        kernel = self._kernels.find(device, program) or self._kernels.add(
+            device, program, self._load(device, program)
+        )
+        with _attribute_lock:
+            if shared_bytes > kernel.shared_bytes:
+                self._set_attribute(kernel.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
+                kernel.shared_bytes = shared_bytes
+        return kernel
 
-    def _load(self, device: int, program: Program, shared_bytes: int) -> Any:
+    def _load(self, device: int, program: Program) -> Any:
         module = self.cupy.cuda.Module()
         module.load(compiler.build(program, self.facts(device).compute_capability))
-        function = module.get_function(program.name)
-        if shared_bytes:
-            self._set_attribute(function.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
-        return function
+        return module.get_function(program.name)
+
+    def pin(self, kernel: LoadedKernel) -> None:
+        self._kernels.pin(kernel)
 
     def persistent(self, nbytes: int) -> Any:
         """Return memory that we keep. From the user's pool, it would pin the block around it."""

@@ -86,6 +86,8 @@ def launcher(launch: Launch, device: int, takes_geometry: bool = False) -> Launc
         if lease is None or lease.stream is not current_stream():
             lease = device_streams.lease()
         stream, scratch, zeros = lease.handle, 0, 0
+        if stream and program.may_unload and cuda.is_capturing(stream):
+            cuda.pin(kernel)
         if needs_memory:
             # A graph may be replayed on any stream, so it gets memory of its own.
             if not shares_zeros or lease.is_borrowed or (stream and cuda.is_capturing(stream)):

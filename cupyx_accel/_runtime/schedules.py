@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._model.plan import Schedule, buffers
+from cupyx_accel._model.plan import Schedule, buffers, own_operands
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
 
@@ -29,7 +29,7 @@ def schedule_runner(
 
         return run_one
 
-    own = buffers("input", inputs) + buffers("result", len(results)) + buffers("scalar", scalars)
+    own = own_operands(inputs, len(results), scalars)
     places = {name: i for i, name in enumerate(own + buffers("temporary", len(temporaries)))}
     launches = [
         (launcher(launch, device), [places[name] for name in operands or own])

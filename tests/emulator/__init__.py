@@ -68,6 +68,7 @@ class EmulatedGpu(gate.Gpu):
         self.launch = self._launch
         self._allocations = weakref.WeakValueDictionary()
         self._programs = {}
+        self._set_attribute = lambda kernel, attribute, value: None
         self._lock = threading.RLock()
         self._scheduler = ctypes.CDLL(build.scheduler_library(), ctypes.RTLD_GLOBAL)
         self._scheduler.emulator_launch.restype = ctypes.c_char_p
@@ -79,7 +80,7 @@ class EmulatedGpu(gate.Gpu):
     def facts(self, device):
         return Device(self.multiprocessors, 90, self.multiprocessors * 400_000, 228 * 1024)
 
-    def _load(self, device, program, shared_bytes):
+    def _load(self, device, program):
         assert device == self.device, "a kernel was loaded for a device that is not current"
         entry = ctypes.CDLL(build.kernel_library(program)).entry
         address = ctypes.cast(entry, ctypes.c_void_p).value

@@ -9,6 +9,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.loaded_kernels import LoadedKernels
 from tests.families import FAMILIES
 from tests.hazards.load import fill_gpu
 
@@ -48,7 +49,7 @@ def test_threads_from_a_cold_cache_and_then_a_warm_one(on_gpu, streams, tmp_path
 
     if (on_gpu.backend, streams) == ("native", "own"):
         monkeypatch.setenv("CUPY_CACHE_DIR", str(tmp_path))
-        monkeypatch.setattr(gpu(), "_kernels", {})
+        monkeypatch.setattr(gpu(), "_kernels", LoadedKernels())
     shared = Stream(non_blocking=True)
     fixed = {"null": Stream.null, "shared": shared, "per_thread": Stream.ptds}
     run_together(on_gpu, lambda: fixed.get(streams) or Stream(non_blocking=True), rounds=4)

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import types
 import weakref
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch import plans
+from cupyx_accel._runtime import loaded_kernels
 from tests.emulator import EmulatedStream
 from tests.machines import has_gpu
 
@@ -59,6 +61,23 @@ def test_products(multiplier, monkeypatch):
         multiplier.call(ca.matmul, x[:rows, :4], x[:4, :columns])
 
     assert_bounded(multiplier, multiply, 3000, monkeypatch)
+
+
+@pytest.mark.parametrize("is_capturing", [False, True])
+def test_kernels_of_formulas_are_unloaded_unless_a_graph_holds_them(
+    emulator, monkeypatch, is_capturing
+):
+    monkeypatch.setattr(loaded_kernels, "MAX_IDLE_KERNELS", 3)
+    emulator._kernels = loaded_kernels.LoadedKernels()
+    emulator._load = lambda device, program: types.SimpleNamespace(ptr=1)
+    emulator.launch = lambda *arguments: None
+    emulator.stream, emulator.is_capturing = EmulatedStream(9), lambda stream: is_capturing
+    x = emulator.to_device(np.ones(8, "f4"))
+    for exponent in range(2, 12):
+        ca.fuse(lambda x, n: x**n)(x, exponent)
+    plans.forget_runners()
+    gc.collect()
+    assert len(emulator._kernels) == (10 if is_capturing else 3)
 
 
 def test_many_streams(emulator):

@@ -1,7 +1,6 @@
 """NVRTC has left an address uncomputed on one side of a branch. The PTX shows that."""
 
 import functools
-import re
 
 import pytest
 
@@ -10,16 +9,10 @@ from cupyx_accel._runtime import compiler
 from tests.unbacked import launches_of, unbacked
 
 
-def uncomputed_addresses(ptx):
-    written = set(re.findall(r"^\s*(?:@\S+\s+)?[a-z][\w.:]+\s+(%rd\d+),", ptx, re.MULTILINE))
-    for vector in re.findall(r"^\s*ld\.\S+\s+\{(.*?)\}", ptx, re.MULTILINE):
-        written.update(vector.split(", "))
-    return set(re.findall(r"\[(%rd\d+)", ptx)) - written
-
-
 def test_the_check_can_fail():
     ptx = "add.s64 %rd1, %rd0, 4;\nld.global.u32 %r1, [%rd1];\nld.global.u32 %r2, [%rd2+4];"
-    assert uncomputed_addresses(ptx) == {"%rd2"}
+    ptx += "\nld.v2.u64 {%rd3, %rd4}, [%rd1];\nst.u64 [%rd4], %rd2;"
+    assert compiler.uncomputed_addresses(ptx) == {"%rd2"}
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i4", "f8"])
@@ -33,4 +26,7 @@ def test_columns_compute_every_address(emulator, monkeypatch, dtype, mask):
     call = functools.partial(ca.sum, unbacked((4003, 3), dtype), 0, where=where)
     (launch,) = launches_of(monkeypatch, call)
     # For a GPU that NVRTC does not know, it gives the PTX of the one before: here, Hopper.
-    assert uncomputed_addresses(compiler.compile_program(launch.program, 91).decode()) == set()
+    assert (
+        compiler.uncomputed_addresses(compiler.compile_program(launch.program, 91).decode())
+        == set()
+    )

@@ -19,7 +19,7 @@ def test_each_device_gets_its_own_plan_kernel_and_memory(emulator):
         result = ca.sum(x)
         assert (result.data.device_id, emulator.to_host(result)) == (device, 70_000)
         assert emulator.current_device() == 0
-    assert sorted(device for device, *_ in emulator._kernels) == [0, 1]
+    assert sorted(device for device, _ in emulator._kernels._alive) == [0, 1]
 
 
 def test_arrays_on_two_devices(emulator):

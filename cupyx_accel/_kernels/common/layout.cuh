@@ -75,6 +75,8 @@ struct Axes {
     Strides strides;
   } axis[Rank];
 
+  const Strides& fastest() const { return axis[Rank - 1].strides; }
+
   Offsets locate(Index flat) const {
     Offsets at{};
 #pragma unroll

@@ -155,6 +155,9 @@ To convert(Stored stored) {
     return {to_half_bits(float(value))};
   } else if constexpr (kIsSame<To, BFloat16>) {
     return round_to_bfloat16(float(value));
+  } else if constexpr (kIsSame<To, float> && sizeof(From) <= 2 && !kIsSame<From, bool>) {
+    // Into the mantissa of 1.5 * 2^23, since the instruction for it runs at a quarter of the rate.
+    return reinterpret<float>(0x4b400000 + i32(value)) - 12582912.f;
   } else if constexpr (kIsFloat<From> && !kIsFloat<To>) {
     // Through 64 bits, so that a value out of range wraps as on a CPU instead of saturating.
     return value < 0 ? To(i64(value)) : To(u64(value));

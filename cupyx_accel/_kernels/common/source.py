@@ -81,4 +81,13 @@ def _program(kernel: Kernel, traits: KernelTraits, fields: Fields) -> Program:
         "}",
     ]
     source = "\n".join(lines) + "\n"
-    return Program(name, source, headers, inputs, outputs, traits.scalars, kernel.uses_cub)
+    return Program(
+        name,
+        source,
+        headers,
+        inputs,
+        outputs,
+        traits.scalars,
+        kernel.uses_cub,
+        may_unload=not traits.is_named,
+    )

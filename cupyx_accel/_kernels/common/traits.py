@@ -38,6 +38,7 @@ class KernelTraits:
     state_bytes: int  # at most; 0 without a reducer
     cost: Cost
     is_monotone: bool
+    is_named: bool  # it is a call of one of our operators
     programs: dict[Hashable, Program] = field(default_factory=dict)  # those made from it so far
 
     @property
@@ -172,5 +173,6 @@ def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) ->
         scalars=tuple(scalar.dtype for scalar in formula.scalars),
         state_bytes=state_bytes,
         cost=max(costs),
+        is_named=formula.operator is not None,
         is_monotone=any(op.is_monotone for op in ops),
     )

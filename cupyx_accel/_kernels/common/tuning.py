@@ -65,6 +65,16 @@ SMALL_LOADS, HEAVY_SMALL_LOADS = 8, 2
 SMALL_BATCHES = 2
 SMALL_TILE_WIDTH = 16
 
+# For reductions that are broadcast back: a thread's share of a tile, and the most before a block
+# gets more threads.
+TILE_BYTES_PER_THREAD = 128
+MAX_TILE_BYTES_PER_THREAD = 128
+# The narrowest tile of columns, the packs in flight in the last step, and the share of L2 that one
+# tile for each multiprocessor may take.
+MIN_STRIP_BYTES = 64
+SLICE_LOADS = 2
+SLICE_L2_SHARE = 0.7
+
 # A scan's thread holds this many 32-bit words of a tile. Odd, so that banks do not collide.
 RUN_WORDS = 33
 MIN_RUN = 9

@@ -18,7 +18,8 @@ from cupyx_accel._model.plan import Launch
 _PACKED_LOADS, _SINGLE_LOADS = 2, 4
 
 
-def _access(array: ArraySpec, operand: int, origin: int, axes: list[Axis], size: int) -> str:
+def choose_access(array: ArraySpec, operand: int, origin: int, axes: list[Axis], size: int) -> str:
+    """Return how an array moves through packs of `size` along the fastest of the axes."""
     *slower, (extent, strides) = axes
     borders = [axis.strides[operand] for axis in slower]
     if slower and extent % size:
@@ -43,7 +44,7 @@ def plan_map(
     axes, arrays = axes or [unit_axis(origin)], (*inputs, *outputs)
 
     size = access.PACK_BYTES // max([array.dtype.itemsize for array in arrays])
-    each = [_access(array, k, origin[k], axes, size) for k, array in enumerate(arrays)]
+    each = [choose_access(array, k, origin[k], axes, size) for k, array in enumerate(arrays)]
     if each[leader] != access.PACKED:
         size, each = 1, [access.GATHERED] * len(arrays)
     loads = 1 if traits.is_heavy else _PACKED_LOADS if size > 1 else _SINGLE_LOADS

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from cupyx_accel._kernels.reduce.columns import plan_columns
-from cupyx_accel._kernels.reduce.rows import plan_rows, segment_for_rows
+from cupyx_accel._kernels.reduce.columns import tile_columns
+from cupyx_accel._kernels.reduce.rows import segment_for_rows, tile_rows
 from cupyx_accel._kernels.reduce.tiling import ReducePlanner
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.plan import Device, Launch
@@ -13,4 +13,4 @@ from cupyx_accel._model.requests.reduce import ReduceRequest
 def plan_reduction(request: ReduceRequest, outputs: Sequence[ArraySpec], device: Device) -> Launch:
     planner = ReducePlanner(request, outputs, device)
     segment = segment_for_rows(planner)
-    return plan_columns(planner) if segment is None else plan_rows(planner, segment)
+    return planner.launch(tile_columns(planner) if segment is None else tile_rows(planner, segment))

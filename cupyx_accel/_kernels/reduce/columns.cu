@@ -8,24 +8,37 @@
 
 namespace accel {
 
+template <int KeptRank, int ReducedRank>
+struct ColumnsParameters {
+  Tiling<KeptRank> tiling;
+  Axes<ReducedRank> reduced;  // of the folded rows
+  Work rows;
+  Divisor lanes;
+  i64 depth;
+  i64 fold;  // lanes * Columns == fold * width
+  Strides within_fold;
+  i64 leftover;  // the columns of a last folded row that is not whole
+  i64 packed;    // whether a thread's columns are one aligned pack, in the packed inputs
+  i64 direct;    // whether each thread finishes and writes its own outputs
+};
+
 template <class Formula, class Accesses, int KeptRank, int ReducedRank, int Columns, int Loads>
 class ReduceColumns {
  public:
-  struct Parameters {
-    Tiling<KeptRank> tiling;
-    Axes<ReducedRank> reduced;  // of the folded rows
-    Work rows;
-    Divisor lanes;
-    i64 depth;
-    i64 fold;  // lanes * Columns == fold * width
-    Strides within_fold;
-    i64 leftover;  // the columns of a last folded row that is not whole
-    i64 packed;    // whether a thread's columns are one aligned pack, in the packed inputs
-    i64 direct;    // whether each thread finishes and writes its own outputs
-  };
+  using Phase = Formula;
+  using Parameters = ColumnsParameters<KeptRank, ReducedRank>;
 
   static void run(const Arguments& arguments, const Parameters& p) {
     alignas(16) __shared__ State states[kThreads * Columns];
+    const int depth = reduce_tile(arguments, p, states, [](Inputs inputs, int) { return inputs; });
+    if (!p.direct) finish_tile<Formula>(arguments, p.tiling, states, depth);
+  }
+
+  // Leaves rows of states in shared memory, and says how many. `known(inputs, output)` adds any
+  // inputs that are no arrays, by the place of the output in the tile.
+  template <class Known>
+  static int reduce_tile(const Arguments& arguments, const Parameters& p,
+                         typename Formula::Op::State* states, Known known) {
     const auto [split, tile] = p.tiling.grid.split_and_tile();
     const auto [y, x] = p.lanes.divide(threadIdx.x);
     const int lanes = p.lanes.value;
@@ -37,20 +50,23 @@ class ReduceColumns {
 #pragma unroll
       for (int c = 0; c < Columns; ++c) {
         self.column[c] = self.locate_column(first + c * spacing);
-        self.invariants[c] = load_inputs<Inputs, Accesses::invariants()>(arguments, self.column[c]);
+        const auto loaded = load_inputs<Inputs, Accesses::invariants()>(arguments, self.column[c]);
+        self.invariants[c] = known(loaded, first + c * spacing);
         self.state[c] = Op::identity();
       }
       if (self.output_of(first) < Index(p.tiling.outputs)) self.reduce_share(split, y);
 
-      if (p.direct) return self.write(first, spacing);
+      if (p.direct) {
+        self.write(first, spacing);
+        return 0;
+      }
 
       State* own = states + y * lanes * Columns;
 #pragma unroll
       for (int c = 0; c < Columns; ++c) own[first + c * spacing] = self.state[c];
       if (p.leftover && split == 0 && y == 0) self.reduce_leftover(own, first, spacing);
     }
-    if (p.direct) return;
-    finish_tile<Formula>(arguments, p.tiling, states, int(p.depth) * int(p.fold));
+    return int(p.depth) * int(p.fold);
   }
 
  private:

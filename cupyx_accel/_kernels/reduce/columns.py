@@ -6,12 +6,11 @@ from cupyx_accel._kernels.common import access, tuning
 from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, rank, unit_axis
 from cupyx_accel._kernels.common.source import THREADS
-from cupyx_accel._kernels.reduce.tiling import ReducePlanner
+from cupyx_accel._kernels.reduce.tiling import ReducePlanner, TilePlan
 from cupyx_accel._model.layout import Axis, count, scaled
-from cupyx_accel._model.plan import Launch
 
 
-def _columns_for_each_thread(planner: ReducePlanner) -> int:
+def columns_for_each_thread(planner: ReducePlanner) -> int:
     columns = min(planner.max_pack_size, tuning.MAX_COLUMNS)
     while columns > 1 and columns * planner.traits.state_bytes > tuning.MAX_STATE_BYTES:
         columns //= 2
@@ -54,26 +53,28 @@ def _choose_lanes(planner: ReducePlanner, across: Axis, columns: int, batches: i
     return ceil_div(needed, tiles) if tiles < tuning.FEW_TILES else lanes
 
 
-def plan_columns(planner: ReducePlanner) -> Launch:
+def tile_columns(planner: ReducePlanner, lanes: int = 0) -> TilePlan:
+    """Plan the best tile; or, given its `lanes`, one that leaves a state for every output."""
+    is_free = lanes == 0
     origin, leader, bits = planner.origin, planner.leader, planner.bits
     *outer, across = planner.kept or [unit_axis(origin)]
     *slower, down = planner.reduced or [unit_axis(origin)]
-    columns = _columns_for_each_thread(planner)
+    columns = columns_for_each_thread(planner)
     loads = min(tuning.BATCH_BYTES // (columns * planner.element_bytes), tuning.MAX_COLUMN_LOADS)
     if planner.traits.is_heavy:
         loads = min(loads, tuning.HEAVY_COLUMN_LOADS)
     if not (planner.reduced and loads):
         loads = 1
 
-    fold = _choose_fold(planner, across, columns, loads)
+    fold = _choose_fold(planner, across, columns, loads) if is_free else 1
     folded = [*slower, Axis(down.extent // fold, scaled(down.strides, fold))]
     rows = count(folded)
     if fold > 1:
         lanes = fold * across.extent // columns
-    else:
+    elif is_free:
         lanes = _choose_lanes(planner, across, columns, ceil_div(rows, loads))
     width = lanes * columns // fold
-    depth = min(THREADS // lanes, ceil_div(rows, loads)) or 1
+    depth = min(planner.threads // lanes, ceil_div(rows, loads)) or 1
     splits, batches = planner.split(width, ceil_div(rows, depth * loads))
 
     def fills_packs(k: int) -> bool:
@@ -102,13 +103,14 @@ def plan_columns(planner: ReducePlanner) -> Launch:
         "within_fold": down.strides,
         "leftover": down.extent % fold * width,
         "packed": packed,
-        "direct": not packed and depth * fold * splits == 1,
+        "direct": is_free and not packed and depth * fold * splits == 1,
     }
     each = access.accesses(*map(choose_access, range(len(planner.inputs))))
     arguments = each, rank(planner.kept), len(folded), columns, loads
-    kernel = planner.kernel("reduce/columns.cu", "ReduceColumns", *arguments)
     load_bytes = (columns if packed else 1) * planner.itemsize
     strategy = f"columns, {lanes} lanes by {depth} rows, {load_bytes}-byte loads"
     if fold > 1:
         strategy += f", {fold} rows folded into one"
-    return planner.launch(strategy, kernel, width, splits, fields)
+    return TilePlan(
+        strategy, "reduce/columns.cu", "ReduceColumns", arguments, width, splits, fields
+    )

@@ -3,7 +3,7 @@
 from cupyx_accel._kernels.common.integers import ceil_div
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, rank
 from cupyx_accel._kernels.common.source import THREADS
-from cupyx_accel._kernels.reduce.tiling import ReducePlanner
+from cupyx_accel._kernels.reduce.tiling import ReducePlanner, TilePlan
 from cupyx_accel._model.plan import Launch
 
 _LOADS = 8
@@ -16,6 +16,6 @@ def plan_cub_block(planner: ReducePlanner) -> Launch:
         "elements": (planner.length, _LOADS * THREADS * batches),
     }
     arguments = rank(planner.kept), rank(planner.reduced), _LOADS
-    kernel = planner.kernel("reduce/cub_block.cu", "ReduceCubBlock", *arguments)
     strategy = "cub::BlockReduce, a block for each output"
-    return planner.launch(strategy, kernel._replace(uses_cub=True), 1, splits, fields)
+    tile = TilePlan(strategy, "reduce/cub_block.cu", "ReduceCubBlock", arguments, 1, splits, fields)
+    return planner.launch(tile, uses_cub=True)

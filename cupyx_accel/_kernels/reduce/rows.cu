@@ -1,4 +1,4 @@
-// A reduction along the axis that is fastest in memory. From 1 to 256 lanes share each output.
+// A reduction along the axis that is fastest in memory. From one lane to a block share each output.
 //
 // An output's elements form one or more segments. Each segment is read as aligned packs, and its
 // unaligned head and tail as singles. The planner picks a number of packs that fits at any
@@ -8,26 +8,39 @@
 
 namespace accel {
 
+template <int KeptRank, int SegmentRank>
+struct RowsParameters {
+  Tiling<KeptRank> tiling;
+  Axes<greater(SegmentRank, 1)> segments;
+  Strides along_segment;
+  Divisor packs_per_segment;
+  Divisor singles_per_segment;
+  Work packs;
+  Work singles;
+  i64 packed_length;  // of a segment, in elements
+  i64 lanes_log2;
+};
+
 // `SegmentRank` is 0 if each output has one segment. `PackSize` is 1 if segments have gaps. Packs
 // are aligned in the input `Leader`, and in any other that is packed.
 template <class Formula, class Accesses, int Leader, int KeptRank, int SegmentRank, int PackSize,
           int Loads>
 class ReduceRows {
  public:
-  struct Parameters {
-    Tiling<KeptRank> tiling;
-    Axes<greater(SegmentRank, 1)> segments;
-    Strides along_segment;
-    Divisor packs_per_segment;
-    Divisor singles_per_segment;
-    Work packs;
-    Work singles;
-    i64 packed_length;  // of a segment, in elements
-    i64 lanes_log2;
-  };
+  using Phase = Formula;
+  using Parameters = RowsParameters<KeptRank, SegmentRank>;
 
   static void run(const Arguments& arguments, const Parameters& p) {
     alignas(16) __shared__ State states[kThreads];
+    const int depth = reduce_tile(arguments, p, states, [](Inputs inputs, int) { return inputs; });
+    finish_tile<Formula>(arguments, p.tiling, states, depth);
+  }
+
+  // Leaves rows of states in shared memory, and says how many. `known(inputs, output)` adds any
+  // inputs that are no arrays, by the place of the output in the tile.
+  template <class Known>
+  static int reduce_tile(const Arguments& arguments, const Parameters& p,
+                         typename Formula::Op::State* states, Known known) {
     const auto [split, tile] = p.tiling.grid.split_and_tile();
     const int width = p.tiling.grid.width.value;
     const int lanes = 1 << int(p.lanes_log2);
@@ -37,7 +50,7 @@ class ReduceRows {
     if (const Index output = tile * width + row; output < Index(p.tiling.outputs)) {
       const Offsets start = p.tiling.locate(output);
       const auto invariants = load_inputs<Inputs, Accesses::invariants()>(arguments, start);
-      state = Lane{arguments, p, invariants, start, lane, lanes}.reduce_share(split);
+      state = Lane{arguments, p, known(invariants, row), start, lane, lanes}.reduce_share(split);
     }
 
 #pragma unroll 1
@@ -45,7 +58,7 @@ class ReduceRows {
       state = Op::combine(state, from_lane_above(state, distance));
     }
     if (lane % kWarpSize == 0) states[lane / kWarpSize * width + row] = state;
-    finish_tile<Formula>(arguments, p.tiling, states, greater(lanes / kWarpSize, 1));
+    return greater(lanes / kWarpSize, 1);
   }
 
  private:

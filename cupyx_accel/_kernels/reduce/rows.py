@@ -6,10 +6,9 @@ from cupyx_accel._kernels.common import access, tuning
 from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, rank
 from cupyx_accel._kernels.common.source import THREADS
-from cupyx_accel._kernels.reduce.tiling import ReducePlanner
+from cupyx_accel._kernels.reduce.tiling import ReducePlanner, TilePlan
 from cupyx_accel._model.cuda_types import Cost
 from cupyx_accel._model.layout import count
-from cupyx_accel._model.plan import Launch
 
 
 class Segment(NamedTuple):
@@ -80,15 +79,16 @@ def _choose_lanes(planner: ReducePlanner, batches: int) -> int:
     return min(lanes, power_of_two_from(batches), THREADS)
 
 
-def plan_rows(planner: ReducePlanner, segment: Segment) -> Launch:
+def tile_rows(planner: ReducePlanner, segment: Segment, lanes: int = 0) -> TilePlan:
+    """Plan with so many `lanes` for each output, or by default with the best number."""
     *segments, row = planner.reduced
     size, bits = segment.pack_size, planner.bits
     loads = min(tuning.BATCH_BYTES // (size * planner.element_bytes) or 1, tuning.MAX_ROW_LOADS)
     if planner.traits.is_heavy:
         loads = min(loads, tuning.HEAVY_ROW_ELEMENTS // size or 1)
     packs, singles = count(segments) * segment.packs, count(segments) * segment.singles
-    lanes = _choose_lanes(planner, ceil_div(packs or singles, loads))
-    width = THREADS // lanes
+    lanes = lanes or _choose_lanes(planner, ceil_div(packs or singles, loads))
+    width = planner.threads // lanes
     splits, batches = planner.split(width, ceil_div(packs or singles, loads * lanes))
 
     fields: Fields = {
@@ -103,7 +103,6 @@ def plan_rows(planner: ReducePlanner, segment: Segment) -> Launch:
     }
     each = access.accesses(*[_access(planner, k, size) for k in range(len(planner.inputs))])
     arguments = each, planner.leader, rank(planner.kept), len(segments), size, loads
-    kernel = planner.kernel("reduce/rows.cu", "ReduceRows", *arguments)
     load_bytes = (size if packs else 1) * planner.itemsize
     strategy = f"rows, {lanes} lanes for each output, {load_bytes}-byte loads"
-    return planner.launch(strategy, kernel, width, splits, fields)
+    return TilePlan(strategy, "reduce/rows.cu", "ReduceRows", arguments, width, splits, fields)

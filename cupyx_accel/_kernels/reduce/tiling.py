@@ -1,6 +1,7 @@
 """What the planners of reductions share: splitting long reductions, and the `Tiling` struct."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from cupyx_accel._kernels.common import access, tuning
 from cupyx_accel._kernels.common.integers import ceil_div
@@ -23,18 +24,39 @@ _SCRATCH_SHARE = 0.008
 _SCRATCH_BYTES = 3 << 20
 
 
+class TilePlan(NamedTuple):
+    """How a kernel reduces a tile of `width` outputs."""
+
+    strategy: str
+    file: str
+    template: str
+    arguments: tuple[str | int, ...]  # of the template, after the formula
+    width: int
+    splits: int
+    fields: Fields  # those of its parameters that follow `Tiling`
+
+
 class ReducePlanner:
-    """The facts of one reduction, from which each kernel's planner makes a launch."""
+    """The facts of one reduction, from which each kernel's planner makes its `TilePlan`."""
+
+    threads = THREADS
 
     def __init__(
-        self, request: ReduceRequest, outputs: Sequence[ArraySpec], device: Device
+        self,
+        request: ReduceRequest,
+        outputs: Sequence[ArraySpec],
+        device: Device,
+        traits: KernelTraits | None = None,
+        unused: Collection[int] = (),
     ) -> None:
+        """`traits` replace those of the request's formula; they may leave some inputs `unused`."""
         self.inputs = inputs = request.inputs
         self.leader, self.origin, self.kept, self.reduced = reduce_layout(request, outputs)
         self.outputs, self.length = count(self.kept), count(self.reduced)
         self.bits = index_bits(self.origin, self.kept + self.reduced)
         usage = _USUAL if self.length < _HUGE_LENGTH else _HUGE
-        self.traits = kernel_traits(request.formula, tuple([a.dtype for a in outputs]), usage)
+        dtypes = tuple([array.dtype for array in outputs])
+        self.traits = traits or kernel_traits(request.formula, dtypes, usage)
         self.multiprocessors = device.multiprocessors
         self.resident_blocks = device.multiprocessors * tuning.RESIDENT_BLOCKS
 
@@ -44,7 +66,7 @@ class ReducePlanner:
         for operand, array in enumerate(inputs):
             if operand == self.leader:
                 continue
-            if self._is_invariant(operand):
+            if operand in unused or self._is_invariant(operand):
                 self.invariants.append(operand)
             else:
                 self.element_bytes += array.dtype.itemsize
@@ -83,27 +105,30 @@ class ReducePlanner:
         share = ceil_div(batches, min(ceil_div(batches, share), affordable) or 1)
         return ceil_div(batches, share), share
 
-    def kernel(self, file: str, template: str, *arguments: str | int) -> Kernel:
-        resident = (
-            tuning.RESIDENT_BLOCKS if self.bits == 32 else tuning.RESIDENT_BLOCKS_WITH_64_BITS
-        )
+    @property
+    def blocks_on_multiprocessor(self) -> int:
+        """How many the compiler must leave registers for."""
         if self.traits.state_bytes > tuning.WIDE_STATE_BYTES:
-            resident = tuning.WIDE_RESIDENT_BLOCKS
-        return Kernel(file, template, arguments, self.bits, resident)
+            return tuning.WIDE_RESIDENT_BLOCKS
+        return tuning.RESIDENT_BLOCKS if self.bits == 32 else tuning.RESIDENT_BLOCKS_WITH_64_BITS
 
-    def launch(
-        self, strategy: str, kernel: Kernel, width: int, splits: int, fields: Fields
-    ) -> Launch:
-        """Return the launch; `fields` are those of the kernel that follow its `Tiling`."""
-        tiling: Fields = {
+    def fields(self, tile: TilePlan) -> Fields:
+        """Return the kernel's parameters, after their `Grid`."""
+        return {
             "tiling.length": self.length,
             "tiling.origin": self.origin,
             "tiling.kept": axes_field(self.kept, self.origin, self.bits),
             "tiling.outputs": self.outputs,
-            **fields,
+            **tile.fields,
         }
+
+    def launch(self, tile: TilePlan, uses_cub: bool = False) -> Launch:
+        strategy, file, template, arguments, width, splits, _ = tile
+        resident = self.blocks_on_multiprocessor
+        kernel = Kernel(file, template, arguments, self.bits, resident, THREADS, uses_cub)
+        fields = self.fields(tile)
         return tiled_launch(
-            strategy, kernel, self.traits, self.outputs, width, splits, "tiling.grid", tiling
+            strategy, kernel, self.traits, self.outputs, width, splits, "tiling.grid", fields
         )
 
 
@@ -133,7 +158,7 @@ def tiled_launch(
         f"{strategy}, in {splits} splits" if splits > 1 else strategy,
         program,
         tiles * splits,
-        THREADS,
+        kernel.threads,
         parameters,
         scratch_bytes=tiles * members * width * traits.state_bytes,
         zeroed_bytes=tiles * groups * _COUNTER_BYTES,

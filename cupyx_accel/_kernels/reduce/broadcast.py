@@ -1,0 +1,141 @@
+"""The planner of broadcast.cu."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+
+from cupyx_accel._kernels.common import access, tuning
+from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from, round_up
+from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, rank, unit_axis
+from cupyx_accel._kernels.common.source import THREADS, Kernel
+from cupyx_accel._kernels.common.traits import KernelTraits, kernel_traits
+from cupyx_accel._kernels.map import choose_access
+from cupyx_accel._kernels.reduce.columns import columns_for_each_thread, tile_columns
+from cupyx_accel._kernels.reduce.rows import segment_for_rows, tile_rows
+from cupyx_accel._kernels.reduce.tiling import ReducePlanner, TilePlan, tiled_launch
+from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.cuda_types import instantiate
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.expressions import Input, in_order
+from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.operators import Usage
+from cupyx_accel._model.plan import Device, Launch
+from cupyx_accel._model.requests.reduce import ReduceRequest
+
+_MAX_THREADS = 1024
+_MAX_SHARED_BYTES = 64 << 10  # the least that any of our GPUs allows a block
+
+
+@functools.lru_cache(maxsize=256)
+def _traits(
+    phases: tuple[Formula, ...], last: Formula, arrays: int, outputs: tuple[DType, ...]
+) -> KernelTraits:
+    """Return the traits of all the formulas together; `Formula` is the last."""
+    each = [kernel_traits(phase, phase.result_dtypes, Usage()) for phase in phases]
+    final = kernel_traits(last, outputs, Usage())
+    sources = [f"namespace phase{i} {{\n{phase.source}\n}}" for i, phase in enumerate(each)]
+    return dataclasses.replace(
+        final,
+        source="\n".join([*sources, final.source]),
+        headers=tuple(dict.fromkeys(name for one in (*each, final) for name in one.headers)),
+        inputs=final.inputs[:arrays],
+        state_bytes=max(phase.state_bytes for phase in each),
+        cost=max(phase.cost for phase in each),
+        programs={},
+    )
+
+
+class _SlicePlanner(ReducePlanner):
+    def split(self, width: int, batches: int) -> tuple[int, int]:
+        return 1, batches
+
+
+def _plan_tile(planner: _SlicePlanner) -> tuple[TilePlan, int]:
+    """Return how the slices are reduced, and how many states each thread then holds."""
+    slice_bytes = planner.length * planner.element_bytes
+
+    def set_threads(narrowest_tile_bytes: int) -> None:
+        wanted = power_of_two_from(ceil_div(narrowest_tile_bytes, tuning.MAX_TILE_BYTES_PER_THREAD))
+        planner.threads = min(max(wanted, THREADS), _MAX_THREADS)
+
+    if (segment := segment_for_rows(planner)) is not None:
+        set_threads(slice_bytes)
+        lanes = power_of_two_from(ceil_div(slice_bytes, tuning.TILE_BYTES_PER_THREAD))
+        return tile_rows(planner, segment, min(lanes, planner.threads)), 1
+    columns = columns_for_each_thread(planner)
+    narrowest = ceil_div(min(planner.outputs, tuning.MIN_STRIP_BYTES // planner.itemsize), columns)
+    set_threads(narrowest * columns * slice_bytes)
+    depth = power_of_two_from(ceil_div(slice_bytes * columns, 2 * tuning.TILE_BYTES_PER_THREAD))
+    return tile_columns(planner, max(planner.threads // depth, narrowest)), columns
+
+
+def _plan_packs(
+    planner: _SlicePlanner, arrays: Sequence[ArraySpec], width: int
+) -> tuple[str, int, list[str]]:
+    """Return the direction and size of the last step's packs, and each array's access."""
+    size = access.PACK_BYTES // max(array.dtype.itemsize for array in arrays)
+    kept, reduced = planner.kept or [unit_axis(planner.origin)], planner.reduced
+    is_across = planner.fastest_is_kept
+    axes = reduced + kept if is_across else kept + reduced
+    each = [choose_access(a, k, planner.origin[k], axes, size) for k, a in enumerate(arrays)]
+    is_ragged = axes[-1].extent % size != 0
+    if each[planner.leader] != access.PACKED or (is_across and (is_ragged or width % size)):
+        size, each, is_ragged = 1, [access.GATHERED] * len(arrays), False
+    direction = (
+        "kAcrossSlices" if is_across else "kStraddlingSlices" if is_ragged else "kAlongSlice"
+    )
+    return f"Packs::{direction}", size, each
+
+
+def plan_broadcast(
+    request: ReduceRequest,
+    phases: tuple[Formula, ...],
+    outputs: Sequence[ArraySpec],
+    device: Device,
+) -> Launch | None:
+    """Plan reductions and the map after them, or return None if their slices are too large.
+
+    The request's formula is the map, whose `outputs` have the request's shape. Its inputs after the
+    arrays are what the `phases` give, each of which passes on what it does not find itself.
+    """
+    if request.size == 0 or request.length == 1:
+        return None
+    arrays, carried = len(request.inputs), phases[0].result_dtypes
+    traits = _traits(phases, request.formula, arrays, tuple(array.dtype for array in outputs))
+    feeding = in_order(e for phase in phases for fold in phase.folds for e in fold.expressions)
+    unused = set(range(arrays)) - {each.op.index for each in feeding if isinstance(each.op, Input)}
+    # The layout counts positions if the request's formula wants them.
+    request = dataclasses.replace(request, formula=max(phases, key=lambda p: p.uses_position))
+    planner = _SlicePlanner(request, outputs, device, traits, unused)
+
+    tile, states = _plan_tile(planner)
+    threads, bits = planner.threads, planner.bits
+    tile_bytes = min(tile.width, planner.outputs) * planner.length * planner.element_bytes
+    # A Tuple nests, so each member may be padded to the widest.
+    states_offset = round_up(tile.width * len(carried) * max(t.itemsize for t in carried), 16)
+    shared_bytes = states_offset + threads * states * traits.state_bytes
+    cache_bytes = tuning.SLICE_L2_SHARE * device.l2_bytes / device.multiprocessors
+    if tile_bytes > cache_bytes or shared_bytes > _MAX_SHARED_BYTES:
+        return None
+
+    direction, size, each = _plan_packs(planner, (*request.inputs, *outputs), tile.width)
+    kernels = [
+        instantiate(tile.template, f"phase{i}::Formula", *tile.arguments)
+        for i in range(len(phases))
+    ]
+    loads = tuning.SLICE_LOADS if size > 1 else 2 * tuning.SLICE_LOADS
+    arguments = (
+        instantiate("Tuple", *kernels), access.accesses(*each), rank(planner.reduced), size, loads,
+        direction, len(phases), len(carried),
+    )  # fmt: skip
+    resident = max(planner.blocks_on_multiprocessor * THREADS // threads, 1)
+    kernel = Kernel("reduce/broadcast.cu", "BroadcastBack", arguments, bits, resident, threads)
+    fields: Fields = {f"tile.{name}": value for name, value in planner.fields(tile).items()}
+    fields["reduced"] = axes_field(planner.reduced, planner.origin, bits)
+    fields["length"] = divisor(planner.length, bits)
+    fields["states_offset"] = states_offset
+    strategy = f"{tile.strategy}, broadcast back from the caches"
+    launch = tiled_launch(
+        strategy, kernel, traits, planner.outputs, tile.width, 1, "tile.tiling.grid", fields
+    )
+    return launch._replace(shared_bytes=shared_bytes)
