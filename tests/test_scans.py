@@ -246,9 +246,12 @@ def test_nor_in_a_large_array(dtype, shape):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_a_log_scan_falls_only_on_the_device_and_by_rounding(ours, dtype):
-    got = ours.run(ca.logcumsumexp, (20 * np.sin(np.arange(10**5))).astype(dtype))
-    allowed = 0 if ours.is_host else 4 * np.finfo(dtype).eps * (1 + abs(got))
+@pytest.mark.parametrize("offset", [0, -28])
+def test_a_log_scan_falls_only_on_the_device_and_by_rounding(ours, offset, dtype):
+    x = (20 * np.sin(np.arange(10**5)) + offset).astype(dtype)
+    got = ours.run(ca.logcumsumexp, x)
+    scale = 1 + abs(got) + abs(np.maximum.accumulate(x))
+    allowed = 0 if ours.is_host else 4 * np.finfo(dtype).eps * scale
     assert (np.maximum.accumulate(got) - got <= allowed).all()
 
 

@@ -43,11 +43,14 @@ struct Prod : Reducer<Prod<Integer>, Integer> {
 };
 
 // mantissa * 2^(600 * steps). A finite mantissa other than 0 lies within 2^-500 and 2^500.
+// Without padding, a scan's multiprocessor holds one more block.
+#pragma pack(push, 4)
 template <class Wide>
 struct Scaled {
   Wide mantissa;
-  i64 steps;
+  int steps;
 };
+#pragma pack(pop)
 
 // A product of floating `Number`s, none of whose parts can overflow or underflow. `Wide` has double
 // precision: in float32, the roundings of factors near 1 all lean one way.
@@ -59,7 +62,7 @@ struct ScaledProd : Reducer<ScaledProd<Number, Wide>, Scaled<Wide>> {
 
   static State identity() { return {convert<Wide>(1), 0}; }
   static State combine(State a, State b) {
-    return rescaled(a.mantissa * b.mantissa, a.steps + b.steps);
+    return rescaled(a.mantissa * b.mantissa, clamp(a.steps + b.steps, kMaxSteps));
   }
 
   template <class Item>
@@ -85,29 +88,33 @@ struct ScaledProd : Reducer<ScaledProd<Number, Wide>, Scaled<Wide>> {
   }
 
   static Wide project(State state, const Constants&) {
-    if (state.steps == 0) return state.mantissa;
     // Three steps take any mantissa out of range.
-    const double step = state.steps > 0 ? kStepUp : kStepDown;
-    const i64 count = state.steps > 0 ? state.steps : -state.steps;
-    return state.mantissa * step * (count > 1 ? step : 1) * (count > 2 ? step : 1);
+    const double root = power_of_two(kStep / 2 * clamp(state.steps, 3));
+    return state.mantissa * root * root;
   }
 
   static auto partial(State state, const Constants&) {
-    return tuple(state.mantissa, 600 * state.steps);
+    return tuple(Wide(state.mantissa), i64(kStep) * state.steps);
   }
 
  private:
   static constexpr bool kIsNarrow = sizeof(Number) < sizeof(Wide);
-  static constexpr double kStepUp = 0x1p600, kStepDown = 0x1p-600;
+  static constexpr int kStep = 600;
+  // Twice this fits an int. It takes half a billion factors of 1e308 to get there.
+  static constexpr int kMaxSteps = (1 << 30) - 2;
+
+  static int clamp(int steps, int most) { return greater(lesser(steps, most), -most); }
+  static double power_of_two(int power) { return reinterpret<double>(u64(1023 + power) << 52); }
 
   // From the bits, since most GPUs compare doubles slowly.
   static int exponent(double value) { return int(reinterpret<u64>(value) >> 52 & 0x7ff) - 1023; }
   static int exponent(Complex<double> z) { return greater(exponent(z.re), exponent(z.im)); }
 
-  static State rescaled(Wide value, i64 steps) {
+  static State rescaled(Wide value, int steps) {
     const int size = exponent(value);
     if (-500 <= size && size < 500) return {value, steps};
-    return {value * (size > 0 ? kStepDown : kStepUp), steps + (size > 0 ? 1 : -1)};
+    const int direction = size > 0 ? 1 : -1;
+    return {value * power_of_two(-kStep * direction), steps + direction};
   }
 };
 

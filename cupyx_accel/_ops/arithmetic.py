@@ -117,7 +117,7 @@ class Prod(_Arithmetic):
         wide = dtypes.wide(number)
         op = _op(fold.operands[0], wide, "ScaledProd", number, wide)
         cost = Cost.HEAVY if wide.kind == "c" else Cost.MODERATE
-        return op._replace(state_bytes=wide.itemsize + 8, cost=cost)
+        return op._replace(state_bytes=wide.itemsize + 4, cost=cost)
 
     def state_dtypes(self, element: DType) -> tuple[DType, ...]:
         return (dtypes.wide(element), dtypes.INT64) if dtypes.is_inexact(element) else (element,)

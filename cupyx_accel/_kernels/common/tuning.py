@@ -87,6 +87,7 @@ SMALL_RUN, HEAVY_SMALL_RUN = 8, 4
 # Elements that a thread folds at once, and by how much its walk is unrolled.
 RUN_BATCH, RUN_UNROLL = 11, 3
 HEAVY_RUN_BATCH, HEAVY_RUN_UNROLL = 3, 1
+WIDE_RUN_BATCH = 4  # a monotone walk holds a batch too, and more wide slots would spill
 # A warp that holds a restart takes the general walk, and a steady one could only add to that. So
 # scans walk steadily only if they span this many lanes.
 MIN_STEADY_LANES = 96

@@ -29,8 +29,9 @@ struct BlockScan {
     if constexpr (Op::kIsMonotone) {
       // Sklansky's network nests its sums: each half takes in the last result of the half before.
       const int row = rows_above(lane);
-#pragma unroll 1
-      for (int half = 1; half * width() < kWarpSize; half *= 2) {
+#pragma unroll
+      for (int half = 1; half < kWarpSize; half *= 2) {
+        if (half * width() >= kWarpSize) break;
         const int rows = (row & (half - 1)) + 1;
         const State above = from_lane_below(state, rows * width());
         if (rows <= reach && (row & half)) state = Op::combine(above, state);
@@ -54,7 +55,7 @@ struct BlockScan {
     State state = posted[row * width() + x];
 #pragma unroll 1
     while (true) {
-      const int covered = rows_above((row * width() + x) % kWarpSize) + 1;
+      const int covered = rows_above(u32(row * width() + x) % kWarpSize) + 1;
       row -= covered;
       count -= covered;
       if (count <= 0) return state;

@@ -45,7 +45,7 @@ class LookBack {
 
   // Gives `bounds` with the earlier tiles taken in, for a scan that began in tile `since`. Before
   // that it publishes the `total` in the top row of threads, which belongs to a scan that began in
-  // `total_since`.
+  // `total_since`. The whole block takes part.
   Bounds<State> exchange(bool publishes, State total, int total_since, Bounds<State> bounds,
                          int since) const {
     // Both need a fold of nodes. As a loop it is compiled once, which shortens a first call.
@@ -53,9 +53,15 @@ class LookBack {
     for (;; publishes = false) {
       const int needed = count_nodes(publishes ? total_since : since);
       const int count = publishes ? lesser(needed, count_nodes_in_group()) : needed;
-      const auto joined = prepend_nearest(count, publishes ? Bounds<State>{total, total} : bounds);
-      if (!publishes) return joined;
-      if (block_.y == 0) store_node(joined.before);
+      if constexpr (Op::kIsMonotone) {
+        const auto nested = nest_nearest(count, publishes ? Bounds<State>{total, total} : bounds);
+        if (!publishes) return nested;
+        if (block_.y == 0) store_node(nested.before);
+      } else {
+        const State earlier = fold_nearest(count);
+        if (!publishes) return {Op::combine(earlier, bounds.before)};
+        if (block_.y == 0) store_node(count > 0 ? Op::combine(earlier, total) : total);
+      }
     }
   }
 
@@ -71,19 +77,24 @@ class LookBack {
     for (int i = 0; i < kWords; ++i) store_relaxed(word(tile_, i), kReady | words.at[i]);
   }
 
-  State await_node(int node) const {
+  // Says whether the node was ready, and so whether `state` means anything.
+  bool try_node(int node, State& state) const {
     Words<State> words;
-    u64 marks;
-    do {
-      marks = kReady;
+    u64 marks = kReady;
 #pragma unroll
-      for (int i = 0; i < kWords; ++i) {
-        const u64 marked = load_relaxed(word(node, i));
-        words.at[i] = u32(marked);
-        marks &= marked;
-      }
-    } while (!marks);
-    return reinterpret<State>(words);
+    for (int i = 0; i < kWords; ++i) {
+      const u64 marked = load_relaxed(word(node, i));
+      words.at[i] = u32(marked);
+      marks &= marked;
+    }
+    state = reinterpret<State>(words);
+    return marks;
+  }
+
+  State await_node(int node) const {
+    State state;
+    while (!try_node(node, state)) continue;
+    return state;
   }
 
   int count_nodes(int since) const {
@@ -111,27 +122,26 @@ class LookBack {
     return (((tile_ >> shift) - number) << shift) - 1;
   }
 
-  // The whole block takes part.
-  Bounds<State> prepend_nearest(int count, Bounds<State> bounds) const {
-    if (count == 0) return bounds;
-    if constexpr (Op::kIsMonotone) {
-      return nest_nearest(count, bounds);
-    } else {
-      return {Op::combine(fold_nearest(count), bounds.before)};
-    }
-  }
-
   // Adds one node at a time, from the nearest. Each row of threads fetches a few and shares them.
   Bounds<State> nest_nearest(int count, Bounds<State> bounds) const {
-    constexpr int kHeld = OneColumn ? 1 : 4;
+    constexpr int kHeld = OneColumn ? 1 : kWords == 1 ? 3 : 2;  // more would spill
     const int depth = block_.depth;
 #pragma unroll 1
     for (int first = 0; first < count; first += kHeld * depth) {
       State held[kHeld] = {};
+      int nodes[kHeld];
+      bool ready[kHeld];
 #pragma unroll
-      for (int i = kHeld - 1; i >= 0; --i) {  // the oldest are ready first
+      for (int i = 0; i < kHeld; ++i) {
         const int number = first + i * depth + block_.y;
-        if (block_.y < depth && number < count) held[i] = await_node(find_node(number));
+        nodes[i] = block_.y < depth && number < count ? find_node(number) : -1;
+      }
+      // All the loads are in flight before the first is waited for.
+#pragma unroll
+      for (int i = 0; i < kHeld; ++i) ready[i] = nodes[i] < 0 || try_node(nodes[i], held[i]);
+#pragma unroll
+      for (int i = 0; i < kHeld; ++i) {
+        if (!ready[i]) held[i] = await_node(nodes[i]);
       }
 #pragma unroll
       for (int i = 0; i < kHeld; ++i) {
@@ -153,6 +163,7 @@ class LookBack {
   // Each row of threads folds a range of nodes, the top row the oldest, so that the order of the
   // tiles is kept.
   State fold_nearest(int count) const {
+    if (count == 0) return Op::identity();
     const int rows = lesser(count, block_.depth);
     const int share = count == rows ? 1 : (count + rows - 1) / rows;
     const int nearest = (rows - 1 - block_.y) * share;

@@ -15,19 +15,21 @@ class ScanSmall {
     i64 kept;  // a set of axes
     i64 scanned;
     i64 reverse;
-    SmallDivisor width;
-    SmallDivisor tiles;  // along the longest scan
-    i64 depth;           // runs in a column of a tile
-    i64 radix_log2;      // of the tree of tiles, or 0 if there is one tile
+    SmallDivisor width;  // of a tile
+    SmallDivisor height;
+    i64 radix_log2;  // of the tree of tiles, or 0 if there is one tile
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
     __shared__ State posted[kThreads];
     const Geometry& geometry = arguments.geometry;
     const int scans = geometry.count(p.kept), length = geometry.count(p.scanned);
-    const int width = p.width.value, depth = p.depth, height = depth * Run;
-    const auto [strip, tile] = p.tiles.divide(claim_tile(arguments.zeroed, p.radix_log2));
-    if (strip * width >= scans || tile * height >= length) return;
+    const int width = p.width.value, height = p.height.value, depth = height / Run;
+    // Spare blocks take no ticket, so those with work are spread over the multiprocessors.
+    const int tiles = p.height.divide(length - 1).whole + 1;
+    if (int(blockIdx.x) >= tiles * (p.width.divide(scans - 1).whole + 1)) return;
+    const u32 number = claim_tile(arguments.zeroed, p.radix_log2);
+    const int strip = number / tiles, tile = number % tiles;
 
     const auto [y, x] = p.width.divide(threadIdx.x);
     const int column = strip * width + x, begin = tile * height + y * Run;
@@ -50,8 +52,7 @@ class ScanSmall {
     block.post(total, y, depth - 1);
     Bounds<State> bounds = block.bounds_of_run(y);
     if (p.radix_log2) {
-      const LookBack<Op, false> tree(arguments.zeroed, strip, p.tiles.value, p.radix_log2, block,
-                                     tile);
+      const LookBack<Op, false> tree(arguments.zeroed, strip, tiles, p.radix_log2, block, tile);
       const State whole = block.read(depth - 1, y == 0 ? depth : 0);
       bounds = tree.exchange((tile + 1) * height < length, whole, 0, bounds, 0);
     }

@@ -34,8 +34,7 @@ def plan_small_scan(request: ScanRequest, size_bits: int, length_bits: int) -> L
         "scanned": scanned,
         "reverse": request.reverse,
         "width": divisor(width, 32),
-        "tiles": divisor(tiles, 32),
-        "depth": depth,
+        "height": divisor(depth * run, 32),
         "radix_log2": tree.radix_log2,
     }
     # A small view can span a lot, so offsets have 64 bits.

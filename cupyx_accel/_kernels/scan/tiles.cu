@@ -212,13 +212,28 @@ class ScanTiles {
         }
       };
       if constexpr (Op::kIsMonotone) {
+        const int steady_size = tries_steady && restart >= size ? size : 0;
 #pragma unroll 1
         for (int first = 0; first < size; first += BatchSize, scan.settle()) {
-          walk(first, lesser(first + BatchSize, size));
+          if (first + BatchSize <= steady_size) {
+            walk_batch(scan, first);
+          } else {
+            walk(first, lesser(first + BatchSize, size));
+          }
         }
       } else {
         walk(0, size);
       }
+    }
+
+    // A whole batch with no restart takes half the instructions.
+    template <class Scan>
+    void walk_batch(Scan& scan, int first) const {
+      Inputs inputs[BatchSize];
+#pragma unroll
+      for (int i = 0; i < BatchSize; ++i) inputs[i] = read(first + i);
+#pragma unroll
+      for (int i = 0; i < BatchSize; ++i) write(first + i, scan.step(arguments, inputs[i]));
     }
 
     void scan_steadily(State prefix) const {

@@ -174,12 +174,14 @@ def plan_tiles(
     }
     batch, unroll = tuning.RUN_BATCH, tuning.RUN_UNROLL
     resident = tuning.STRIP_RESIDENT_BLOCKS if layout.inner else tuning.ROW_RESIDENT_BLOCKS
+    if traits.is_monotone and slot_bytes > 4:
+        batch = tuning.WIDE_RUN_BATCH
     if traits.is_heavy:
         batch, unroll = tuning.HEAVY_RUN_BATCH, tuning.HEAVY_RUN_UNROLL
         resident = tuning.HEAVY_SCAN_RESIDENT_BLOCKS
     # Registers need not be spared for more blocks than shared memory holds.
     shared_bytes = planes * THREADS * max_run * slot_bytes
-    block_bytes = shared_bytes + THREADS * traits.state_bytes + _SHARED_OVERHEAD_BYTES
+    block_bytes = shared_bytes + THREADS * traits.state_bytes
     resident = min(resident, device.shared_bytes // block_bytes or 1)
     ranks = rank(sequence), len(layout.inner)
     arguments = request.exclusive, *ranks, slot_bytes, max_run, batch, unroll
