@@ -55,7 +55,8 @@ def small_runner(
     ndarray, (dtype, *further_dtypes) = cuda.cupy.ndarray, request.formula.result_dtypes
     fields = range(request.ndim), range(request.ndim), output_axes
     formats = ("q" if axis in axes else "8x" for axes in fields for axis in range(MAX_RANK))
-    pack_geometry, unit_strides = struct.Struct("".join(formats)).pack, (dtype.itemsize,)
+    pack_geometry = struct.Struct("".join(formats)).pack
+    unit_strides: _Shape = (dtype.itemsize,)
     launchers: dict[tuple[int, int], Launcher] = {}
     fits: dict[tuple[_Shape, _Shape], _Fit] = {}
 
@@ -70,11 +71,14 @@ def small_runner(
         if math.gcd(itemsize, *strides) != itemsize:
             check_aligned(ArraySpec(shape, strides, a.dtype), "a")
         own_shape = result_shape(shape)
-        if len(own_shape) > 1:
+        # Most arrays, crops among them, lie in C order, which is quick to tell.
+        if len(own_shape) > 1 and (strides[-1] < 0 or [*strides] != sorted(strides, reverse=True)):
             result = new_result(a, dtype)
             own_strides, allocate = result.strides, cuda.allocator(result)
         else:
             own_strides = unit_strides if own_shape else ()
+            for extent in own_shape[:0:-1]:
+                own_strides = (own_strides[0] * extent, *own_strides)
             allocate = functools.partial(ndarray.__new__, ndarray, own_shape, dtype)
         sizes = a.size.bit_length(), measure(own_shape).bit_length()
         if sizes not in launchers:

@@ -15,7 +15,6 @@ from cupyx_accel._model.operators import Operator
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._runtime.gpu import gpu
 
-_OPERATORS = {"sum": binding.ADD, "mean": binding.ADD, "prod": binding.MULTIPLY}
 _MAX_AXES = 24
 # By the size of a real element: the longest chain of additions that stays within our bounds.
 _MAX_CHAIN = {4: 128, 8: 8192}
@@ -35,8 +34,7 @@ def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
     if dtype.kind == "c":
         # As pairs of reals: its complex scaling by 1 would turn an infinity into NaN.
         kept, reduced = (*_doubled(kept), Axis(2, (1, 1))), _doubled(reduced)
-    is_sum = _OPERATORS[operator.name] == binding.ADD
-    longest = _MAX_CHAIN[dtypes.real_part(dtype).itemsize] if is_sum else request.length
+    longest = _MAX_CHAIN[dtypes.real_part(dtype).itemsize]
     stages = plan_stages(kept, reduced, longest)
     try:
         plans = _library_plans(request, operator, stages)
@@ -52,13 +50,13 @@ def _reason_to_decline(request: ReduceRequest, operator: Operator) -> str | None
         return "it does not promise that NaN wins"
     if operator.name == "prod":
         return "a partial product could overflow where the result does not"
-    if operator.name not in _OPERATORS or operator.skips_nan:
+    if operator.name not in ("sum", "mean") or operator.skips_nan:
         return f"it has no {request.function}"
     if request.options:
         return f"it has no {request.options[0]}="
     if dtypes.is_half(dtype):
         return "it would round partial results to half precision"
-    if not dtypes.is_inexact(dtype) or (dtype.kind == "c" and operator.name == "prod"):
+    if not dtypes.is_inexact(dtype):
         return f"it has no {request.function} of {dtype}"
     if request.formula.element != dtype:
         return f"it cannot cast {dtype} to {request.formula.element}"
@@ -80,7 +78,7 @@ def _doubled(axes: tuple[Axis, ...]) -> tuple[Axis, ...]:
 
 
 def _library_plan(
-    device: int, operator: Operator, step: Step, itemsize: int, address_bits: int, scale: float
+    device: int, step: Step, itemsize: int, address_bits: int, scale: float
 ) -> binding.ReductionPlan:
     modes = step.kept + (step.reduced or (Axis(1, (1, 0)),))
     alignment = math.gcd(address_bits + step.offset * itemsize, MAX_ALIGNMENT)
@@ -88,9 +86,7 @@ def _library_plan(
     target = binding.Tensor(
         [a.extent for a in step.kept], [a.strides[1] for a in step.kept], MAX_ALIGNMENT
     )
-    return binding.ReductionPlan(
-        device, itemsize, _OPERATORS[operator.name], source, target, scale, step.accumulates
-    )
+    return binding.ReductionPlan(device, itemsize, source, target, scale, step.accumulates)
 
 
 def _library_plans(
@@ -104,7 +100,6 @@ def _library_plans(
         [
             _library_plan(
                 request.device,
-                operator,
                 step,
                 itemsize,
                 request.a.address_bits if stage is stages[0] else 0,

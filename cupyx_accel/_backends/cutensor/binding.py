@@ -14,7 +14,7 @@ from cupyx_accel._runtime.libraries import nvidia_library_path, toolkit_library_
 from cupyx_accel._runtime.library_calls import workspace
 from cupyx_accel._runtime.streams import streams
 
-ADD, MULTIPLY = 3, 5
+_ADD = 3
 _IDENTITY = 1
 _DEFAULT_ALGORITHM, _NO_JIT, _DEFAULT_WORKSPACE = -1, 0, 2
 _OLDEST, _NEXT_MAJOR = 20000, 30000
@@ -105,7 +105,6 @@ class ReductionPlan:
         self,
         device: int,
         itemsize: int,
-        operator: int,
         source: Tensor,
         target: Tensor,
         scale: float,
@@ -134,9 +133,7 @@ class ReductionPlan:
             read, written = operand(source), operand(target)
             compute = c_void_p.in_dll(_library(), compute_name)
             operands = *read, _IDENTITY, *written, _IDENTITY, *written
-            operation = create(
-                "CreateReduction", "OperationDescriptor", *operands, operator, compute
-            )
+            operation = create("CreateReduction", "OperationDescriptor", *operands, _ADD, compute)
             preference = create(
                 "CreatePlanPreference", "PlanPreference", _DEFAULT_ALGORITHM, _NO_JIT
             )
