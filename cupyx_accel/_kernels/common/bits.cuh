@@ -32,6 +32,13 @@ constexpr T greater(T a, T b) {
   return a < b ? b : a;
 }
 
+// The same integer, with its origin hidden. When ptxas fuses two maxima or minima of integers
+// into one instruction, it drops the negation of an operand.
+template <class Int>
+Int opaque(Int value) {
+  return value ^ Int(hidden_zero());
+}
+
 // Reads the leading bytes of `from` as a `To`; any bytes that `from` lacks are zero.
 template <class To, class From>
 To reinterpret(const From& from) {

@@ -15,6 +15,9 @@ constexpr int resident(int blocks, int threads) {
   return blocks * threads < capacity ? blocks : capacity / threads;
 }
 
+// Grids have one dimension, which the compiler cannot know.
+inline unsigned hidden_zero() { return blockIdx.y; }
+
 // As much as the launch asks for. Asynchronous copies are quickest between whole cache lines.
 inline void* dynamic_shared_memory() {
   extern __shared__ __align__(128) unsigned char bytes[];

@@ -84,6 +84,8 @@ class _Body:
         else:
             assert isinstance(op, Elementwise)
             value = f"ufunc::{op.name}({', '.join(map(self.widened, each.arguments))})"
+            if each.dtype.kind in "iu":
+                return f"opaque(convert<{stored_type}>({value}))"
         return f"convert<{stored_type}>({value})"
 
     def function(self, declaration: str, returned: str) -> list[str]:
