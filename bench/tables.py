@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean
 
-from bench import results
+from bench import kernel_tables, results
 from bench.workloads import SMALL_GROUPS
 
 PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
@@ -221,4 +221,5 @@ TABLES = {
     "matmul": matmul,
     "host_matmul": host_matmul,
     "programs": programs,
+    "reduction_kernel": lambda: kernel_tables.reduction_kernel(),
 }

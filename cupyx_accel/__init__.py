@@ -108,3 +108,12 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
+
+
+def __getattr__(name: str) -> type:
+    """`ReductionKernel` derives from CuPy's class, so it is made on first use, and not by `*`."""
+    if name != "ReductionKernel":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from cupyx_accel._api.reduction_kernel import ReductionKernel
+
+    return ReductionKernel

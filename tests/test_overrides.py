@@ -414,7 +414,8 @@ def dumps(request):
 
 def overridden_paths():
     prefixes = {cupy: "cupy:", cupy.ndarray: "cupy:ndarray.", special: f"{special.__name__}:"}
-    paths = [prefixes[owner] + name for owner, name, _ in replacements()]
+    public = [each for each in replacements() if each.owner in prefixes]
+    paths = [prefixes[owner] + name for owner, name, value in public if not isinstance(value, type)]
     return paths + [f"cupy:{ufunc}.{method}" for ufunc, method, _ in UFUNC_METHODS]
 
 

@@ -17,7 +17,7 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     """Say which accelerator would run `function(*args, **kwargs)`, without running it.
 
     None of our kernels is compiled, but `cudnn` builds its graph and `onednn` its primitive to find
-    out whether they can take the call.
+    out whether they can take the call, and a `ReductionKernel` is compiled for the same reason.
     """
     bind = _binder(function)
     if not any(map(is_dask_array, (*args, *kwargs.values()))):

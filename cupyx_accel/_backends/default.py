@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 
 from cupyx_accel._backends.base import UNNAMED, Backend, Plan, Planners, Refusal, Runner
 from cupyx_accel._backends.default_matmul import plan_plain_matmul
+from cupyx_accel._backends.user_kernels import plan_for_stock
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._model.requests.matmul import MatmulRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
+from cupyx_accel._model.requests.user_kernel import UserKernelRequest
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.library_calls import calling_cupy
 from cupyx_accel._runtime.stock import stock_cupy
@@ -88,6 +90,7 @@ class StockCupy(Backend):
         ReduceRequest: _plan_reduction,
         ScanRequest: _plan_scan,
         MatmulRequest: plan_plain_matmul,
+        UserKernelRequest: plan_for_stock,
     }
 
     def probe(self) -> str:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
 from cupyx_accel._backends.kernel_plans import kernel_outputs, kernel_plan, refusal_of_kernels
+from cupyx_accel._backends.user_kernels import plan_user_kernel
 from cupyx_accel._kernels.common.traits import MAX_INPUTS
 from cupyx_accel._kernels.fused import plan_fused
 from cupyx_accel._kernels.map import plan_map
@@ -19,6 +20,7 @@ from cupyx_accel._model.requests.fused import FusedRequest
 from cupyx_accel._model.requests.map import MapRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
+from cupyx_accel._model.requests.user_kernel import UserKernelRequest
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.schedules import schedule_runner
@@ -83,6 +85,7 @@ class Native(Backend):
         ScanRequest: _plan_scan,
         MapRequest: _plan_map,
         FusedRequest: _plan_fused,
+        UserKernelRequest: plan_user_kernel,
     }
 
     def probe(self) -> str:

@@ -115,11 +115,24 @@ def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> list[Replacement]:
     return _under_every_name(cupy, name, twin)
 
 
+def _kernels(cupy: Any) -> list[Replacement]:
+    from cupyx_accel._overrides.fusion import fusion_replacements
+    from cupyx_accel._overrides.kernels import ReductionKernel, adopted
+
+    convolution = importlib.import_module("cupy._math.misc")
+    return [
+        Replacement(cupy, "ReductionKernel", ReductionKernel),
+        Replacement(convolution, "_dot_kernel", adopted(convolution._dot_kernel)),
+        *map(Replacement._make, fusion_replacements()),
+    ]
+
+
 def replacements() -> list[Replacement]:
     """Around whatever the names stand for now."""
     cupy, special = gpu().cupy, importlib.import_module("cupyx.scipy.special")
     return [
         *_methods(cupy.ndarray),
+        *_kernels(cupy),
         *_functions(cupy, _FUNCTIONS),
         *_functions(special, _SPECIAL_FUNCTIONS),
         *(each for name, methods in _UFUNCS.items() for each in _ufunc(cupy, name, methods)),

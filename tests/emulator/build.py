@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -43,6 +44,10 @@ def kernel_library(program):
         f"  {program.name}(*(Arguments*)table[0], *(Kernel::Parameters*)table[1]);\n"
         "}\n"
     )
-    files = {"kernel.cpp": program.source + entry, **program.headers()}
+    ours, end, users = program.source.partition("}  // namespace _accel_frame\n")
+    if users:
+        ours = (HERE / "user_source.h").read_text() + ours
+        users = re.sub(r"#include <cupy/.*>", "", users)
+    files = {"kernel.cpp": ours + entry + end + users, **program.headers()}
     files |= {path.relative_to(HERE).as_posix(): path.read_text() for path in HERE.rglob("*.cuh")}
     return _library(files, FLAGS + KERNEL_FLAGS)

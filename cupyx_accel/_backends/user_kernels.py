@@ -1,0 +1,90 @@
+"""The planners of users' `ReductionKernel`s: for our own kernels, and for stock CuPy."""
+
+import functools
+import operator
+import re
+from typing import Any
+
+from cupyx_accel._backends.base import Plan, Refusal, Runner
+from cupyx_accel._kernels.reduce import plan_reduction
+from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.errors import UnavailableError
+from cupyx_accel._model.plan import Launch, Program
+from cupyx_accel._model.requests.user_kernel import UserKernelRequest
+from cupyx_accel._model.user_code import TypedCode
+from cupyx_accel._ops.user_doubts import DEFINITION
+from cupyx_accel._ops.user_kernel import user_source
+from cupyx_accel._runtime import cub
+from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.launcher import launcher
+
+_address = operator.attrgetter("data.ptr")
+
+
+def plan_for_stock(request: UserKernelRequest) -> Plan:
+    return Plan("cupy.ReductionKernel", lambda: lambda *operands: NotImplemented)
+
+
+def plan_user_kernel(request: UserKernelRequest) -> Plan | Refusal:
+    """Unlike other planners it compiles, since that alone shows whether the source fits."""
+    if isinstance(request.work, str):
+        return Refusal(request.work)
+    typed, reduction, outputs = request.work
+    launch = plan_reduction(reduction, outputs, gpu().facts(request.device))
+    program = _joined(launch.program, typed, request.device)
+    if isinstance(program, Refusal):
+        return program
+    launch = launch._replace(program=program)
+    return Plan(launch.strategy, functools.partial(_runner, launch, outputs, request.device))
+
+
+@functools.lru_cache(maxsize=256)
+def _joined(ours: Program, typed: TypedCode, device: int) -> Program | Refusal:
+    """Return one program of our kernel and the user's source, if that compiles."""
+    source = (
+        '#include "ops/user_bridge.cuh"\n'
+        f"namespace _accel_frame {{\n{ours.source}}}  // namespace _accel_frame\n"
+        f"{user_source(typed)}"
+    )
+    flags = tuple(option for option in typed.code.options if not DEFINITION.fullmatch(option))
+    try:
+        options = (f"-I{cub.cupy_include_directory()}", *flags)
+        program = ours._replace(source=source, uses_cub=True, options=options)
+        gpu().kernel(program, device)
+    except UnavailableError as error:
+        return Refusal(str(error))
+    except RuntimeError as error:
+        if type(error) is not RuntimeError:  # the driver's, which says nothing of the source
+            raise
+        first = re.search(r"\berror(?: #[\w-]+)?: (.*)", str(error))
+        return Refusal(f"its source does not compile in our kernel: {first[1] if first else error}")
+    return program
+
+
+def _runner(launch: Launch, results: tuple[ArraySpec, ...], device: int) -> Runner:
+    """Of several outputs it returns the first, as CuPy does."""
+    start, inputs = launcher(launch, device), launch.program.inputs
+    allocators = list(map(gpu().allocator, results))
+
+    def run(target: Any, *operands: Any) -> Any:
+        outputs, stream = target or ((), None)
+        # As in CuPy, new outputs belong to the current stream, whichever one computes them.
+        outputs = outputs or [allocate() for allocate in allocators]
+        values = *map(_address, (*operands[:inputs], *outputs)), *operands[inputs:]
+        if stream is None:
+            start(*values)
+        else:
+            with stream:
+                start(*values)
+        return outputs[0]
+
+    allocate = allocators[0]
+
+    def run_quickly(target: Any, *arrays: Any) -> Any:
+        if target is not None:
+            return run(target, *arrays)
+        result = allocate()
+        start(*map(_address, arrays), result.data.ptr)
+        return result
+
+    return run if launch.program.scalars or len(results) > 1 else run_quickly

@@ -1,0 +1,80 @@
+"""Brings the reductions of `cupy.fuse` to our kernels. Importing this module imports CuPy.
+
+`cupy.fuse` has two tracers. The first makes one `ReductionKernel`, which we can run. If it raises,
+the second writes a kernel of its own, which we cannot. The first knows `cupy.sum(x)` but not
+`x.sum()`, so we lend it the methods, and keep what it makes of them only if the second would have
+computed the same.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import cupy
+from cupy._core import fusion, new_fusion
+
+from cupyx_accel._api.reduction_kernel import StockKernel
+from cupyx_accel._overrides.kernels import adopted
+
+_METHODS = ("sum", "prod", "min", "max", "all", "any")
+
+
+def _method(name: str) -> Callable[..., Any]:
+    # The first tracer would ignore `dtype`. Any argument but `axis` raises, and so goes on.
+    def method(array: Any, axis: Any = None) -> Any:
+        fusion._thread_local.history.borrowed_method = True
+        return getattr(cupy, name)(array, axis)
+
+    return method
+
+
+def _feeds_reduction(history: Any, arrays: set[Any]) -> bool:
+    """Return whether all do. A `ReductionKernel` broadcasts its inputs together regardless."""
+    needed = {history.premap_ret}
+    for operation in reversed(history.op_list):
+        inputs = len(operation.submodule.in_params)
+        written = needed.intersection(operation.args[inputs:])
+        if written:
+            needed = (needed - written).union(operation.args[:inputs])
+    return arrays <= needed
+
+
+def _get_fusion(original: Callable[..., Any]) -> Callable[..., Any]:
+    def get_fusion(history: Any, function: Any, args: tuple[Any, ...], name: str) -> Any:
+        arrays: set[Any] = set()
+        returned = []
+
+        def watched(*variables: Any) -> Any:
+            arrays.update(v._var for v in variables if isinstance(v, fusion._FusionVarArray))
+            returned.append(function(*variables))
+            return returned[0]
+
+        name = re.sub(r"\W", "_", name, flags=re.ASCII)  # such as "<lambda>"; it goes into C
+        kernel, keywords = original(history, watched, args, name)
+        if not isinstance(kernel, StockKernel):
+            return kernel, keywords
+        ours = adopted(kernel)
+        if not getattr(history, "borrowed_method", False):
+            return ours, keywords
+
+        is_plain = isinstance(returned[0], fusion._FusionVarScalar) and ours.nin == len(args)
+        if not (is_plain and _feeds_reduction(history, arrays)):
+            raise NotImplementedError("left to the second tracer")
+        second = new_fusion.Fusion(function, name)
+
+        def call(*args: Any) -> Any:
+            result = ours._attempt(args, keywords)
+            return second(*args) if result is NotImplemented else result
+
+        return call, {}
+
+    return get_fusion
+
+
+def fusion_replacements() -> list[tuple[Any, str, Any]]:
+    """Return the owner, the name and the value of each."""
+    history = fusion._FusionHistory
+    return [
+        (history, "get_fusion", _get_fusion(history.get_fusion)),
+        *((fusion._FusionVarArray, name, _method(name)) for name in _METHODS),
+    ]

@@ -1,0 +1,33 @@
+"""What takes the place of `cupy.ReductionKernel`. Importing this module imports CuPy."""
+
+import abc
+from typing import Any
+
+from cupyx_accel._api import reduction_kernel
+from cupyx_accel._api.reduction_kernel import StockKernel
+from cupyx_accel._overrides.routing import switched_on
+from cupyx_accel._runtime.stock import stock_cupy_is_wanted
+
+
+class ReductionKernel(reduction_kernel.ReductionKernel, metaclass=abc.ABCMeta):
+    """A kernel that is CuPy's own again whenever the overrides are off."""
+
+    __slots__ = ()
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> Any:
+        # It has the name of CuPy's class, by which `generic_filter` knows older kernels too.
+        return issubclass(other, StockKernel) if cls is ReductionKernel else NotImplemented
+
+    def _attempt(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if stock_cupy_is_wanted() or not switched_on.is_set():
+            return NotImplemented
+        return reduction_kernel.ReductionKernel._attempt(self, args, kwargs)
+
+
+def adopted(kernel: Any) -> ReductionKernel:
+    """Return a copy of one of CuPy's kernels, in our class."""
+    make, (_, *arguments), state = kernel.__reduce__()
+    copy: ReductionKernel = make(ReductionKernel, *arguments)
+    copy.__setstate__(state)
+    return copy
