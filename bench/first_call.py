@@ -1,5 +1,6 @@
 """Prints the seconds that each function's first call takes. Give it an empty kernel cache."""
 
+import functools
 import json
 import time
 
@@ -8,15 +9,23 @@ import numpy as np
 
 import cupyx_accel as ca
 
-FUNCTIONS = ("sum", "max", "argmax", "var", "nanstd", "logsumexp", "cumsum", "logcumsumexp")
+NAMES = ("sum", "max", "argmax", "var", "nanstd", "logsumexp", "cumsum", "logcumsumexp", "softmax")
+
+
+@ca.fuse
+def cosine(x, y, axis):
+    return (x * y).sum(axis) / np.sqrt((x * x).sum(axis) * (y * y).sum(axis))
+
 
 if __name__ == "__main__":
     # A copy from the host starts CUDA but not NVRTC, whose loading counts towards the first row.
     x = cupy.asarray(np.ones((1000, 1000), "f4"))
+    calls = {name: functools.partial(getattr(ca, name), x) for name in NAMES}
+    calls["cosine"] = functools.partial(cosine, x, cupy.asarray(np.ones(x.shape, "f4")))
     seconds = {}
-    for name in FUNCTIONS:
+    for name, call in calls.items():
         for axis in (1, 0):
             start = time.perf_counter()
-            getattr(ca, name)(x, axis=axis).get()
+            call(axis=axis).get()
             seconds[f"{name} {axis}"] = time.perf_counter() - start
     print(json.dumps(seconds))

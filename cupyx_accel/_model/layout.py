@@ -140,9 +140,12 @@ def reduce_layout(request: ReduceRequest, outputs: Sequence[ArraySpec]) -> Reduc
     if min(strides[leader], default=0) < 0:
         origin, kept = _flip_axes(origin, kept, leader, sign=-1)
     reduced = list(map(kept.pop, reversed(reduced_axes)))[::-1]
-    return ReduceLayout(
-        leader, origin, _in_memory_order(kept, leader), _in_memory_order(reduced, leader)
-    )
+    kept, reduced = _in_memory_order(kept, leader), _in_memory_order(reduced, leader)
+    if len(inputs) > 1 and len(kept) > 1 and reduced and reduced[-1].strides[leader] == 1:
+        # Outputs that share a row of the leader, as the distances of one point do, are neighbours.
+        # The row then comes from DRAM only once.
+        kept.sort(key=lambda axis: axis.strides[leader] == 0)
+    return ReduceLayout(leader, origin, kept, reduced)
 
 
 class ScanLayout(NamedTuple):

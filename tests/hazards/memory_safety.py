@@ -1,5 +1,7 @@
 """Runs every kernel family once. `make sanitize` runs this under compute-sanitizer."""
 
+import itertools
+
 import cupy
 import numpy as np
 import pytest
@@ -7,6 +9,23 @@ import pytest
 import cupyx_accel as ca
 from tests import routes
 from tests.families import FAMILIES
+
+
+def extremes_of_difference(x, y, axis):
+    return abs(x - y).max(axis), (x * y).argmin(axis)
+
+
+def above_least(x, y, axis):
+    return (x - x.min(axis, keepdims=True) + y,)
+
+
+def formula_pairs():
+    """Formulas with no rounding, on slices that fit on chip and on those that do not."""
+    for shape, axis in itertools.product([(301, 67), (5, 120_001), (120_001, 5)], (0, 1)):
+        x = (np.arange(np.prod(shape)) % 251).reshape(shape).astype("f4")
+        for formula in (extremes_of_difference, above_least, lambda x, y, _: (x + y, x > y)):
+            got = ca.fuse(formula)(cupy.array(x), cupy.array(x[1]), axis)
+            yield from zip(got, formula(x, x[1], axis), strict=True)
 
 
 def main():
@@ -30,7 +49,7 @@ def main():
     ]
     with ca.accelerators("cub_block", strict=True):
         pairs.append((ca.sum(x), values.sum()))
-    pairs.append((ca.max(x, 0, out=x[0]), values.max(0)))
+    pairs += [*formula_pairs(), (ca.max(x, 0, out=x[0]), values.max(0))]
     for got, expected in pairs:
         np.testing.assert_array_equal(got.get(), expected)
     print(f"{2 * len(FAMILIES) + len(pairs)} calls gave the right answer")

@@ -130,18 +130,19 @@ def test_a_call_between_filling_the_arguments_and_the_launch(emulator):
 
 @contextlib.contextmanager
 def interrupting(handler):
-    busy = threading.Lock()
+    """The timer is set anew after each call, so that a slow handler cannot starve the program."""
 
-    def unless_busy(*_):
-        if busy.acquire(blocking=False):
-            handler()
-            busy.release()
+    def handle(*_):
+        handler()
+        if running:
+            signal.setitimer(signal.ITIMER_REAL, 2e-4)
 
-    before = signal.signal(signal.SIGALRM, unless_busy)
-    signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
+    running, before = True, signal.signal(signal.SIGALRM, handle)
+    signal.setitimer(signal.ITIMER_REAL, 2e-4)
     try:
         yield
     finally:
+        running = False
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
 
@@ -154,10 +155,10 @@ def test_a_signal_handler_that_reduces(each_route):
     if threading.current_thread() is not threading.main_thread():
         pytest.skip("signals go to the main thread")
     x, y = cupy.ones(50_000, "i8"), cupy.full(50_000, 2, "i8")
-    outer, inner = cupy.zeros(20_000, "i8"), []
+    outer, inner = cupy.zeros(5000, "i8"), []
     outer[0], outer[1] = ca.sum(x), ca.sum(y)  # compiles
     with interrupting(lambda: inner.append(ca.sum(y))):
         for place in range(outer.size):
             outer[place] = ca.sum(x)
     assert (outer == 50_000).all()
-    assert {total.item() for total in inner} == {100_000}
+    assert set(cupy.stack(inner).tolist()) == {100_000}

@@ -22,8 +22,8 @@ from cupyx_accel._model.operators import Fold, Result, Usage
 from cupyx_accel._model.plan import Program
 
 MAX_INPUTS = 64  # each has a bit in a mask
-# Instructions for each element, beyond which loops unroll less.
-_HEAVY_FORMULA = 48
+# The instructions for each element from which a formula has that cost.
+_COSTS_FROM = {Cost.LIGHT: 0, Cost.MODERATE: 16, Cost.HEAVY: 48}
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +166,7 @@ def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) ->
     headers = [op.header for op in (*ops, *used) if isinstance(op, CudaOp | Elementwise)]
     for_each_element = (transform if ops else results).names
     work = sum(each.op.cost for each in for_each_element if isinstance(each.op, Elementwise))
-    costs = [Cost.HEAVY if work > _HEAVY_FORMULA else Cost.LIGHT, *(op.cost for op in ops)]
+    costs = [cost for cost, least in _COSTS_FROM.items() if work >= least] + [op.cost for op in ops]
     return KernelTraits(
         source="\n".join(["struct Formula {", *(f"  {line}" for line in members), "};"]),
         headers=tuple(dict.fromkeys(headers)),

@@ -65,9 +65,10 @@ SMALL_LOADS, HEAVY_SMALL_LOADS = 8, 2
 SMALL_BATCHES = 2
 SMALL_TILE_WIDTH = 16
 
-# For reductions that are broadcast back: a thread's share of a tile, and the most before a block
-# gets more threads.
-TILE_BYTES_PER_THREAD = 128
+# For reductions that are broadcast back. A thread's share of a tile is small, so that tiles stay
+# in L1, but larger where merging would cost too much for each byte: in narrow types and heavy
+# operators. Beyond the larger share, a block gets more threads.
+TILE_BYTES_PER_THREAD = 64
 MAX_TILE_BYTES_PER_THREAD = 128
 # The narrowest tile of columns, the packs in flight in the last step, and the share of L2 that one
 # tile for each multiprocessor may take.

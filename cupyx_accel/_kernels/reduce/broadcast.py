@@ -53,6 +53,8 @@ class _SlicePlanner(ReducePlanner):
 def _plan_tile(planner: _SlicePlanner) -> tuple[TilePlan, int]:
     """Return how the slices are reduced, and how many states each thread then holds."""
     slice_bytes = planner.length * planner.element_bytes
+    merges_dearly = planner.element_bytes < 4 or planner.traits.is_heavy
+    share = tuning.MAX_TILE_BYTES_PER_THREAD if merges_dearly else tuning.TILE_BYTES_PER_THREAD
 
     def set_threads(narrowest_tile_bytes: int) -> None:
         wanted = power_of_two_from(ceil_div(narrowest_tile_bytes, tuning.MAX_TILE_BYTES_PER_THREAD))
@@ -60,12 +62,12 @@ def _plan_tile(planner: _SlicePlanner) -> tuple[TilePlan, int]:
 
     if (segment := segment_for_rows(planner)) is not None:
         set_threads(slice_bytes)
-        lanes = power_of_two_from(ceil_div(slice_bytes, tuning.TILE_BYTES_PER_THREAD))
+        lanes = power_of_two_from(ceil_div(slice_bytes, share))
         return tile_rows(planner, segment, min(lanes, planner.threads)), 1
     columns = columns_for_each_thread(planner)
     narrowest = ceil_div(min(planner.outputs, tuning.MIN_STRIP_BYTES // planner.itemsize), columns)
     set_threads(narrowest * columns * slice_bytes)
-    depth = power_of_two_from(ceil_div(slice_bytes * columns, 2 * tuning.TILE_BYTES_PER_THREAD))
+    depth = power_of_two_from(ceil_div(slice_bytes * columns, 2 * share))
     return tile_columns(planner, max(planner.threads // depth, narrowest)), columns
 
 
