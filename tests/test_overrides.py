@@ -413,7 +413,8 @@ def dumps(request):
 
 
 def overridden_paths():
-    prefixes = {cupy: "cupy:", cupy.ndarray: "cupy:ndarray.", special: f"{special.__name__}:"}
+    modules = cupy, cupy.linalg, special, pytest.importorskip("cupyx.scipy.stats")
+    prefixes = {cupy.ndarray: "cupy:ndarray."} | {each: f"{each.__name__}:" for each in modules}
     public = [each for each in replacements() if each.owner in prefixes]
     paths = [prefixes[owner] + name for owner, name, value in public if not isinstance(value, type)]
     return paths + [f"cupy:{ufunc}.{method}" for ufunc, method, _ in UFUNC_METHODS]

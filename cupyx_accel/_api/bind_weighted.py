@@ -1,11 +1,15 @@
-"""From the arguments of `vecdot` and `average` to their keys, and from those to their requests."""
+"""From the arguments of `vecdot` and `average` to their keys, and from those to their requests.
 
-import functools
+Axes are lined up in views of the arrays. Kernels take only an address, so for device arrays it is
+enough to line up the specs, which spares each call the making of a view.
+"""
+
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.stride_tricks import as_strided
 
 from cupyx_accel._api.arguments import NO_VALUE, Axes, as_axes, as_axis, resolve_axes
 from cupyx_accel._api.bind_reduction import bind_reduction
@@ -14,7 +18,7 @@ from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, TracedArray, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import Array, Order, Overlap
+from cupyx_accel._model.arrays import Array, ArraySpec, Order, Overlap
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.weighted import average_formula, vecdot_formula
@@ -36,10 +40,19 @@ class _Placement(NamedTuple):
         return cls(None if [*places] == sorted(places) else order, index if None in index else None)
 
     def view(self, array: Array) -> Array:
+        """Return the view of an array, or of its spec."""
+        if isinstance(array, ArraySpec):
+            alike = self.view(as_strided(np.empty(0, array.dtype), array.shape, array.strides))
+            return array._replace(shape=alike.shape, strides=alike.strides)
         order, index = self
         if order:
             array = array.transpose(order)
         return array[index] if index else array
+
+
+def _are_for_kernels(first: Any, second: Any) -> bool:
+    kind = type(first)
+    return kind is type(second) and kind is not np.ndarray and kind in ARRAY_TYPES
 
 
 def _of_one_kind(first: Any, second: Any, names: tuple[str, str]) -> list[Array]:
@@ -54,14 +67,11 @@ def _of_one_kind(first: Any, second: Any, names: tuple[str, str]) -> list[Array]
 def bind_vecdot(
     function: str, x1: Any, x2: Any, out: Any, axis: Any, keepdims: Any, dtype: Any
 ) -> Call:
-    if type(x1) not in ARRAY_TYPES or type(x2) not in ARRAY_TYPES:
-        x1, x2 = _of_one_kind(x1, x2, ("x1", "x2"))
     if type(axis) is not int:
         axis = as_axis(axis)
-    if axis >= 0 and x1.ndim != x2.ndim:
-        ndim = max(x1.ndim, x2.ndim)
-        x1, x2 = (_vector_placement(x.ndim, axis, ndim).view(x) for x in (x1, x2))
-        axis -= ndim
+    if not _are_for_kernels(x1, x2):
+        x1, x2 = _of_one_kind(x1, x2, ("x1", "x2"))
+        x1, x2, axis = _with_vectors_lined_up(x1, x2, axis)
     if dtype is not None:
         dtype = operands.as_dtype(dtype)
     target, out_key, overlap = operands.bind_out(out, x1, x2)
@@ -72,19 +82,18 @@ def bind_vecdot(
     return key, out, (target, x1, x2)
 
 
-def _check_has_vectors(ndim: int, axis: int) -> None:
-    if ndim == 0:
+def _with_vectors_lined_up(x1: Array, x2: Array, axis: int) -> tuple[Array, Array, int]:
+    """`axis` counts within each array, but their other axes broadcast. It is returned negative."""
+    fewer, ndim = sorted((x1.ndim, x2.ndim))
+    if fewer == 0:
         raise ValueError("x1 and x2 must have at least one dimension")
-    normalize_axis_index(axis, ndim)
-
-
-@functools.lru_cache(maxsize=256)
-def _vector_placement(own_ndim: int, axis: int, ndim: int) -> _Placement:
-    """`axis` counts within each array, while their other axes line up from the last."""
-    _check_has_vectors(own_ndim, axis)
-    places = [place for place in range(ndim) if place != axis][ndim - own_ndim :]
+    normalize_axis_index(axis, fewer)
+    if axis < 0:
+        return x1, x2, axis
+    places = [place for place in range(ndim) if place != axis][ndim - fewer :]
     places.insert(axis, axis)
-    return _Placement.of(places, ndim)
+    x1, x2 = (x if x.ndim == ndim else _Placement.of(places, ndim).view(x) for x in (x1, x2))
+    return x1, x2, axis - ndim
 
 
 def _vecdot_request(
@@ -99,7 +108,7 @@ def _vecdot_request(
 ) -> ReduceRequest:
     first = operands.describe(x1, "x1")
     second, out = operands.describe(x2, "x2", first), operands.describe_out(out_key, first)
-    _check_has_vectors(min(first.ndim, second.ndim), axis)
+    first, second, axis = _with_vectors_lined_up(first, second, axis)
     if first.shape[axis] != second.shape[axis]:
         lengths = f"{first.shape[axis]} and {second.shape[axis]}"
         raise ValueError(f"x1 and x2 have vectors of different lengths, {lengths}")
@@ -132,41 +141,46 @@ def bind_average(
         if not returned:
             return bind_reduction("mean", a, axis, keepdims=keepdims, order=order)
         a = operands.as_array_or_lazy(a, "a")
-        arguments, weights_key = (None, a), None
+        arguments, weights_key, is_bare = (None, a), None, False
     else:
-        if type(a) not in ARRAY_TYPES or type(weights) not in ARRAY_TYPES:
+        if not (is_bare := _are_for_kernels(a, weights)):
             a, weights = _of_one_kind(a, weights, ("a", "weights"))
-        if (shape := a.shape) != (own_shape := weights.shape):
-            weights = _weights_placement(shape, own_shape, axis).view(weights)
+            weights = _lined_up_weights(a.shape, weights, axis)
         arguments, weights_key = (None, a, weights), fingerprint(weights)  # type: ignore[assignment]
     key = (
         current_priority(), _average_request, function, fingerprint(a), weights_key,
-        axis, bool(returned) or type(a) is np.ndarray, keepdims, order,
+        is_bare, axis, bool(returned) or type(a) is np.ndarray, keepdims, order,
     )  # fmt: skip
     return key, None, arguments
 
 
-@functools.lru_cache(maxsize=1024)
-def _weights_placement(shape: _Shape, own_shape: _Shape, axis: Axes) -> _Placement:
+def _lined_up_weights(shape: _Shape, weights: Array, axis: Axes) -> Array:
+    if (own_shape := weights.shape) == shape:
+        return weights
     if axis is None:
         raise TypeError("axis must be given when the shapes of a and weights differ")
     axes = normalize_axis_tuple(axis, len(shape), "axis")
     if own_shape != (wanted := tuple(shape[each] for each in axes)):
         raise ValueError(f"weights has shape {own_shape}, but a has {wanted} along the axes")
-    return _Placement.of(axes, len(shape))
+    return _Placement.of(axes, len(shape)).view(weights)
 
 
 def _average_request(
     function: str,
     a: Fingerprint,
     weights: Fingerprint | None,
+    is_bare: bool,
     axis: Axes,
     returned: bool,
     keepdims: bool,
     order: Order,
 ) -> ReduceRequest:
+    """`is_bare` if the weights have yet to be lined up."""
     first = operands.describe(a, "a")
-    inputs = (first,) if weights is None else (first, operands.describe(weights, "weights", first))
+    inputs: tuple[ArraySpec, ...] = (first,)
+    if weights is not None:
+        spec = operands.describe(weights, "weights", first)
+        inputs += (_lined_up_weights(first.shape, spec, axis) if is_bare else spec,)
     formula = average_formula(tuple(spec.dtype for spec in inputs), returned)
     axes = resolve_axes(axis, first.ndim, scalar_has_axis=False)
     return ReduceRequest(function, formula, inputs, first.shape, axes, order, keepdims=keepdims)

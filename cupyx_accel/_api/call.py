@@ -8,6 +8,7 @@ from cupyx_accel._backends.base import Runner
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, TracedArray
 from cupyx_accel._dispatch.planning import Key, adapted, exact_key, make_runner, request_of
 from cupyx_accel._dispatch.plans import find_runner
+from cupyx_accel._dispatch.priority import INTERNAL
 
 # The key, the `out` that the caller gave, and the runner's arguments: `out`, arrays and scalars.
 Call: TypeAlias = tuple[Key, Any, tuple[Any, ...]]
@@ -39,6 +40,12 @@ def run(call: Call) -> Any:
     key, out, operands = call
     result = (find_runner(key) or _runner_after_miss(key, operands))(*operands)
     return result if out is None else out
+
+
+def run_step(call: Call) -> Any:
+    """Run a part of another call, which the priority list does not steer and no tally counts."""
+    key, out, operands = call
+    return run(((INTERNAL, *key[1:]), out, operands))
 
 
 def _runner_after_miss(key: Key, operands: tuple[Any, ...]) -> Runner:

@@ -3,9 +3,8 @@
 from typing import Any
 
 from cupyx_accel._api.bind_reduction import bind_reduction
-from cupyx_accel._api.call import Call, request_of_call, run
+from cupyx_accel._api.call import request_of_call, run, run_step
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.priority import INTERNAL
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._runtime.gpu import gpu
@@ -25,15 +24,10 @@ def checked_positions(function: str, a: Any, axis: Any, out: Array | None, keepd
     if device is not None:
         _refuse_capture(function, device)
     positions = run(call)
-    lowest = _run_step(bind_reduction("min", positions, initial=0))
+    lowest = run_step(bind_reduction("min", positions, initial=0))
     if (lowest if device is None else gpu().to_host(lowest)) < 0:
         raise ValueError("All-NaN slice encountered")
-    return positions if out is None else _run_step(bind_reduction("min", positions, (), out=out))
-
-
-def _run_step(call: Call) -> Any:
-    key, out, arguments = call
-    return run(((INTERNAL, *key[1:]), out, arguments))
+    return positions if out is None else run_step(bind_reduction("min", positions, (), out=out))
 
 
 def _refuse_capture(function: str, device: int) -> None:

@@ -43,7 +43,7 @@ def average(
     call = bind_average("average", a, axis, weights, returned, keepdims)
     if weights is None or type(call[2][1]) is not np.ndarray:
         return run(call)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         mean, scale = run(call)
     if np.any(scale == 0):
         raise ZeroDivisionError("weights sum to zero, so they cannot be normalized")

@@ -76,21 +76,25 @@ def vector_norm(x: Any, /, *, axis: Axes = None, keepdims: bool = False, ord: fl
     return run(bind_vector_norm("vector_norm", x, axis, keepdims, ord))
 
 
+def vector_form(ndim: int, ord: Any, axis: Any) -> tuple[Any, Any] | None:
+    """Return the `axis` and `ord` of the vector norm that a call of `linalg.norm` is, if any."""
+    count = ndim if axis is None else len(axis) if isinstance(axis, tuple) else 1
+    if count == 1 or (axis is None and ord is None):
+        return axis, ord
+    if count != 2:
+        raise ValueError(f"a norm takes one axis or two, not {count}")
+    return (axis, 2) if ord in (None, "fro", "f") else None
+
+
 def _norm(x: Tracer, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     """NumPy's `linalg.norm`, which takes two axes for a matrix."""
-    if axis is None and ord is None:
-        return vector_norm(x, keepdims=keepdims)
-    axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
-    if len(axes) == 1:
-        return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
-    if len(axes) != 2:
-        raise ValueError(f"a norm takes one axis or two, not {len(axes)}")
-    if ord in (None, "fro", "f"):
-        return vector_norm(x, axis=axes, keepdims=keepdims)
+    if form := vector_form(x.ndim, ord, axis):
+        return vector_norm(x, axis=form[0], keepdims=keepdims, ord=form[1])
     if ord in (2, -2, "nuc"):
         raise cannot_follow(f"the matrix norm of order {ord}, which needs an SVD")
     if ord not in (1, -1, np.inf, -np.inf):
         raise ValueError(f"ord is {ord!r}, which is no order of a matrix norm")
+    axes = normalize_axis_tuple((0, 1) if axis is None else axis, x.ndim)
     sums = vector_norm(x, axis=axes[abs(ord) != 1], keepdims=True, ord=1)
     return vector_norm(sums, axis=axes, keepdims=keepdims, ord=ord * np.inf)
 

@@ -186,7 +186,8 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
         def operand(leaf: Expression) -> Expression:
             if isinstance(leaf.op, Input):
                 return expression_of(self.trace, arrays[leaf.op.index], leaf.dtype)
-            assert isinstance(leaf.op, Scalar)
+            if not isinstance(leaf.op, Scalar):
+                return leaf
             return self.trace.scalar(scalars[leaf.op.index], leaf.dtype)
 
         results = []

@@ -35,6 +35,8 @@ def average_formula(inputs: tuple[DType, ...], returned: bool) -> Formula:
         weighted = added_up(apply(np.multiply, value.astype(number), weight), wide)
         mean = apply(np.divide, weighted, scale).astype(result)
     else:
-        scale = added_up(node(Constant(1), dtypes.INT64), dtypes.INT64)
+        # Always true, but of the array, so that a trace which keeps only the count has an input.
+        counts = apply(np.logical_or, value.astype(dtypes.BOOL), node(Constant(1), dtypes.BOOL))
+        scale = added_up(counts.astype(dtypes.INT64), dtypes.INT64)
         (mean,) = MEAN.apply(value, MEAN.resolve_dtypes(value.dtype, None, None), Options())
     return builder.formula(mean, scale.astype(result)) if returned else builder.formula(mean)

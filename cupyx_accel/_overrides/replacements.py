@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from cupyx_accel._overrides import signatures
+from cupyx_accel._overrides.compositions import COMPOSITIONS
 from cupyx_accel._overrides.routing import make_override
 from cupyx_accel._overrides.signatures import Maker
 from cupyx_accel._runtime.gpu import gpu
@@ -97,6 +98,13 @@ def _functions(module: Any, table: dict[Maker, tuple[str, ...]]) -> Iterator[Rep
             yield from _under_every_name(module, name, _picklable(override, path))
 
 
+def _compositions() -> Iterator[Replacement]:
+    for (module_name, name), (bind, run) in COMPOSITIONS.items():
+        module = importlib.import_module(module_name)
+        override = make_override(name, bind, getattr(module, name), is_composed=True, run=run)
+        yield from _under_every_name(module, name, _picklable(override, f"{module_name}:{name}"))
+
+
 def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> list[Replacement]:
     """CuPy's ufuncs cannot be changed, so an equal one of a subclass takes the name."""
     original = getattr(cupy, name)
@@ -135,5 +143,6 @@ def replacements() -> list[Replacement]:
         *_kernels(cupy),
         *_functions(cupy, _FUNCTIONS),
         *_functions(special, _SPECIAL_FUNCTIONS),
+        *_compositions(),
         *(each for name, methods in _UFUNCS.items() for each in _ufunc(cupy, name, methods)),
     ]

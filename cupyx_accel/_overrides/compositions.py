@@ -1,0 +1,119 @@
+"""Norms, averages and softmaxes under CuPy's signatures. CuPy composes each from several kernels.
+
+What is left to the original here still has its reductions overridden.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cupyx_accel._api.arguments import as_axes, as_axis
+from cupyx_accel._api.bind_reduction import bind_reduction
+from cupyx_accel._api.bind_weighted import bind_average
+from cupyx_accel._api.call import Binder, Call, run, run_step
+from cupyx_accel._fuse import normalize
+from cupyx_accel._fuse.fused import fuse
+from cupyx_accel._fuse.norms import bind_vector_norm, vector_form
+from cupyx_accel._model import dtypes, small
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.requests.fused import FusedRequest
+from cupyx_accel._ops.norms import NORMS
+from cupyx_accel._overrides.quirks import QuirkError
+from cupyx_accel._runtime.gpu import gpu, is_device_array
+
+
+def _check_worth_planning(a: Array) -> None:
+    if a.size <= small.MAX_REDUCED_SIZE:
+        raise QuirkError("planning for a small array's shape costs more than CuPy's steps")
+
+
+def _request_in_c_order(
+    function: str, first: Any, make_request: Callable[..., FusedRequest], *others: Any
+) -> FusedRequest:
+    request, order = make_request(function, first, *others), dict[str, Any](order="C")
+    stages = (stage._replace(flags=(*stage.flags, *order.items())) for stage in request.stages)
+    return dataclasses.replace(request, stages=tuple(stages))
+
+
+def _in_c_order(call: Call) -> Call:
+    """Return the call of a fused function whose kernels write their results in C order."""
+    (priority, make_request, function, first, *others), out, operands = call
+    return (priority, _request_in_c_order, function, first, make_request, *others), out, operands
+
+
+def _bind_fused(function: Any, a: Array, *args: Any, **kwargs: Any) -> Call:
+    _check_worth_planning(a)
+    return _in_c_order(function.bind_call(a, *args, **kwargs))
+
+
+def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Call:
+    if dtypes.is_bfloat16(x.dtype):
+        raise QuirkError("CuPy's norm of bfloat16 is float64")
+    if (form := vector_form(x.ndim, ord, axis)) is None:
+        raise QuirkError("it is a matrix norm other than Frobenius's")
+    axis, ord = form
+    if ord in NORMS:
+        return bind_vector_norm("vector_norm", x, axis, keepdims, ord, "C")
+    _check_worth_planning(x)
+    return _in_c_order(bind_vector_norm("vector_norm", x, axis, keepdims, ord))
+
+
+def average(
+    a: Array, axis: Any = None, weights: Any = None, returned: Any = False, *, keepdims: Any = False
+) -> Call:
+    """The call gives the sum of the weights too, for `run_average`."""
+    if not is_device_array(weights):
+        raise QuirkError("it has no weights on the device")
+    if returned:
+        raise QuirkError("the sum of the weights is to be returned")
+    # Stock CuPy has no weights for several axes but not all, so those are taken at any size.
+    if weights.shape == a.shape or (weights.ndim == 1 and not isinstance(axis, tuple | list)):
+        _check_worth_planning(a)
+    return bind_average("average", a, axis, weights, True, keepdims, "C")
+
+
+def run_average(call: Call) -> Array:
+    """Wait to look at the sum of the weights, as CuPy does."""
+    mean, scale = run(call)
+    if not gpu().to_host(run_step(bind_reduction("all", scale))):
+        raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+    return mean
+
+
+@fuse
+def log_softmax(x: Any, axis: Any) -> Any:
+    """As in CuPy, finite elements beside an inf give -inf, unless there is a NaN too."""
+    has_infinity = x.max(axis, keepdims=True) == np.inf
+    return np.where(has_infinity, x - np.inf, normalize.log_softmax(x, axis))
+
+
+def _softmax(function: Any) -> Binder:
+    def call(x: Array, axis: Any = None) -> Call:
+        if x.dtype.kind != "f":
+            raise QuirkError("CuPy has its own dtypes for a softmax of all but NumPy's floats")
+        return _bind_fused(function, x, None if axis is None else as_axes(axis))
+
+    return call
+
+
+def zscore(a: Array, axis: Any = 0, ddof: Any = 0, nan_policy: Any = "propagate") -> Call:
+    if nan_policy != "propagate":
+        raise QuirkError(f"nan_policy is {nan_policy!r}")
+    if a.dtype.kind not in "iuf":
+        raise QuirkError(f"CuPy has its own ways with a z-score of {a.dtype}")
+    if not isinstance(ddof, int | float | np.integer | np.floating):
+        raise QuirkError("ddof is no real number on the host")
+    axis = None if axis is None else as_axis(axis)
+    return _bind_fused(normalize.standardize, a, axis, ddof=ddof)
+
+
+# By module and name: what binds a call, and what runs it.
+COMPOSITIONS: dict[tuple[str, str], tuple[Binder, Callable[[Call], Any]]] = {
+    ("cupy.linalg", "norm"): (norm, run),
+    ("cupy", "average"): (average, run_average),
+    ("cupyx.scipy.special", "softmax"): (_softmax(normalize.softmax), run),
+    ("cupyx.scipy.special", "log_softmax"): (_softmax(log_softmax), run),
+    ("cupyx.scipy.stats", "zscore"): (zscore, run),
+}
