@@ -317,8 +317,6 @@ def test_norms_share_the_launch_of_a_formula(native):
     [
         (lambda x, p: np.linalg.norm(x, 2), "SVD"),
         (lambda x, p: np.linalg.norm(x, "nuc"), "SVD"),
-        (lambda x, p: np.linalg.norm(x, p, axis=0), "order of a norm"),
-        (lambda x, p: np.linalg.norm(x, p), "branch on a float"),
         (lambda x, p: np.vecdot(x, X), "captured"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from cupyx_accel._api.call import BINDERS, Call, request_of_call
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import cast_scalars, is_dask_array, lazy_data
+from cupyx_accel._model.errors import BindAgainError
 from cupyx_accel._model.requests.fused import FusedRequest
 from cupyx_accel._runtime.gpu import is_device_array
 
@@ -23,7 +25,10 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     if not any(map(is_dask_array, (*args, *kwargs.values()))):
         args, kwargs = tuple(map(_uncomputed, args)), {k: _uncomputed(v) for k, v in kwargs.items()}
     key, _, operands = call = bind(*args, **kwargs)
-    request = request_of_call(call)
+    try:
+        request = request_of_call(call)
+    except BindAgainError:
+        return explain(function, *args, **kwargs)
     if not isinstance(request, FusedRequest):
         cast_scalars(operands[len(operands) - len(request.scalars) :], request.scalars)
     if not is_dask_array(operands[1]):
@@ -35,8 +40,9 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
 
 def _binder(function: Callable[..., Any]) -> Callable[..., Call]:
     """Return what takes the function's own arguments to their `Call`."""
-    if bind_call := getattr(function, "bind_call", None):
-        return bind_call  # type: ignore[no-any-return]
+    bind_call: Callable[..., Call] | None = getattr(function, "bind_call", None)
+    if bind_call is not None:
+        return partial(bind_call, function.__self__) if inspect.ismethod(function) else bind_call
     binder = BINDERS.get(function) if inspect.isfunction(function) else None
     if binder is None:
         raise TypeError(f"function must be an array function of cupyx_accel, not {function!r}")

@@ -40,12 +40,10 @@ _BUILDERS: dict[type, Any] = {
 
 
 def _with_unit_axes(array: Array, shape: tuple[int, ...]) -> Array:
+    if array.shape == shape:
+        return array
     squeezed = array[tuple(0 if extent == 1 else slice(None) for extent in array.shape)]
-    return (
-        array
-        if array.shape == shape
-        else squeezed[tuple(None if n == 1 else slice(None) for n in shape)]
-    )
+    return squeezed[tuple(None if extent == 1 else slice(None) for extent in shape)]
 
 
 def fuse_lazily(request: FusedRequest, *operands: Any) -> Any:

@@ -19,6 +19,7 @@ from cupyx_accel._model.arrays import (
     check_aligned,
 )
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.expressions import Expression
 from cupyx_accel._model.small import MAX_RANK
 from cupyx_accel._model.warn import warn_caller
 from cupyx_accel._runtime.gpu import gpu, is_device_array
@@ -35,6 +36,8 @@ _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 
 class TracedArray:
     """A stand-in for an array, which records the reductions and scans of it instead of running."""
+
+    expression: Expression
 
     def record(self, request: Any, out: Any, *operands: Any) -> Any:
         raise NotImplementedError

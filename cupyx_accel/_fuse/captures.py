@@ -1,145 +1,280 @@
-"""What a function reads from outside its arguments, so that a trace of it is never stale."""
+"""What a function reads from outside its arrays and numbers, so that no trace of it goes stale.
 
-import dis
+A path such as `settings.scale` is read again before each call. Where a path ends at something with
+parts, the code might use any of them: so the items of a container are watched as well, the paths of
+a function, and those attributes of an object whose names the code mentions.
+"""
+
+import array
+import collections
+import datetime
 import inspect
+import numbers
+import sys
 import sysconfig
 import types
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import PurePath
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from cupyx_accel._dispatch.operands import is_dask_array
-from cupyx_accel._fuse.errors import cannot_follow
+from cupyx_accel._dispatch.operands import TracedArray, is_dask_array
+from cupyx_accel._fuse import bytecode
+from cupyx_accel._fuse.errors import LIBRARIES, cannot_follow
 from cupyx_accel._runtime.gpu import is_device_array
 
+_Read: TypeAlias = Callable[[], Any]
+
 _MISSING = object()
-_ROOTS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF")
-_ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
-# What is read through these cannot change.
-_FIXED_MODULES = ("numpy", "cupy", "cupyx", "cupyx_accel", "scipy", "math", "builtins")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_MAX_DEPTH = 4
+_RANDOM_MODULES = ("random.", "_random.", "numpy.random.", "cupy.random.")
+# Two of these that print alike are alike.
+_VALUES = (numbers.Number, str, bytes, np.generic, np.dtype, range, slice, PurePath, datetime.date)
+_COLLECTIONS = (list, set, collections.deque, bytearray, array.array)
+_ARRAY_FACTS = ("shape", "ndim", "size", "dtype")
+_WRITES = ("append", "add", "extend")
+_READ_ANY_ATTRIBUTE = {"getattr", "attrgetter", "vars", "__dict__", "asdict", "astuple"}
+# Where methods, partials, properties and decorators keep what they call.
+_CALLEES = ("__func__", "__wrapped__", "fget", "func", "args", "keywords")
+_MAKERS = ("__new__", "__init__", "__post_init__")  # called only by code that names the class
+_MAX_WATCHED_BYTES = 1 << 14
 
 
-class Capture(NamedTuple):
-    """A name and the attributes after it, such as `settings.scale`, and what it stood for."""
+class Captures:
+    """It holds the function's `arguments` only weakly. They are by position or by keyword."""
 
-    read: Callable[[], Any]
-    value: Any
-    snapshot: Any
+    def __init__(self, function: Callable[..., Any], arguments: Mapping[int | str, Any]) -> None:
+        search = _Search(arguments)
+        search.visit_call(function, arguments)
+        search.finish()
+        self._watches, self._kept = search.watches, search.kept
+        self.asks_for_types = search.asks_for_types
 
-    def is_current(self) -> bool:
-        now = self.read()
-        return (now is self.value and self.snapshot is now) or _same(_snapshot(now), self.snapshot)
-
-
-def _snapshot(value: Any, depth: int = _MAX_DEPTH) -> Any:
-    """Return the value, or for a container a list of what is in it now."""
-    if isinstance(value, types.MethodType | types.BuiltinMethodType) and not inspect.ismodule(
-        value.__self__
-    ):
-        return [value.__name__, _snapshot(value.__self__, depth)]
-    if depth and isinstance(value, dict):
-        value = [*value, *value.values()]
-    elif depth and hasattr(value, "__dict__") and not _is_opaque(value):
-        value = [type(value), *vars(value).values()]
-    elif not (depth and isinstance(value, list | tuple | set)):
-        return value
-    return [_snapshot(each, depth - 1) for each in value]
-
-
-def _is_opaque(value: Any) -> bool:
-    is_code = inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
-    return is_code or _is_fixed(type(value)) or _is_array(value)
+    def are_current(self) -> bool:
+        for read, value in self._watches:
+            if (now := read()) is not value and not _same(now, value):
+                return False
+        return True
 
 
 def _same(first: Any, second: Any) -> bool:
-    if first is second:
-        return True
-    if type(first) is not type(second):
-        return False
-    if type(first) is list:
+    if first is second or type(first) is not type(second):
+        return first is second
+    if isinstance(first, list | tuple):
         return len(first) == len(second) and all(map(_same, first, second))
-    return isinstance(first, int | float | complex | str | np.generic) and repr(first) == repr(
-        second
-    )
+    return isinstance(first, _VALUES) and repr(first) == repr(second)
 
 
 def _is_array(value: Any) -> bool:
     return isinstance(value, np.ndarray) or is_device_array(value) or is_dask_array(value)
 
 
-def _is_fixed(value: Any) -> bool:
-    name = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
-    return isinstance(name, str) and name.partition(".")[0] in _FIXED_MODULES
+def _is_method(value: Any) -> bool:
+    is_bound = isinstance(value, types.MethodType | types.BuiltinMethodType)
+    return is_bound and not inspect.ismodule(value.__self__)
 
 
-def _names(code: types.CodeType) -> Iterator[tuple[str, list[str], int]]:
-    """Yield each name that the code loads, the attributes that follow it, and its line."""
-    attributes: list[str] | None = None
-    found, line = [], code.co_firstlineno
-    lines = dict(dis.findlinestarts(code))
-    for instruction in dis.get_instructions(code):
-        line = lines.get(instruction.offset) or line
-        if instruction.opname in _ROOTS:
-            attributes = []
-            found.append((instruction.argval, attributes, line))
-        elif instruction.opname in _ATTRIBUTES and attributes is not None:
-            attributes.append(instruction.argval)
-        elif instruction.opname != "EXTENDED_ARG":
-            attributes = None
-    yield from found
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _names(constant)
+def _is_library(module: str | None) -> bool:
+    """Return whether the module is NumPy's, CuPy's, ours or Python's, whose code stays as it is."""
+    package = (module or "").partition(".")[0]
+    if package not in sys.stdlib_module_names:
+        return package in LIBRARIES
+    path = getattr(sys.modules.get(package), "__file__", None)  # a user's module may shadow it
+    return path is None or path.startswith(_STANDARD_LIBRARY)
 
 
-def _reader(function: types.FunctionType, name: str, attributes: list[str]) -> Callable[[], Any]:
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    cell, names = cells.get(name), function.__globals__
+def _is_random(value: Any) -> bool:
+    source = value.__self__ if _is_method(value) else value
+    module = getattr(source if inspect.isroutine(source) else type(source), "__module__", None)
+    return f"{module}.".startswith(_RANDOM_MODULES)
 
-    def read() -> Any:
-        try:
-            value = names.get(name, _MISSING) if cell is None else cell.cell_contents
-        except ValueError:  # an empty cell
-            return _MISSING
-        for attribute in attributes:
-            value = getattr(value, attribute, _MISSING)
+
+def _follow(root: _Read, steps: Sequence[tuple[Callable[[Any, Any], Any], Any]]) -> Any:
+    try:
+        value = root()
+        for step, key in steps:
+            value = step(value, key)
+    except Exception:  # the function raises it too, if it comes this way
+        return _MISSING
+    return value
+
+
+def _class_member(owner: type, name: str) -> Any:
+    return vars(owner)[name]
+
+
+def _method_at(read: _Read) -> Any:
+    """Return what stays the same about a method, which is a new object at each look."""
+    value = read()
+    if not _is_method(value):
+        return value
+    return [getattr(value, "__func__", value.__name__), id(value.__self__)]
+
+
+class _Search:
+    def __init__(self, arguments: Mapping[int | str, Any]) -> None:
+        self.watches: list[tuple[_Read, Any]] = []
+        self.kept: list[Any] = []  # so that no other object takes one's id
+        self.asks_for_types = False
+        self._arguments = {id(value) for value in arguments.values()}
+        self._seen: set[Any] = set()
+        self._pending: list[Any] = []
+        self._objects: list[Any] = []  # those that are known by their attributes
+        self._names: set[str] = set()  # all that the code mentions
+
+    def finish(self) -> None:
+        """Go on until nothing new is found: new code may mention further attributes."""
+        while self._pending:
+            while self._pending:
+                self._visit(self._pending.pop())
+            for each in self._objects:
+                self._visit_attributes(each)
+
+    def _is_new(self, *key: Any) -> bool:
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def _reference(self, value: Any) -> _Read:
+        if id(value) in self._arguments:
+            return weakref.ref(value)
+        self.kept.append(value)
+        return lambda: value
+
+    def _watch(self, read: _Read) -> Any:
+        value = read()
+        if _is_method(value):
+            self.watches.append((partial(_method_at, read), _method_at(read)))
+        else:
+            self.watches.append((read, value))
         return value
 
-    return read
+    def visit_call(self, function: Any, arguments: Mapping[int | str, Any]) -> None:
+        """Knowing which parameter holds an object, only the paths from it need be watched."""
+        if isinstance(function, types.MethodType):
+            shifted = {k + 1 if isinstance(k, int) else k: v for k, v in arguments.items()}
+            function, arguments = function.__func__, {0: function.__self__, **shifted}
+        if not inspect.isfunction(function) or _is_library(function.__globals__.get("__name__")):
+            wrapped = getattr(function, "__wrapped__", None)
+            self._pending += [*arguments.values(), function if wrapped is None else wrapped]
+            return
+        code, roots = function.__code__, {}
+        parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        positional = dict[int | str, str](enumerate(parameters[: code.co_argcount]))
+        for place, value in arguments.items():
+            name = positional.get(place, place)
+            if name in parameters and "super" not in code.co_names:
+                roots[name] = self._reference(value)
+            else:
+                self._pending.append(value)
+        if self._is_new("call", id(function), *((k, id(v)) for k, v in arguments.items())):
+            self._visit_function(function, roots)
 
+    def _visit_function(self, function: types.FunctionType, roots: dict[Any, _Read]) -> None:
+        code, reference = function.__code__, self._reference(function)
+        for name in ("__code__", "__defaults__", "__kwdefaults__"):
+            if name == "__code__" or getattr(function, name):
+                self._pending.append(self._watch(partial(_follow, reference, [(getattr, name)])))
+        for each in bytecode.codes(code):
+            self._names.update(each.co_names)
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            roots[name] = partial(_follow, partial(getattr, cell, "cell_contents"), ())
+        for path in bytecode.paths(code):
+            if path.scope == "module":
+                self._visit_import(function, path.name)
+            elif path.scope == "global":
+                root = partial(function.__globals__.get, path.name, _MISSING)
+                self._visit_path(function, root, path)
+            elif path.name in roots:
+                self._visit_path(function, roots[path.name], path)
 
-def _code_of(value: Any) -> types.FunctionType | None:
-    """Return the user's function behind a callable, if there is one."""
-    value = getattr(value, "__func__", None) or getattr(value, "func", value)
-    function = inspect.unwrap(value) if inspect.isfunction(value) else None
-    if function is None or _is_fixed(function):
-        return None
-    path = function.__code__.co_filename
-    return None if path.startswith(_STANDARD_LIBRARY) and "-packages" not in path else function
+    def _visit_import(self, function: types.FunctionType, name: str) -> None:
+        package = function.__globals__.get("__package__")
+        for each in name, name.partition(".")[0], f"{package}.{name}".rstrip("."):
+            if not _is_library(each):
+                self._pending.append(self._watch(partial(sys.modules.get, each)))
 
+    def _visit_path(self, function: types.FunctionType, root: _Read, path: bytecode.Path) -> None:
+        steps, first = path.steps, root()
+        keys = [key for _, key in steps]
+        self.asks_for_types |= path.name in ("isinstance", "type") or "isscalar" in keys
+        place = function.__code__.co_filename, path.line
+        for count, key in enumerate([*keys, None]):
+            value = _follow(root, steps[:count])
+            if _is_array(value) and key not in _ARRAY_FACTS:
+                what = f"an array that was captured from outside through {path.name}"
+                raise cannot_follow(f"{what}; pass it as an argument", place)
+        if _is_random(value):
+            raise cannot_follow("random numbers; pass them as an argument", place)
 
-def find_captures(function: Callable[..., Any]) -> list[Capture]:
-    """Return what the function reads by name, and the user's functions that it calls in turn."""
-    captures, seen, pending = [], set(), [function]
-    if not inspect.isfunction(function):
-        captures.append(Capture(lambda: function, function, _snapshot(function)))
-    while pending:
-        code = _code_of(pending.pop())
-        if code is None or code in seen:
-            continue
-        seen.add(code)
-        for name, attributes, line in _names(code.__code__):
-            root = _reader(code, name, [])()
-            if root is _MISSING or (inspect.ismodule(root) and _is_fixed(root)):
-                continue
-            read = _reader(code, name, attributes)
-            value = read()
-            if _is_array(value) or _is_array(getattr(value, "__self__", None)):
-                what = f"the array {name}, which was captured from outside; pass it as an argument"
-                raise cannot_follow(what, (code.__code__.co_filename, line))
-            captures.append(Capture(read, value, _snapshot(value)))
-            pending.append(value)
-    return captures
+        if inspect.ismodule(first) and first.__name__.partition(".")[0] in (*LIBRARIES, "math"):
+            steps, value = [], None
+        owner = id(root) if path.scope == "local" else id(function.__globals__)
+        self.kept.append(root)
+        if (steps or id(first) not in self._arguments) and self._is_new(
+            "path", owner, path.name, *steps
+        ):
+            self._watch(partial(_follow, root, steps) if steps else root)
+        self._pending.append(value)
+        if inspect.isclass(value):
+            self._pending += [getattr(value, name, None) for name in _MAKERS]
+
+    def _visit(self, value: Any) -> None:
+        if value is None or isinstance(value, (*_VALUES, types.CodeType, TracedArray)):
+            return
+        if _is_method(value):
+            self._visit_method(value)
+            return
+        if not self._is_new("value", id(value)):
+            return
+        reference = self._reference(value)
+        if _is_array(value):
+            # If it is used as an array, tracing raises. A number taken from it must not go stale:
+            # so it is compared if that is cheap, and otherwise counts as changed at every call.
+            is_small = isinstance(value, np.ndarray) and value.nbytes <= _MAX_WATCHED_BYTES
+            self._watch(partial(np.ndarray.tobytes, value) if is_small else object)
+            return
+        if inspect.isfunction(value):
+            self.visit_call(value, {})
+        elif isinstance(value, Mapping):
+            self._pending += self._watch(lambda: [*reference(), *reference().values()])
+        elif isinstance(value, _COLLECTIONS):
+            self._pending += self._watch(lambda: list(reference()))
+        elif isinstance(value, tuple | frozenset):
+            self._pending += value
+        elif _is_library(type(value).__module__) and not inspect.ismodule(value):
+            self._pending += [getattr(value, name, None) for name in _CALLEES]
+        self._objects.append(value)
+
+    def _visit_method(self, method: Any) -> None:
+        self._reference(method.__self__)
+        if isinstance(method, types.MethodType):
+            self.visit_call(method, {})
+        elif method.__name__ not in _WRITES:
+            self._pending.append(method.__self__)
+
+    def _visit_attributes(self, value: Any) -> None:
+        is_class = inspect.isclass(value)
+        module = value.__name__ if inspect.ismodule(value) else is_class and value.__module__
+        if module and _is_library(module):
+            return
+        classes = value.__mro__[1:] if is_class else [type(value)]
+        self._pending += [each for each in classes if ("value", id(each)) not in self._seen]
+        slots = (name for each in type(value).__mro__ for name in vars(each).get("__slots__", ()))
+        reads_any = not self._names.isdisjoint(_READ_ANY_ATTRIBUTE)
+        reference = self._reference(value)
+        if hasattr(value, "__dict__") and self._is_new("size", id(value)):
+            self._watch(lambda: len(getattr(reference(), "__dict__", ())))
+        for name in [*getattr(value, "__dict__", ()), *slots]:
+            if name.startswith("__"):  # the code calls these without naming them
+                is_wanted = (
+                    is_class and name not in _MAKERS and inspect.isfunction(vars(value)[name])
+                )
+            else:
+                is_wanted = reads_any or name in self._names
+            if is_wanted and self._is_new("attribute", id(value), name):
+                steps = [(_class_member if is_class else getattr, name)]
+                self._pending.append(self._watch(partial(_follow, reference, steps)))

@@ -1,6 +1,6 @@
 """What a trace records: expressions whose leaves load from arguments and from earlier results."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from cupyx_accel._model.expressions import Expression, in_order, node
@@ -19,6 +19,10 @@ class Computed:
     shape: Shape  # of the request, not of the result
     axes: tuple[int, ...] = ()
     flags: tuple[tuple[str, bool], ...] = ()
+
+    @property
+    def kept_shape(self) -> Shape:
+        return tuple(1 if i in self.axes else extent for i, extent in enumerate(self.shape))
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,11 @@ def moved(shape: Shape, old: Shape, new: Shape) -> Shape:
     pairs = zip(padded(shape, len(old)), old, strict=True)
     extents = iter([own for own, whole in pairs if whole != 1])
     return trimmed(tuple(1 if whole == 1 else next(extents) for whole in new))
+
+
+def source_of(op: Hashable) -> Computed | None:
+    """Return how the array is made, if this is a load of one that is no argument."""
+    return op.source if isinstance(op, Load) and isinstance(op.source, Computed) else None
 
 
 def loads(roots: Iterable[Expression]) -> list[Load]:

@@ -1,10 +1,7 @@
 """The functions and methods that a trace follows, beside the ufuncs."""
 
-import contextlib
 import inspect
-import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +10,7 @@ from cupyx_accel._api import reductions, scans
 from cupyx_accel._api.call import BINDERS
 from cupyx_accel._fuse.errors import cannot_follow
 from cupyx_accel._fuse.tracer import Tracer
-from cupyx_accel._fuse.ufuncs import expression_of, sample
+from cupyx_accel._fuse.ufuncs import expression_of, filled, sample
 from cupyx_accel._model import dtypes
 from cupyx_accel._ops import elementwise
 
@@ -22,13 +19,35 @@ _OURS: dict[str, Callable[..., Any]] = {
     for function in BINDERS
     if inspect.getmodule(function) in (reductions, scans)
 }
-_METHODS = "sum prod min max argmin argmax mean var std any all cumsum cumprod clip round".split()  # noqa: SIM905
+_METHODS = (
+    "sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "any", "all",
+    "cumsum", "cumprod", "clip", "round", "squeeze", "reshape",
+)  # fmt: skip
 _UFUNC_METHODS = {
-    "add": ("sum", "cumsum"),
-    "multiply": ("prod", "cumprod"),
-    "minimum": ("min", "cummin"),
-    "maximum": ("max", "cummax"),
+    "add.reduce": "sum",
+    "multiply.reduce": "prod",
+    "minimum.reduce": "min",
+    "maximum.reduce": "max",
+    "fmin.reduce": "nanmin",
+    "fmax.reduce": "nanmax",
+    "logical_and.reduce": "all",
+    "logical_or.reduce": "any",
+    "logaddexp.reduce": "logsumexp",
+    "add.accumulate": "cumsum",
+    "multiply.accumulate": "cumprod",
+    "minimum.accumulate": "cummin",
+    "maximum.accumulate": "cummax",
+    "logaddexp.accumulate": "logcumsumexp",
 }
+# These look only at shapes and dtypes.
+_QUESTIONS = ("shape", "ndim", "size", "result_type", "iscomplexobj", "isrealobj")
+
+
+def _hollow(value: Any) -> Any:
+    """Return for a traced array one of NumPy's with its shape and dtype, and next to no memory."""
+    if isinstance(value, Tracer):
+        return np.broadcast_to(np.zeros((), value.dtype), value.shape)
+    return value
 
 
 def where(condition: Any, x: Any, y: Any) -> Tracer:
@@ -36,23 +55,33 @@ def where(condition: Any, x: Any, y: Any) -> Tracer:
     shape, trace = first.joined(condition, x, y), first.trace
     with np.errstate(over="ignore"):
         dtype = np.where(True, sample(x), sample(y)).dtype
+    if dtype.kind in "iu":  # unlike a ufunc, NumPy's where lets an int wrap
+        x, y = (np.array(each).astype(dtype)[()] if type(each) is int else each for each in (x, y))
     choices = expression_of(trace, x, dtype), expression_of(trace, y, dtype)
     chosen = elementwise.where(expression_of(trace, condition, dtypes.BOOL), *choices)
     return Tracer(trace, chosen, shape)
 
 
-def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **bounds: Any) -> Any:
-    if out is not None or set(bounds) - {"min", "max"}:
-        raise cannot_follow("clip with options")
-    low, high = bounds.get("min", a_min), bounds.get("max", a_max)
+def clip(
+    a: Any,
+    a_min: Any = None,
+    a_max: Any = None,
+    out: Any = None,
+    *,
+    min: Any = None,
+    max: Any = None,
+) -> Any:
+    low, high = a_min if min is None else min, a_max if max is None else max
     if isinstance(a, Tracer) and a.dtype.kind in "iu":
         # As in NumPy, a bound that the dtype cannot reach is no bound.
         low = None if type(low) is int and low <= np.iinfo(a.dtype).min else low
         high = None if type(high) is int and high >= np.iinfo(a.dtype).max else high
-    dtype = np.result_type(*(sample(each) for each in (a, low, high) if each is not None))
-    clipped = a.astype(dtype) if isinstance(a, Tracer) else a
-    clipped = clipped if low is None else np.maximum(clipped, low)
-    return clipped if high is None else np.minimum(clipped, high)
+    with np.errstate(over="ignore"):
+        dtype = np.clip(sample(a), sample(low), sample(high)).dtype
+    clipped: Any = a.astype(dtype) if isinstance(a, Tracer) else a
+    clipped = clipped if low is None else np.maximum(clipped, low, dtype=dtype)
+    clipped = clipped if high is None else np.minimum(clipped, high, dtype=dtype)
+    return clipped if out is None else clipped.written_to(out)
 
 
 def around(a: Tracer, decimals: int = 0, out: Any = None) -> Any:
@@ -67,70 +96,82 @@ def around(a: Tracer, decimals: int = 0, out: Any = None) -> Any:
 
 
 def broadcast_to(array: Tracer, shape: Any) -> Tracer:
-    return array.view(
-        array.expression, np.broadcast_to(np.broadcast_to(0, array.shape), shape).shape
-    )
+    return array.view(array.expression, np.broadcast_to(_hollow(array), shape).shape)
 
 
 def expand_dims(a: Tracer, axis: Any) -> Tracer:
-    count = a.ndim + np.size(axis)
-    added = np.lib.array_utils.normalize_axis_tuple(axis, count)
-    return a[tuple(None if place in added else slice(None) for place in range(count))]
+    return a.with_unit_axes(np.expand_dims(_hollow(a), axis).shape)
+
+
+def squeeze(a: Tracer, axis: Any = None) -> Tracer:
+    return a.with_unit_axes(np.squeeze(_hollow(a), axis).shape)
+
+
+def reshape(a: Tracer, shape: Any, *rest: Any) -> Tracer:
+    new = _hollow(a).reshape(shape, *rest).shape
+    if [n for n in new if n != 1] != [n for n in a.shape if n != 1]:
+        raise cannot_follow("a reshape that does more than add or drop axes of length 1")
+    return a.with_unit_axes(new)
+
+
+def asarray(a: Tracer, dtype: Any = None) -> Tracer:
+    return a if dtype is None else a.astype(dtype, copy=False)
+
+
+def full_like(a: Tracer, fill_value: Any, dtype: Any = None) -> Tracer:
+    like = a if dtype is None else a.astype(dtype)
+    if a.joined(a, fill_value) != a.shape:
+        raise ValueError(f"fill_value does not broadcast to the shape {a.shape}")
+    value = expression_of(a.trace, fill_value, like.dtype)
+    return Tracer(a.trace, filled(like.expression, value), a.shape)
+
+
+def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    if x.dtype.kind == "c":
+        raise cannot_follow("nan_to_num of complex numbers")
+    if x.dtype.kind != "f":
+        return x.copy()
+    limits = np.finfo(x.dtype)
+    high, low = limits.max if posinf is None else posinf, limits.min if neginf is None else neginf
+    finite = where(x == np.inf, full_like(x, high), where(x == -np.inf, full_like(x, low), x))
+    return where(np.isnan(x), full_like(x, nan), finite)
+
+
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    b = b * 1.0
+    is_close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
+    return is_close | np.isnan(a) & np.isnan(b) if equal_nan else is_close
+
+
+def _answered(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args, **kwargs: function(*map(_hollow, args), **kwargs)
 
 
 def _along_first_axis(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda array, axis=0, *args, **kwargs: function(array, axis, *args, **kwargs)
 
 
-Tracer.functions.update(
-    _OURS,
-    amin=reductions.min,
-    amax=reductions.max,
-    where=where,
-    clip=clip,
-    round=around,
-    around=around,
-    broadcast_to=broadcast_to,
-    expand_dims=expand_dims,
-    astype=Tracer.astype,
-    copy=Tracer.copy,
-    angle=lambda z: np.arctan2(z.imag, z.real),
-    **{name: lambda a, name=name: getattr(a, name) for name in ("real", "imag", "shape", "ndim")},
-    size=lambda a, axis=None: a.size if axis is None else a.shape[axis],
-)
-Tracer.functions.update(
-    (f"{ufunc}.{method}", _along_first_axis(_OURS[name]))
-    for ufunc, names in _UFUNC_METHODS.items()
-    for method, name in zip(("reduce", "accumulate"), names, strict=True)
-)
-Tracer.methods.update((name, Tracer.functions[name]) for name in _METHODS)
-
-_patching = threading.RLock()
-
-
-def _or_ours(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
-    def function(*args: Any, **kwargs: Any) -> Any:
-        is_traced = any(isinstance(each, Tracer) for each in (*args, *kwargs.values()))
-        return (Tracer.functions[name] if is_traced else original)(*args, **kwargs)
-
-    return function
-
-
-@contextlib.contextmanager
-def cupy_names_followed() -> Iterator[None]:
-    """Lead CuPy's functions to ours for traced arrays: only its ufuncs have a protocol for that."""
-    with _patching, contextlib.ExitStack() as undo:
-        for module_name in ("cupy", "cupy.linalg", "cupyx.scipy.special"):
-            names = getattr(sys.modules.get(module_name), "__dict__", {})
-            wrappers: dict[int, Callable[..., Any]] = {}
-            for name in Tracer.functions.keys() & names.keys():
-                original = names[name]
-                # Aliases stay one object, which CuPy relies on.
-                names[name] = wrappers.setdefault(id(original), _or_ours(name, original))
-                undo.callback(_restore, names, name, names[name], original)
-        yield
-
-
-def _restore(names: dict[str, Any], name: str, wrapper: Any, original: Any) -> None:
-    if names.get(name) is wrapper:
-        names[name] = original
+def register() -> None:
+    """Tell `Tracer` of them. They are made of its operations, so it cannot import them."""
+    written_out = (
+        where, clip, around, broadcast_to, expand_dims, squeeze, reshape, asarray, full_like,
+        nan_to_num, isclose, Tracer.astype, Tracer.copy,
+    )  # fmt: skip
+    Tracer.functions.update(
+        {
+            **_OURS,
+            **{function.__name__: function for function in written_out},
+            **{name: _answered(getattr(np, name)) for name in _QUESTIONS},
+            **{method: _along_first_axis(_OURS[name]) for method, name in _UFUNC_METHODS.items()},
+        },
+        amin=reductions.min,
+        amax=reductions.max,
+        round=around,
+        real=lambda val: val.real,
+        imag=lambda val: val.imag,
+        angle=lambda z: np.arctan2(z.imag, z.real),
+        divmod=lambda a, b: (a // b, a % b),
+        zeros_like=lambda a, dtype=None: full_like(a, 0, dtype),
+        ones_like=lambda a, dtype=None: full_like(a, 1, dtype),
+    )
+    Tracer.methods.update(_METHODS)

@@ -44,7 +44,7 @@ def _checked(x: Any, axis: Any, ord: Any) -> tuple[Any, Any]:
     if ord is None or type(ord) is int:
         return x, ord
     if isinstance(ord, Number):
-        raise cannot_follow("a float argument as the order of a norm; pass an int or a constant")
+        ord.want_value()
     if not isinstance(ord, numbers.Real):
         family = ValueError if isinstance(ord, str) else TypeError
         raise family(f"ord must be a real number for a vector norm, not {ord!r}")

@@ -4,69 +4,81 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from cupyx_accel._dispatch.operands import DeferredScalar, is_scalar, scalar_type
+import numpy as np
+
+from cupyx_accel._dispatch.operands import DeferredScalar, TracedArray, is_scalar, scalar_type
 from cupyx_accel._fuse.errors import cannot_follow
 
-BINARY_OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
-COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+_BINARY_OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
+_OTHER_OPERATORS = ("lt", "le", "gt", "ge", "eq", "ne", "neg", "pos", "abs")
+_USES_OF_THE_VALUE = "bool float int index complex hash round trunc str format divmod rdivmod array"
 
 
 class Number(DeferredScalar):
-    """A scalar whose value is known only at each call, from the floats of that call."""
+    """A scalar whose value is known only at each call, from the floats of that call.
 
-    def __init__(self, compute: Callable[[Sequence[Any]], Any], sample: Any) -> None:
-        self.compute = compute
-        self.type = scalar_type(sample)
+    If the function wants the value itself, say for a branch, the arguments that it comes from are
+    added to `wanted`. That spoils the trace, and the next is given them as they are.
+    """
+
+    def __init__(
+        self,
+        compute: Callable[[Sequence[Any]], Any],
+        kind: type,
+        arguments: frozenset[int],
+        wanted: set[int],
+    ) -> None:
+        self.compute, self.type, self.arguments, self.wanted = compute, kind, arguments, wanted
 
     @property
     def sample(self) -> Any:
         return self.type(1)
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        if method == "__call__" and not options and ufunc.nout == 1:
-            return derive(ufunc, *inputs)
+    def want_value(self, *args: Any, **kwargs: Any) -> NoReturn:
+        self.wanted |= self.arguments
+        raise cannot_follow("a float argument that was kept from another call")
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if not name.startswith("_") and hasattr(self.type, name):
+            self.want_value()
+        raise AttributeError(f"a number has no attribute {name!r}")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if any(isinstance(each, TracedArray) for each in inputs):
+            return NotImplemented
+        if method != "__call__" or options or ufunc.nout > 1:
+            self.want_value()
+        return _derive(ufunc, *inputs)
+
+
+def _derive(function: Callable[..., Any], *operands: Any) -> Any:
+    """Return the function of scalars as a `Number`, or NotImplemented beside a traced array."""
+    numbers = [each for each in operands if type(each) is Number]
+    if any(isinstance(each, TracedArray) for each in operands):
         return NotImplemented
-
-    def __cupy_override_elementwise_kernel__(self, kernel: Any, *args: Any, **kwargs: Any) -> Any:
-        hooks = (each for each in args if hasattr(each, "trace"))
-        if (tracer := next(hooks, None)) is None:
-            raise cannot_follow(f"{kernel.name} of no array; NumPy's takes a float")
-        return tracer.__cupy_override_elementwise_kernel__(kernel, *args, **kwargs)
-
-    def __bool__(self) -> NoReturn:
-        raise cannot_follow("a branch on a float argument, which may differ at the next call")
-
-    def __float__(self) -> NoReturn:
-        raise cannot_follow("a use of a float argument's value; call NumPy's functions on it")
-
-    __int__ = __index__ = __complex__ = __float__
-    __hash__ = None  # type: ignore[assignment]
-
-    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        self.__float__()
-
-
-def derive(function: Callable[..., Any], *operands: Any) -> Any:
-    """Return the function of scalars as a `Number`, or NotImplemented if one is no scalar."""
     if not all(map(is_scalar, operands)):
-        return NotImplemented
+        numbers[0].want_value()
 
     def compute(floats: Sequence[Any]) -> Any:
         return function(*[x.compute(floats) if type(x) is Number else x for x in operands])
 
-    samples = (x.sample if type(x) is Number else scalar_type(x)(1) for x in operands)
-    return Number(compute, function(*samples))
+    with np.errstate(all="ignore"):
+        kind = scalar_type(function(*(scalar_type(each)(1) for each in operands)))
+    arguments = frozenset[int]().union(*(each.arguments for each in numbers))
+    return Number(compute, kind, arguments, numbers[0].wanted)
 
 
 def _forward(name: str) -> Callable[..., Any]:
-    return lambda *operands: derive(getattr(operator, f"__{name}__"), *operands)
+    return lambda *operands: _derive(getattr(operator, f"__{name}__"), *operands)
 
 
 def _reflected(name: str) -> Callable[..., Any]:
-    return lambda self, other: derive(getattr(operator, f"__{name}__"), other, self)
+    return lambda self, other: _derive(getattr(operator, f"__{name}__"), other, self)
 
 
-for _name in (*BINARY_OPERATORS, *COMPARISONS, "neg", "pos", "abs"):
+for _name in (*_BINARY_OPERATORS, *_OTHER_OPERATORS):
     setattr(Number, f"__{_name}__", _forward(_name))
-for _name in BINARY_OPERATORS:
+for _name in _BINARY_OPERATORS:
     setattr(Number, f"__r{_name}__", _reflected(_name))
+for _name in _USES_OF_THE_VALUE.split():
+    setattr(Number, f"__{_name}__", Number.want_value)

@@ -28,13 +28,9 @@ class _Group:
     outputs: list[tuple[Expression, int]] = field(default_factory=list)  # and their arrays
     temporaries: dict[Expression, int] = field(default_factory=dict)
 
-    @property
-    def kept_shape(self) -> Shape:
-        return tuple(1 if i in self.like.axes else n for i, n in enumerate(self.like.shape))
-
 
 def _sources(roots: Sequence[Expression]) -> list[Computed]:
-    return [load.source for load in graph.loads(roots) if isinstance(load.source, Computed)]
+    return list(filter(None, map(graph.source_of, graph.loads(roots))))
 
 
 def _group(roots: Sequence[Expression]) -> dict[Computed, _Group]:
@@ -66,15 +62,15 @@ class _Cutter:
         self._maps: dict[Shape, _Group] = {}
 
     def _group_of(self, op: Hashable) -> _Group | None:
-        is_computed = isinstance(op, Load) and isinstance(op.source, Computed)
-        return self._groups[op.source] if is_computed else None  # type: ignore[attr-defined]
+        source = graph.source_of(op)
+        return None if source is None else self._groups[source]
 
     def _inlined(self, expression: Expression, group: _Group) -> Expression:
         """Return it with the group's own expressions in place of loads of their results."""
 
         def inline(leaf: Expression) -> Expression:
-            is_own = self._group_of(leaf.op) is group
-            return leaf.op.source.expression if is_own else leaf  # type: ignore[attr-defined]
+            source = graph.source_of(leaf.op)
+            return source.expression if source and self._groups[source] is group else leaf
 
         return with_leaves([expression], inline)[0]
 
@@ -84,7 +80,7 @@ class _Cutter:
         group = max(filter(None, map(self._group_of, loads)), key=lambda g: g.rank, default=None)
         if group is not None and self._can_finish(group, expression, shape):
             if group.like.kind is ReduceRequest:
-                expression = graph.relaid(expression, shape, group.kept_shape)
+                expression = graph.relaid(expression, shape, group.like.kept_shape)
             expression = self._inlined(expression, group)
         else:
             like = Computed(MapRequest, expression, shape)

@@ -1,6 +1,8 @@
 """The stand-in for an array, which records what is done to it."""
 
+import importlib
 import math
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, NoReturn
@@ -13,6 +15,7 @@ from cupyx_accel._dispatch.operands import TracedArray, as_dtype, is_scalar
 from cupyx_accel._fuse import graph
 from cupyx_accel._fuse.errors import cannot_follow
 from cupyx_accel._fuse.graph import Computed, Load, Shape
+from cupyx_accel._fuse.rewrites import rewritten
 from cupyx_accel._fuse.trace import Trace
 from cupyx_accel._fuse.ufuncs import apply_ufunc, expression_of
 from cupyx_accel._model import dtypes
@@ -27,17 +30,16 @@ from cupyx_accel._model.requests.scan import FLAGS, ScanRequest
 from cupyx_accel._ops import elementwise
 
 _CAPTURED = "an array that was captured from outside; pass it as an argument"
-
+_CUPY_PREFIX = re.compile("^cupyx?_(scipy_)?(special_)?")  # of the names of its own ufuncs
 _KEEPDIMS: tuple[tuple[str, bool], ...] = (("keepdims", True),)
 
 
 class Tracer(TracedArray, NDArrayOperatorsMixin):
     """`is_shared` if a write to it would show in an argument, or in a view."""
 
-    is_traced_array = True
-    # By name: NumPy's and CuPy's functions, an array's methods, and the methods of ufuncs.
+    # By name: NumPy's and CuPy's functions, and the methods of ufuncs, such as "add.reduce".
     functions: ClassVar[dict[str, Callable[..., Any]]] = {}
-    methods: ClassVar[dict[str, Callable[..., Any]]] = {}
+    methods: ClassVar[set[str]] = set()  # those of the functions that are an array's methods too
 
     def __init__(self, trace: Trace, expression: Expression, shape: Shape) -> None:
         self.trace, self.expression, self.shape, self.is_shared = trace, expression, shape, False
@@ -64,6 +66,10 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
     def itemsize(self) -> int:
         return self.dtype.itemsize
 
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
     def __len__(self) -> int:
         return len(np.broadcast_to(0, self.shape))
 
@@ -80,7 +86,8 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
                 raise cannot_follow(
                     _CAPTURED if hasattr(each, "shape") else f"the operand {each!r}"
                 )
-        return np.broadcast_shapes(*(each.shape for each in operands if isinstance(each, Tracer)))
+        shapes = list(dict.fromkeys(each.shape for each in operands if isinstance(each, Tracer)))
+        return shapes[0] if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
     def view(self, expression: Expression, shape: Shape) -> "Tracer":
         """Return what in NumPy would share its memory."""
@@ -88,13 +95,22 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
         self.is_shared = view.is_shared = True
         return view
 
-    def astype(self, dtype: Any, *, copy: bool = True) -> "Tracer":
-        if not copy and as_dtype(dtype) == self.dtype:
+    def astype(
+        self, dtype: Any, order: str = "K", casting: Any = "unsafe", *, copy: bool = True
+    ) -> "Tracer":
+        target = as_dtype(dtype)
+        if not np.can_cast(self.dtype, target, casting):
+            raise TypeError(f"cannot cast {self.dtype} to {target} with the rule {casting!r}")
+        if not copy and target == self.dtype:
             return self
-        return Tracer(self.trace, self.expression.astype(as_dtype(dtype)), self.shape)
+        return Tracer(self.trace, self.expression.astype(target), self.shape)
 
-    def copy(self) -> "Tracer":
+    def copy(self, order: str = "K") -> "Tracer":
         return self.astype(self.dtype)
+
+    def with_unit_axes(self, shape: Shape) -> "Tracer":
+        """Return a view with a shape that differs only by axes of length 1."""
+        return self.view(graph.relaid(self.expression, self.shape, shape), shape)
 
     @property
     def real(self) -> "Tracer":
@@ -113,52 +129,62 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
         parts = index if isinstance(index, tuple) else (index,)
         if not all(p is None or p is ... or (type(p) is slice and p == slice(None)) for p in parts):
             raise cannot_follow("an index other than None, : and ...")
-        shape = np.broadcast_to(0, self.shape)[index].shape
-        return self.view(graph.relaid(self.expression, self.shape, shape), shape)
+        return self.with_unit_axes(np.broadcast_to(0, self.shape)[index].shape)
+
+    def __pow__(self, exponent: Any) -> Any:
+        """NumPy's operator squares for a 2, which gives bool another dtype than `power` does."""
+        if type(exponent) is int and exponent == 2 and self.ndim:
+            return np.square(self)
+        return super().__pow__(exponent)
 
     def __getattr__(self, name: str) -> Any:
         if name in self.methods:
-            return partial(self.methods[name], self)
+            return partial(self.call, name, self)
         if not name.startswith("_") and hasattr(np.ndarray, name):
             raise cannot_follow(f".{name}")
         raise AttributeError(f"a traced array has no attribute {name!r}")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if method != "__call__":
-            return self._call(f"{ufunc.__name__}.{method}", *operands, **options)
-        if ufunc.signature:
-            return self._call(ufunc.__name__, *operands, **options)
+            return self.call(f"{ufunc.__name__}.{method}", *operands, **options)
+        if ufunc.signature or ufunc.nout > 1:
+            return self.call(ufunc.__name__, *operands, **options)
         (out,), dtype = options.pop("out", (None,)), options.pop("dtype", None)
         if options:
             raise cannot_follow(f"{ufunc.__name__} with {next(iter(options))}=")
+        # To be compared, NumPy's scalars make arrays of themselves.
+        operands = tuple(x[()] if type(x) is np.ndarray and not x.ndim else x for x in operands)
         shape = self.joined(*operands)
         result = Tracer(self.trace, apply_ufunc(self.trace, ufunc, operands, dtype), shape)
-        return result if out is None else self._written(out, result)
+        return result if out is None else result.written_to(out)
 
-    def _written(self, out: Any, result: "Tracer") -> "Tracer":
-        """Return `out` with the result in it, as after `+=`."""
-        shape = self.joined(out, result)
-        if out.is_shared:
+    def written_to(self, out: "Tracer") -> "Tracer":
+        """Return `out` with these values in it, as after `+=`."""
+        shape = self.joined(out, self)
+        if not isinstance(out, Tracer) or out.is_shared:
             raise cannot_follow("a write to an argument, or to an array that has a view")
         if out.shape == ():  # in NumPy a scalar, which nothing changes
-            return result
+            return self
         if shape != out.shape:
             raise ValueError(f"a result of shape {shape} does not fit one of {out.shape}")
         if not np.can_cast(
-            dtypes.arithmetic(result.dtype), dtypes.arithmetic(out.dtype), "same_kind"
+            dtypes.arithmetic(self.dtype), dtypes.arithmetic(out.dtype), "same_kind"
         ):
-            raise TypeError(f"cannot cast {result.dtype} to {out.dtype} with the rule 'same_kind'")
-        out.expression = result.expression.astype(out.dtype)
-        return out  # type: ignore[no-any-return]
+            raise TypeError(f"cannot cast {self.dtype} to {out.dtype} with the rule 'same_kind'")
+        out.expression = self.expression.astype(out.dtype)
+        return out
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return self._call(function.__name__, *args, **kwargs)
+        return self.call(function.__name__, *args, **kwargs)
 
     def __cupy_override_elementwise_kernel__(self, kernel: Any, *args: Any, **kwargs: Any) -> Any:
-        name = kernel.name.removeprefix("cupy_")
-        ufunc = getattr(np, name, None)
-        if not kernel.name.startswith("cupy_") or not isinstance(ufunc, np.ufunc):
-            return self._call(name, *args, **kwargs)
+        name, is_cupys = _CUPY_PREFIX.subn("", kernel.name)
+        if not is_cupys:
+            raise cannot_follow(f"the kernel {name}")
+        is_scipys = name in elementwise.UFUNCS and not hasattr(np, name)
+        ufunc = getattr(importlib.import_module("scipy.special") if is_scipys else np, name, None)
+        if not isinstance(ufunc, np.ufunc):
+            return self.call(name, *args, **kwargs)
         options = {key: value for key, value in kwargs.items() if value is not None}
         if out := (*args[ufunc.nin :], *([options.pop("out")] if "out" in options else [])):
             options["out"] = out
@@ -167,10 +193,17 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
     def __cupy_override_reduction_kernel__(self, kernel: Any, *args: Any, **kwargs: Any) -> Any:
         raise cannot_follow(f"the kernel {kernel.name}")
 
-    def _call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        if name not in self.functions:
+    @classmethod
+    def call(cls, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Return the traced result of NumPy's or CuPy's function of this name."""
+        if name not in cls.functions:
             raise cannot_follow(f"the function {name}")
-        return self.functions[name](*args, **kwargs)
+        try:
+            return cls.functions[name](*args, **kwargs)
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise
+            raise cannot_follow(f"{name} with these arguments ({error})") from None
 
     def record(self, request: FormulaRequest, out: Any, *operands: Any) -> Any:
         """Return the traced results of one of our reductions or scans."""
@@ -192,7 +225,7 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
 
         results = []
         for each in with_leaves(formula.results, operand):
-            source = Computed(type(request), each, request.shape, request.axes, flags)
+            source = rewritten(Computed(type(request), each, request.shape, request.axes, flags))
             results.append(Tracer.load(self.trace, source, request.result_shape, each.dtype))
         if formula.uses_position and formula.folds[0].reducer.skips_nan:
             self.trace.checks.append(((results[0] < 0).any(), "All-NaN slice encountered"))
@@ -205,9 +238,11 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
         results = operator.apply(
             self.expression, operator.resolve_dtypes(self.dtype, None, None), options
         )
-        kept = tuple(1 if place in axes else extent for place, extent in enumerate(self.shape))
         sources = (Computed(ReduceRequest, each, self.shape, axes, _KEEPDIMS) for each in results)
-        return [Tracer.load(self.trace, each, kept, each.expression.dtype) for each in sources]
+        return [
+            Tracer.load(self.trace, each, each.kept_shape, each.expression.dtype)
+            for each in sources
+        ]
 
     def _stored(self) -> "Tracer":
         """Return it as an array in memory, which is what a scan takes."""

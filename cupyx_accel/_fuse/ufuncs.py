@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cupyx_accel._dispatch.operands import scalar_type
+from cupyx_accel._dispatch.operands import TracedArray, scalar_type
 from cupyx_accel._fuse.errors import cannot_follow
 from cupyx_accel._fuse.numbers import Number
 from cupyx_accel._fuse.trace import Trace
@@ -21,24 +21,27 @@ _ROUNDINGS = (np.floor, np.ceil, np.trunc, np.rint)
 _MAX_UNROLLED_POWER = 16
 
 
-def is_traced(value: Any) -> bool:
-    return hasattr(type(value), "is_traced_array")
-
-
 def sample(value: Any) -> Any:
     """Return what promotes as the value does, for NumPy to work out a dtype or raise its error."""
-    if is_traced(value):
-        return np.ones(1, value.dtype)
+    if isinstance(value, TracedArray):
+        return np.ones(1, value.expression.dtype)
     return value.sample if isinstance(value, Number) else value
 
 
 def expression_of(trace: Trace, value: Any, dtype: DType) -> Expression:
-    return value.expression.astype(dtype) if is_traced(value) else trace.scalar(value, dtype)
+    if isinstance(value, TracedArray):
+        return value.expression.astype(dtype)
+    return trace.scalar(value, dtype)
+
+
+def filled(like: Expression, value: Expression) -> Expression:
+    """Return the value in a form that mentions an array, since every stage needs an input."""
+    return elementwise.where(node(Constant(1), dtypes.BOOL), value, like.astype(value.dtype))
 
 
 def _promotes_as(value: Any) -> DType | type:
-    if is_traced(value):
-        return value.expression.dtype  # type: ignore[no-any-return]
+    if isinstance(value, TracedArray):
+        return value.expression.dtype
     kind = scalar_type(value)
     return kind if kind in (int, float, complex) else np.dtype(kind)
 
@@ -67,14 +70,10 @@ def _compare_integers(
     trace: Trace, ufunc: np.ufunc, operands: Sequence[Any], loop: Sequence[DType]
 ) -> Expression:
     """NumPy compares integers exactly, even where no dtype holds both."""
-    samples = list(map(sample, operands))
     for place, (value, dtype) in enumerate(zip(operands, loop, strict=True)):
         if type(value) is int and not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
-            other = operands[1 - place].expression
-            # It still depends on the array, so that the formula keeps an input.
-            return apply(
-                np.equal if ufunc(*samples) else np.not_equal, other, other, dtype=dtypes.BOOL
-            )
+            answer = node(Constant(int(ufunc(*map(sample, operands))[0])), dtypes.BOOL)
+            return filled(operands[1 - place].expression, answer)
     a, b = (expression_of(trace, *pair) for pair in zip(operands, loop, strict=True))
     if a.dtype == b.dtype:
         return apply(ufunc, a, b, dtype=dtypes.BOOL)

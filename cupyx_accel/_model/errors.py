@@ -1,4 +1,4 @@
-"""The two errors of our own. Bad arguments raise what NumPy raises."""
+"""The errors of our own. Bad arguments raise what NumPy raises."""
 
 
 class UnavailableError(RuntimeError):
@@ -7,3 +7,7 @@ class UnavailableError(RuntimeError):
 
 class DeclinedError(RuntimeError):
     """No accelerator that may be used takes the call."""
+
+
+class BindAgainError(Exception):
+    """Making the request showed that its key lacks something, which the binder now knows to add."""

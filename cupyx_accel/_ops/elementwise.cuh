@@ -131,6 +131,32 @@ auto power(T a, T b) {
 
 BINARY(float_power, power(a, b))
 
+// Of the magnitudes, which only an unsigned type can hold.
+template <class T>
+auto gcd(T a, T b) {
+  auto x = absolute(a), y = absolute(b);
+  while (y != 0) {
+    const auto rest = x % y;
+    x = y, y = rest;
+  }
+  return x;
+}
+
+BINARY(lcm, a == 0 ? 0 : absolute(a) / gcd(a, b) * absolute(b))
+
+template <class T>
+int bitwise_count(T a) {
+  int count = 0;
+  for (auto bits = absolute(a); bits != 0; bits &= bits - 1) ++count;
+  return count;
+}
+
+// Beyond these powers, every number overflows or underflows.
+template <class T, class Power>
+T ldexp(T a, Power power) {
+  return ::ldexp(a, int(power < -4096 ? -4096 : power > 4096 ? 4096 : power));
+}
+
 BINARY(equal, a == b)
 BINARY(not_equal, !(a == b))
 BINARY(less, a < b)
@@ -166,6 +192,7 @@ using ::cbrt, ::ceil, ::copysign, ::erf, ::erfc, ::exp2, ::expm1, ::fabs, ::floo
 using ::cos, ::cosh, ::exp, ::log, ::log10, ::log1p, ::log2, ::rint, ::sin, ::sinh, ::sqrt;
 using ::tan, ::tanh, ::trunc;
 
+UNARY(expit, 1 / (1 + ::exp(-a)))
 UNARY(arcsin, ::asin(a))
 UNARY(arccos, ::acos(a))
 UNARY(arctan, ::atan(a))

@@ -13,11 +13,11 @@ _BY_COST = {
         logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert
         left_shift right_shift minimum maximum fmin fmax isnan isinf isfinite heaviside
         deg2rad radians rad2deg degrees""",
-    10: "divide reciprocal sqrt exp exp2",
+    10: "divide reciprocal sqrt exp exp2 ldexp bitwise_count",
     25: """log log2 log10 log1p expm1 cbrt hypot sinh cosh tanh arctan arcsin arccos erf
-        floor_divide remainder fmod""",
+        floor_divide remainder fmod expit""",
     60: """sin cos tan arctan2 arcsinh arccosh arctanh power float_power logaddexp logaddexp2
-        erfc""",
+        erfc gcd lcm""",
 }
 UFUNCS = {name: cost for cost, names in _BY_COST.items() for name in names.split()}
 COMPLEX_UFUNCS = frozenset(

@@ -38,8 +38,16 @@ def evaluate(
     cast: Callable[[Array, DType], Array] = rounded,
 ) -> list[Array]:
     values: dict[Expression, Array] = {}
-    for each in in_order(roots):
+    order = in_order(roots)
+    last_users: dict[Expression, Expression | None] = {
+        below: each for each in order for below in each.arguments
+    }
+    last_users.update(dict.fromkeys(roots))
+    for each in order:
         op, dtype, arguments = each.op, each.dtype, [values[below] for below in each.arguments]
+        for below in each.arguments:
+            if last_users[below] is each:  # or a long formula would hold all its temporaries
+                values.pop(below, None)
         if isinstance(op, Input):
             values[each] = operands.inputs[op.index]
             continue
@@ -65,8 +73,11 @@ def chunk_of(
     """Return what a reducer takes of NumPy arrays. A cast that it can make itself is left to it."""
     element, *weights = fold.operands
     masks = [] if fold.where is None else [fold.where]
+    is_left = dtypes.is_inexact(element.dtype) or np.can_cast(element.uncast.dtype, element.dtype)
     with np.errstate(invalid="ignore"):
-        values, *others = evaluate([element.uncast, *weights, *masks], operands)
+        values, *others = evaluate(
+            [element.uncast if is_left else element, *weights, *masks], operands
+        )
     values = as_elements(np.asarray(values), element.dtype)
     if values.shape != shape:
         values = np.broadcast_to(values, shape)

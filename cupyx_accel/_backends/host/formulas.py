@@ -19,9 +19,8 @@ def map_on_host(request: MapRequest, out: None, *operands: Any) -> Any:
     formula, shape, results = request.formula, request.shape, list[Array]()
     for values in evaluate(formula.results, Operands.split(formula, operands)):
         # Each result must have memory of its own.
-        is_new = values.shape == shape and not any(
-            np.may_share_memory(values, other) for other in (*operands, *results)
-        )
+        is_shared = any(np.may_share_memory(values, other) for other in (*operands, *results))
+        is_new = values.shape == shape and values.flags.writeable and not is_shared
         results.append(values if is_new else np.array(np.broadcast_to(values, shape)))
     return results[0] if len(results) == 1 else tuple(results)
 

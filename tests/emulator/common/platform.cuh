@@ -92,6 +92,8 @@ MATH(fmin, TWO, (a, b))
 MATH(hypot, TWO, (a, b))
 MATH(atan2, TWO, (a, b))
 MATH(fma, THREE, (a, b, c))
+inline float ldexp(float x, int power) { return __builtin_ldexpf(x, power); }
+inline double ldexp(double x, int power) { return __builtin_ldexp(x, power); }
 inline void sincos(float x, float* sine, float* cosine) { __builtin_sincosf(x, sine, cosine); }
 inline void sincos(double x, double* sine, double* cosine) { __builtin_sincos(x, sine, cosine); }
 
