@@ -39,9 +39,11 @@ def in_place(x, y):
     total += y.astype("f8")
     np.clip(total, 2.5, 4, out=total)
     np.negative(total, total)
+    column = x.mean(1)[:, None]
+    column += 1
     scalar = kept = x.sum()
     scalar *= 2
-    return alias, before, scalar, kept
+    return alias, before, column, scalar, kept
 
 
 FORMULAS = {
@@ -230,6 +232,11 @@ def write_to_elements(x):
     (x * 2)[x > 1] = 0
 
 
+def write_through_a_view(x):
+    y = x * 2
+    y[None].__iadd__(1)
+
+
 HELD = {"weights": Y}
 REFUSED = {
     "a branch on an array's values": lambda x: x if x.sum() > 0 else -x,
@@ -251,7 +258,7 @@ REFUSED = {
     "arcsin of complex": lambda x: np.arcsin(x * 1j),
     "a reshape": lambda x: x.reshape(-1),
     ".T": lambda x: x.T,
-    "random numbers": lambda x: x * np.random.default_rng().random(),
+    "an array that has a view": write_through_a_view,
 }
 
 

@@ -120,6 +120,19 @@ def a_global_of_a_fused_helper():
     return lambda x: inner(x) + 1, set_global
 
 
+def a_global_of_a_constructor():
+    class Settings:
+        def __init__(self):
+            self.scale = SCALE
+
+    return lambda x: x * Settings().scale, set_global
+
+
+def a_global_behind_a_decorator():
+    cached = functools.lru_cache(maxsize=0)(lambda: SCALE)
+    return lambda x: x * cached(), set_global
+
+
 def a_global_of_a_default():
     return lambda x, step=helper: step(x), set_global
 
@@ -207,6 +220,29 @@ def test_ordinary_code_is_traced_once(traces):
         settings["step"] = step
         np.testing.assert_allclose(function(x, step / 2), 4 * x + step * np.pi)
     assert len(traces) == len(seen) == 1
+
+
+def test_random_numbers_are_drawn_at_each_call():
+    generator = np.random.default_rng(0)
+    for function in (
+        lambda x: x + generator.random(),
+        lambda x: x + np.random.default_rng().random(),
+    ):
+        fused = ca.fuse(function)
+        assert len({fused(x)[0] for _ in range(3)}) == 3
+
+
+def test_a_helper_may_name_an_array_but_not_compute_with_it():
+    weights = np.ones(3)
+
+    def weighted(x, how):
+        return x * weights if how == "all" else x * weights[0] if how == "first" else x
+
+    fused = ca.fuse(lambda x, how: weighted(x, how))
+    for weights[0] in 2, 3:
+        assert (fused(x, "none")[1], fused(x, "first")[1]) == (1, weights[0])
+    with pytest.raises(TypeError, match="captured from outside"):
+        fused(x, "all")
 
 
 def test_a_name_that_is_defined_late_is_watched_too(monkeypatch):

@@ -90,12 +90,11 @@ class FusedBinder:
         if known is None or not known[1].are_current():
             known = self._new_version(owner, objects)
         if floats and known[1].asks_for_types:  # which a stand-in would give wrongly
-            self.fixed_floats.update(i for i, kind in enumerate(kinds) if isinstance(kind, type))
+            self.fixed_floats.update(range(len(values)))
             return self.bind(args, kwargs)
-        first, *others = map(fingerprint, arrays)
         key = (
-            current_priority(), _request, self._name, first,
-            (*others,), (*kinds,), (*kwargs,), known[0],
+            current_priority(), _request, self._name, fingerprint(arrays[0]), known[0],
+            tuple(kinds), tuple(kwargs), *map(fingerprint, arrays[1:]),
         )  # fmt: skip
         return key, None, (None, *arrays, *floats)
 
@@ -162,22 +161,22 @@ def _stand_ins(
 def _request(
     name: str,
     first: Fingerprint,
-    others: tuple[Fingerprint, ...],
+    version: _Version,
     kinds: tuple[Any, ...],
     keywords: tuple[str, ...],
-    version: _Version,
+    *others: Fingerprint,
 ) -> FusedRequest:
     leading = operands.describe(first, "the first array")
     inputs = leading, *(operands.describe(key, "an array", leading) for key in others)
     binder, trace, wanted = version.binder(), Trace(), set[int]()
     arrays = (Tracer.load(trace, i, spec.shape, spec.dtype) for i, spec in enumerate(inputs))
     values = list(_stand_ins(kinds, arrays, version, wanted))
-    count = len(values) - len(keywords)
+    count, floats = len(values) - len(keywords), sum(type(each) is Number for each in values)
     try:
         with cupy_names_followed():
             named = dict(zip(keywords, values[count:], strict=True))
             returned = binder.function(*values[:count], **named)
-        tracers, adapt = results.arrange(returned, trace, len(inputs))
+        tracers, adapt = results.arrange(returned, trace, len(inputs), floats)
     finally:
         trace.is_running = False
         if wanted:  # whatever the function made of the error

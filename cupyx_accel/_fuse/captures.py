@@ -15,7 +15,7 @@ import sysconfig
 import types
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial, partialmethod
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
@@ -30,15 +30,16 @@ _Read: TypeAlias = Callable[[], Any]
 
 _MISSING = object()
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_RANDOM_MODULES = ("random.", "_random.", "numpy.random.", "cupy.random.")
+_CHANGING_MODULES = ("random.", "_random.", "numpy.random.", "cupy.random.", "time.")
 # Two of these that print alike are alike.
 _VALUES = (numbers.Number, str, bytes, np.generic, np.dtype, range, slice, PurePath, datetime.date)
 _COLLECTIONS = (list, set, collections.deque, bytearray, array.array)
 _ARRAY_FACTS = ("shape", "ndim", "size", "dtype")
 _WRITES = ("append", "add", "extend")
 _READ_ANY_ATTRIBUTE = {"getattr", "attrgetter", "vars", "__dict__", "asdict", "astuple"}
-# Where methods, partials, properties and decorators keep what they call.
-_CALLEES = ("__func__", "__wrapped__", "fget", "func", "args", "keywords")
+# Python's own wrappers of functions, and where they keep what they call.
+_WRAPPERS = (partial, partialmethod, property, cached_property, staticmethod, classmethod)
+_CALLEES = ("__func__", "fget", "func", "args", "keywords")
 _MAKERS = ("__new__", "__init__", "__post_init__")  # called only by code that names the class
 _MAX_WATCHED_BYTES = 1 << 14
 
@@ -47,7 +48,7 @@ class Captures:
     """It holds the function's `arguments` only weakly. They are by position or by keyword."""
 
     def __init__(self, function: Callable[..., Any], arguments: Mapping[int | str, Any]) -> None:
-        search = _Search(arguments)
+        search = _Search(getattr(function, "__func__", function), arguments)
         search.visit_call(function, arguments)
         search.finish()
         self._watches, self._kept = search.watches, search.kept
@@ -86,10 +87,11 @@ def _is_library(module: str | None) -> bool:
     return path is None or path.startswith(_STANDARD_LIBRARY)
 
 
-def _is_random(value: Any) -> bool:
+def _is_changing(value: Any) -> bool:
+    """Return whether it gives random numbers or the time."""
     source = value.__self__ if _is_method(value) else value
     module = getattr(source if inspect.isroutine(source) else type(source), "__module__", None)
-    return f"{module}.".startswith(_RANDOM_MODULES)
+    return f"{module}.".startswith(_CHANGING_MODULES)
 
 
 def _follow(root: _Read, steps: Sequence[tuple[Callable[[Any, Any], Any], Any]]) -> Any:
@@ -100,6 +102,10 @@ def _follow(root: _Read, steps: Sequence[tuple[Callable[[Any, Any], Any], Any]])
     except Exception:  # the function raises it too, if it comes this way
         return _MISSING
     return value
+
+
+def _always_new() -> object:
+    return object()
 
 
 def _class_member(owner: type, name: str) -> Any:
@@ -115,7 +121,8 @@ def _method_at(read: _Read) -> Any:
 
 
 class _Search:
-    def __init__(self, arguments: Mapping[int | str, Any]) -> None:
+    def __init__(self, fused: Any, arguments: Mapping[int | str, Any]) -> None:
+        self._fused = fused
         self.watches: list[tuple[_Read, Any]] = []
         self.kept: list[Any] = []  # so that no other object takes one's id
         self.asks_for_types = False
@@ -159,7 +166,7 @@ class _Search:
             function, arguments = function.__func__, {0: function.__self__, **shifted}
         if not inspect.isfunction(function) or _is_library(function.__globals__.get("__name__")):
             wrapped = getattr(function, "__wrapped__", None)
-            self._pending += [*arguments.values(), function if wrapped is None else wrapped]
+            self._pending += [*arguments.values(), function, wrapped]
             return
         code, roots = function.__code__, {}
         parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
@@ -177,7 +184,10 @@ class _Search:
         code, reference = function.__code__, self._reference(function)
         for name in ("__code__", "__defaults__", "__kwdefaults__"):
             if name == "__code__" or getattr(function, name):
-                self._pending.append(self._watch(partial(_follow, reference, [(getattr, name)])))
+                read = partial(getattr, function, name)
+                if id(function) in self._arguments:
+                    read = partial(_follow, reference, [(getattr, name)])
+                self._pending.append(self._watch(read))
         for each in bytecode.codes(code):
             self._names.update(each.co_names)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -201,14 +211,17 @@ class _Search:
         steps, first = path.steps, root()
         keys = [key for _, key in steps]
         self.asks_for_types |= path.name in ("isinstance", "type") or "isscalar" in keys
-        place = function.__code__.co_filename, path.line
         for count, key in enumerate([*keys, None]):
             value = _follow(root, steps[:count])
             if _is_array(value) and key not in _ARRAY_FACTS:
-                what = f"an array that was captured from outside through {path.name}"
-                raise cannot_follow(f"{what}; pass it as an argument", place)
-        if _is_random(value):
-            raise cannot_follow("random numbers; pass them as an argument", place)
+                if function is self._fused:  # a helper may have branches that are for others
+                    what = f"an array that was captured from outside through {path.name}"
+                    place = function.__code__.co_filename, path.line
+                    raise cannot_follow(f"{what}; pass it as an argument", place)
+                steps = steps[:count]
+                break
+        if _is_changing(value):
+            self._watch(_always_new)
 
         if inspect.ismodule(first) and first.__name__.partition(".")[0] in (*LIBRARIES, "math"):
             steps, value = [], None
@@ -235,7 +248,7 @@ class _Search:
             # If it is used as an array, tracing raises. A number taken from it must not go stale:
             # so it is compared if that is cheap, and otherwise counts as changed at every call.
             is_small = isinstance(value, np.ndarray) and value.nbytes <= _MAX_WATCHED_BYTES
-            self._watch(partial(np.ndarray.tobytes, value) if is_small else object)
+            self._watch(partial(np.ndarray.tobytes, value) if is_small else _always_new)
             return
         if inspect.isfunction(value):
             self.visit_call(value, {})
@@ -245,8 +258,10 @@ class _Search:
             self._pending += self._watch(lambda: list(reference()))
         elif isinstance(value, tuple | frozenset):
             self._pending += value
-        elif _is_library(type(value).__module__) and not inspect.ismodule(value):
+        elif isinstance(value, _WRAPPERS):
             self._pending += [getattr(value, name, None) for name in _CALLEES]
+        elif callable(value):
+            self._pending.append(getattr(value, "__wrapped__", None))
         self._objects.append(value)
 
     def _visit_method(self, method: Any) -> None:

@@ -24,7 +24,7 @@ def _mapped(function: Callable[[Any], Any], nested: Any) -> Any:
 
 
 def arrange(
-    returned: Any, trace: Trace, inputs: int
+    returned: Any, trace: Trace, inputs: int, floats: int
 ) -> tuple[list[Tracer], Callable[[Runner], Runner]]:
     """Return the arrays to compute, and the `adapt` of their request, which keeps no graph."""
     tracers: list[Tracer] = []
@@ -44,7 +44,8 @@ def arrange(
     form = _mapped(place, returned)
     tracers += [flag for flag, _ in trace.checks]
     messages = [message for _, message in trace.checks]
-    return tracers, partial(_adapted, 1 + inputs, trace.values, form, messages)
+    scalars = trace.values if trace.values or floats else None
+    return tracers, partial(_adapted, 1 + inputs, scalars, form, messages)
 
 
 def _with_scalars(runner: Runner, first_float: int, scalars: list[Any]) -> Runner:
@@ -68,9 +69,10 @@ def _filled(arrays: Iterator[Any], floats: Sequence[Any], place: Any) -> Any:
 
 
 def _adapted(
-    first_float: int, scalars: list[Any], form: Any, messages: list[str], runner: Runner
+    first_float: int, scalars: list[Any] | None, form: Any, messages: list[str], runner: Runner
 ) -> Runner:
-    runner = _with_scalars(runner, first_float, scalars)
+    if scalars is not None:
+        runner = _with_scalars(runner, first_float, scalars)
     is_flat = type(form) is tuple and len(form) > 1 and all(each is _ARRAY for each in form)
     if (form is _ARRAY or is_flat) and not messages:
         return runner

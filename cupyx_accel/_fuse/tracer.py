@@ -3,6 +3,7 @@
 import importlib
 import math
 import re
+import weakref
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, NoReturn
@@ -35,19 +36,20 @@ _KEEPDIMS: tuple[tuple[str, bool], ...] = (("keepdims", True),)
 
 
 class Tracer(TracedArray, NDArrayOperatorsMixin):
-    """`is_shared` if a write to it would show in an argument, or in a view."""
-
     # By name: NumPy's and CuPy's functions, and the methods of ufuncs, such as "add.reduce".
     functions: ClassVar[dict[str, Callable[..., Any]]] = {}
     methods: ClassVar[set[str]] = set()  # those of the functions that are an array's methods too
 
     def __init__(self, trace: Trace, expression: Expression, shape: Shape) -> None:
-        self.trace, self.expression, self.shape, self.is_shared = trace, expression, shape, False
+        self.trace, self.expression, self.shape = trace, expression, shape
+        # What in NumPy would share its memory, itself included. For an argument, the trace does.
+        self._aliases: list[weakref.ref[Any]] = [weakref.ref(self)]
 
     @classmethod
     def load(cls, trace: Trace, source: int | Computed, shape: Shape, dtype: DType) -> "Tracer":
         tracer = cls(trace, node(Load(source, graph.trimmed(shape)), dtype), shape)
-        tracer.is_shared = isinstance(source, int)
+        if isinstance(source, int):
+            tracer._aliases.append(weakref.ref(trace))
         return tracer
 
     @property
@@ -92,7 +94,8 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
     def view(self, expression: Expression, shape: Shape) -> "Tracer":
         """Return what in NumPy would share its memory."""
         view = Tracer(self.trace, expression, shape)
-        self.is_shared = view.is_shared = True
+        self._aliases += view._aliases
+        view._aliases = self._aliases
         return view
 
     def astype(
@@ -161,7 +164,7 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
     def written_to(self, out: "Tracer") -> "Tracer":
         """Return `out` with these values in it, as after `+=`."""
         shape = self.joined(out, self)
-        if not isinstance(out, Tracer) or out.is_shared:
+        if not isinstance(out, Tracer) or sum(each() is not None for each in out._aliases) > 1:
             raise cannot_follow("a write to an argument, or to an array that has a view")
         if out.shape == ():  # in NumPy a scalar, which nothing changes
             return self
@@ -173,6 +176,9 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
             raise TypeError(f"cannot cast {self.dtype} to {out.dtype} with the rule 'same_kind'")
         out.expression = self.expression.astype(out.dtype)
         return out
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        return np
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         return self.call(function.__name__, *args, **kwargs)
@@ -255,10 +261,10 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
     def __bool__(self) -> NoReturn:
         raise cannot_follow("a branch on an array's values; use where")
 
-    def __float__(self) -> NoReturn:
+    def __float__(self, *digits: Any) -> NoReturn:
         raise cannot_follow("a use of an array's values on the host")
 
-    __int__ = __index__ = __complex__ = __float__
+    __int__ = __index__ = __complex__ = __round__ = __float__
 
     def __iter__(self) -> NoReturn:
         raise cannot_follow("a loop over an array")

@@ -18,7 +18,7 @@ from cupyx_accel._ops.elementwise import apply
 
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 _ROUNDINGS = (np.floor, np.ceil, np.trunc, np.rint)
-_MAX_UNROLLED_POWER = 16
+_QUICK_POWERS = frozenset([-1, 0.5, *range(1, 17)])
 
 
 def sample(value: Any) -> Any:
@@ -58,11 +58,12 @@ def apply_ufunc(trace: Trace, ufunc: np.ufunc, operands: Sequence[Any], dtype: A
     if ufunc in _COMPARISONS and all(each.kind in "iu" for each in loop):
         return _compare_integers(trace, ufunc, operands, loop)
 
+    if ufunc is np.power and type(operands[1]) in (int, float) and operands[1] in _QUICK_POWERS:
+        return _quick_power(expression_of(trace, operands[0], loop[0]), operands[1])
+
     arguments = [expression_of(trace, *pair) for pair in zip(operands, loop, strict=True)]
     if ufunc in _ROUNDINGS and not dtypes.is_inexact(loop[0]):
         return arguments[0]
-    if ufunc is np.power and type(operands[1]) in (int, float):
-        return _constant_power(arguments[0], arguments[1], operands[1])
     return apply(ufunc, *arguments, dtype=result)
 
 
@@ -83,14 +84,12 @@ def _compare_integers(
     return elementwise.where(is_negative, node(Constant(int(if_negative)), dtypes.BOOL), otherwise)
 
 
-def _constant_power(base: Expression, power: Expression, exponent: float) -> Expression:
+def _quick_power(base: Expression, exponent: float) -> Expression:
     """Return a small whole power as products, and a half as a root: `pow` takes far longer."""
     if exponent == 0.5:
         return apply(np.sqrt, base)
     if exponent == -1:
         return apply(np.reciprocal, base)
-    if exponent not in range(1, _MAX_UNROLLED_POWER + 1):
-        return apply(np.power, base, power)
     square, factors = base.astype(dtypes.arithmetic(base.dtype)), []
     for bit in range(int(exponent).bit_length()):
         if int(exponent) >> bit & 1:

@@ -1,12 +1,20 @@
 """The one runner of a `Schedule`: it allocates results and temporaries, and launches in turn."""
 
 from collections.abc import Callable
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.plan import Schedule, buffers, own_operands
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
+
+_address = attrgetter("data.ptr")
+
+
+def _picker(places: list[int]) -> Callable[[list[Any]], Any]:
+    """Return what takes these places from a list, as a sequence even if there is only one."""
+    return itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))
 
 
 def schedule_runner(
@@ -32,22 +40,32 @@ def schedule_runner(
     own = own_operands(inputs, len(results), scalars)
     places = {name: i for i, name in enumerate(own + buffers("temporary", len(temporaries)))}
     launches = [
-        (launcher(launch, device), [places[name] for name in operands or own])
+        (launcher(launch, device), _picker([places[name] for name in operands or own]))
         for launch, operands in steps
     ]
     allocators = list(map(cuda.allocator, results))
     sizes = [spec.byte_bounds[1] or 1 for spec in temporaries]
 
+    if len(results) == len(steps) == 1 and not sizes:
+        ((launch, pick),), (new_result,) = launches, allocators
+
+        def run_single(out: Array, *operands: Any) -> Array:
+            if out is None:
+                out = new_result()
+            launch(*pick([*map(_address, operands[:inputs]), out.data.ptr, *operands[inputs:]]))
+            return out
+
+        return run_single
+
     def run(out: Array, *operands: Any) -> Any:
         made = [allocate() for allocate in allocators] if out is None else [out]
-        table = [array.data.ptr for array in (*operands[:inputs], *made)]
-        table += operands[inputs:]
+        table = [*map(_address, (*operands[:inputs], *made)), *operands[inputs:]]
         if sizes:
             stream = cuda.current_stream().ptr
             held = [cuda.scratch(size, stream) for size in sizes]
             table += [memory.ptr for memory in held]
-        for launch, wanted in launches:
-            launch(*map(table.__getitem__, wanted))
+        for launch, pick in launches:
+            launch(*pick(table))
         return made[0] if len(made) == 1 else tuple(made)
 
     return run
