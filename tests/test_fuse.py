@@ -80,6 +80,8 @@ MORE_FORMULAS = {
         x.clip(max=y),
         np.clip(1.0, x, 3),
         *divmod(x, y),
+        *(each(np.log(x - x.min())) for each in (np.isposinf, np.isneginf, np.fix, np.isreal)),
+        np.sinc(x - x.min()),
     ),
     "methods of ufuncs": lambda x, y: (
         np.add.reduce(x),
@@ -212,7 +214,7 @@ def test_cupys_names(is_installed):
             ca.install()
         before = dict(vars(cupy))
         got = ca.fuse(lambda x, y: formula(cupy, x, y))(X, Y)
-        assert_like(ca.fuse(lambda x, s: cupy.multiply(s, x))(X, 2.0), X * 2)
+        assert_like(ca.fuse(lambda x, s: cupy.multiply(cupy.sqrt(s), x))(X, 4.0), X * np.sqrt(4.0))
         assert all(vars(cupy)[name] is value for name, value in before.items())
         with pytest.raises(
             TypeError, match=r"(?s)cannot follow CuPy's nanmedian.*cupy\.nanmedian\(x\)"
@@ -338,6 +340,11 @@ def test_new_numbers_and_shapes_compile_nothing(emulator, monkeypatch):
         return launch.program.source
 
     assert program((300, 512), 0.5, 3) == program((320, 520), 1.25, 7)
+
+
+def test_too_many_numbers_for_a_kernel_are_declined(emulator):
+    with pytest.raises(ca.DeclinedError, match="256 different numbers"):
+        ca.fuse(lambda x: sum(x * i for i in range(300)))(unbacked((8,)))
 
 
 def test_explain_shows_launches_and_bytes(emulator):

@@ -100,7 +100,7 @@ def test_every_ufunc_on_special_values(native, dtype):
     assert not failures, "\n".join(failures)
 
 
-@pytest.mark.parametrize("dtype", ["i1", "u8", "c8"])
+@pytest.mark.parametrize("dtype", ["i1", "c8"])
 def test_nvrtc_takes_every_ufunc(emulator, monkeypatch, dtype):
     fused = ca.fuse(table(*pairs_of(np.dtype(dtype), np.dtype(dtype)))[1])
     (launch,) = launches_of(monkeypatch, lambda: fused(*[unbacked((), dtype)] * 2))

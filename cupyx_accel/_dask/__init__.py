@@ -44,6 +44,8 @@ def explain_chunks(request: FormulaRequest | FusedRequest, operands: Sequence[An
     adapted(lazy_runner(request), request)(None, *operands)  # raises what the call would
     a = max(operands[: len(request.inputs)], key=lambda array: array.ndim)
     if isinstance(request, FusedRequest):
+        if not request.stages:
+            raise TypeError(f"{request.function} returns no array, so no chunk is computed")
         stage = request.stages[0]
         request = stage.request(request.function, [request.inputs[i] for i, _ in stage.inputs])
     assert isinstance(request, FormulaRequest)

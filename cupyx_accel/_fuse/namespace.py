@@ -143,6 +143,11 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool 
     return is_close | np.isnan(a) & np.isnan(b) if equal_nan else is_close
 
 
+def sinc(x: Any) -> Any:
+    angle = np.pi * x
+    return where(angle == 0, 1, np.sin(angle) / angle)
+
+
 def _answered(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **kwargs: function(*map(_hollow, args), **kwargs)
 
@@ -155,7 +160,7 @@ def register() -> None:
     """Tell `Tracer` of them. They are made of its operations, so it cannot import them."""
     written_out = (
         where, clip, around, broadcast_to, expand_dims, squeeze, reshape, asarray, full_like,
-        nan_to_num, isclose, Tracer.astype, Tracer.copy,
+        nan_to_num, isclose, sinc, Tracer.astype, Tracer.copy,
     )  # fmt: skip
     Tracer.functions.update(
         {
@@ -170,6 +175,11 @@ def register() -> None:
         real=lambda val: val.real,
         imag=lambda val: val.imag,
         angle=lambda z: np.arctan2(z.imag, z.real),
+        isreal=lambda x: x.imag == 0,
+        iscomplex=lambda x: x.imag != 0,
+        isposinf=lambda x: np.isinf(x) & (x > 0),
+        isneginf=lambda x: np.isinf(x) & (x < 0),
+        fix=np.trunc,
         divmod=lambda a, b: (a // b, a % b),
         zeros_like=lambda a, dtype=None: full_like(a, 0, dtype),
         ones_like=lambda a, dtype=None: full_like(a, 1, dtype),

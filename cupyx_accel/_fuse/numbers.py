@@ -50,6 +50,16 @@ class Number(DeferredScalar):
             self.want_value()
         return _derive(ufunc, *inputs)
 
+    def __cupy_override_elementwise_kernel__(self, kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        """CuPy asks only the first operand that has this method."""
+        traced: list[Any] = [each for each in args if isinstance(each, TracedArray)]
+        if traced:
+            return traced[0].__cupy_override_elementwise_kernel__(kernel, *args, **kwargs)
+        ufunc = getattr(np, kernel.name.removeprefix("cupy_"), None)
+        if not isinstance(ufunc, np.ufunc):
+            raise cannot_follow(f"{kernel.name} of no array")
+        return ufunc(*args, **kwargs)
+
 
 def _derive(function: Callable[..., Any], *operands: Any) -> Any:
     """Return the function of scalars as a `Number`, or NotImplemented beside a traced array."""

@@ -22,6 +22,7 @@ from cupyx_accel._model.operators import Fold, Result, Usage
 from cupyx_accel._model.plan import Program
 
 MAX_INPUTS = 64  # each has a bit in a mask
+MAX_SCALAR_WORDS = 256  # half of the 4 KB that a kernel's arguments may take
 # The instructions for each element from which a formula has that cost.
 _COSTS_FROM = {Cost.LIGHT: 0, Cost.MODERATE: 16, Cost.HEAVY: 48}
 
