@@ -57,7 +57,7 @@ def test_products(multiplier, monkeypatch):
         pytest.skip("it builds for up to a second for each shape")
     x = multiplier.array(np.ones((320, 320), "f4"))
 
-    def multiply(rows, columns):
+    def multiply(columns, rows):  # each is new to the caches that near numbers of rows share
         multiplier.call(ca.matmul, x[:rows, :4], x[:4, :columns])
 
     assert_bounded(multiplier, multiply, 3000, monkeypatch)

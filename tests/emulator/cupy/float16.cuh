@@ -1,0 +1,1 @@
+// CuPy 14.2's `fuse` includes this whatever the dtypes. No emulated kernel uses its type.
