@@ -2,40 +2,29 @@
 
 from statistics import geometric_mean
 
-from bench import kernel_tables, results
+from bench import formula_tables, results
+from bench.cells import markdown, percent, ratio, time
 from bench.workloads import SMALL_GROUPS
 
 PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
 LIBRARIES = ("cub_device", "cub_block", "cutensor")
 
 
-def markdown(header, rows, text_columns=1):
-    rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
-
-
-def time(value):
-    return "" if value is None else f"{value:,.1f}" if value < 100 else f"{value:,.0f}"
-
-
-def percent(share):
-    return f"{100 * share:.0f}%" if share >= 0.02 else f"{100 * share:.1g}%"
-
-
 def best_peer(row):
     return min((row[peer] for peer in PEERS if peer in row), default=None)
 
 
-def ratio(ours, theirs):
-    """Their time over ours; a loss is in bold."""
-    if theirs is None:
-        return ""
-    speedup = theirs / ours
-    return f"**{speedup:.2f}**" if round(speedup, 2) < 1 else f"{speedup:.2f}"
-
-
 def workloads(*groups):
     return [row for row in results.rows("workloads") if row["group"] in groups]
+
+
+def formulas(*groups):
+    """Those that memory bounds. PyTorch counts with its better time, compiled or not."""
+    rows = [row for row in results.rows("formulas") if row["group"] in groups]
+    for row in rows:
+        if times := [row[name] for name in ("torch", "torch_compile") if name in row]:
+            row["torch"] = min(times)
+    return [row for row in rows if row["function"] != "nearest"]
 
 
 def large_reductions():
@@ -68,6 +57,8 @@ def headline():
         "large reductions": large_reductions(),
         "`cumsum`": workloads("cumsum"),
         "float32 `logcumsumexp`": single,
+        "fused formulas and norms": formulas("fused", "norms"),
+        "`softmax` and `standardize`": formulas("normalise"),
     }
     return markdown(
         ["Share of memory speed: mean (worst)", "cupyx_accel", *PEERS.values()],
@@ -109,6 +100,39 @@ def small():
             ]
             for row in workloads(*SMALL_GROUPS)
         ],
+    )
+
+
+def new_shapes():
+    return markdown(
+        ["Call", "Each on a new one of", "Overridden", "Stock CuPy", "Stock / ours"],
+        [
+            [
+                f"`{row['call']}`",
+                row["views"],
+                time(row["overridden"]),
+                time(row["cupy"]),
+                ratio(row["overridden"], row["cupy"]),
+            ]
+            for row in results.rows("new_shapes")
+        ],
+        text_columns=2,
+    )
+
+
+def new_rows():
+    return markdown(
+        ["From M x K x N", "dtype", "With a bias and", "`cublaslt`", "Stock `@`", "Stock / ours"],
+        [
+            [
+                *(row[column] for column in ("shape", "dtype", "activation")),
+                time(row["cublaslt"]),
+                time(row["cupy"]),
+                ratio(row["cublaslt"], row["cupy"]),
+            ]
+            for row in results.rows("matmul_new_rows")
+        ],
+        text_columns=3,
     )
 
 
@@ -221,5 +245,8 @@ TABLES = {
     "matmul": matmul,
     "host_matmul": host_matmul,
     "programs": programs,
-    "reduction_kernel": lambda: kernel_tables.reduction_kernel(),
+    "reduction_kernel": formula_tables.reduction_kernel,
+    "formulas": formula_tables.formulas,
+    "new_shapes": new_shapes,
+    "new_rows": new_rows,
 }

@@ -11,6 +11,7 @@ import pytest
 import cupyx_accel as ca
 from bench import floor, formulas, timing
 from bench.contenders import only
+from bench.first_call import cosine
 
 # Where we or a peer have a function for it, that is called in place of the formula.
 OURS = {
@@ -95,6 +96,7 @@ def test_a_small_call_with_two_inputs(row):
     operands = case.operands()
 
     def contender(name):
-        return contextlib.nullcontext(CALLS[name](case, operands))
+        ours = functools.partial(cosine, *operands, 1)
+        return contextlib.nullcontext(ours if name == "native" else CALLS[name](case, operands))
 
     row(case).update(timing.in_turn(("native", "cupy", "torch"), contender, turns=4))
