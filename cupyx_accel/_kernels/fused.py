@@ -1,12 +1,13 @@
 """Plans the stages of a traced function as launches that share their temporaries."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cupyx_accel._kernels.chains import Chain, find_chain
-from cupyx_accel._kernels.map import plan_map
+from cupyx_accel._kernels.map import plan_copy, plan_map
 from cupyx_accel._kernels.reduce import plan_reduction
 from cupyx_accel._kernels.reduce.broadcast import plan_broadcast
+from cupyx_accel._kernels.reduce.pairs import Table, find_table, plan_pairs
 from cupyx_accel._kernels.scan import plan_scan
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import choose_leader
@@ -47,13 +48,27 @@ class _Planner:
     def _outputs(self, stage: Stage) -> list[ArraySpec]:
         return [self.specs[array] for array in stage.outputs]
 
-    def plan_stage(self, stage: Stage) -> Iterable[Step]:
-        return _PLANNERS[stage.kind](self._request(stage), self._outputs(stage), self._device)
+    def plan_stage(self, stage: Stage) -> list[Step]:
+        request, outputs = self._request(stage), self._outputs(stage)
+        if stage.kind is ReduceRequest and (table := find_table(request, outputs[0], self._device)):
+            return self._plan_pairs(stage, request.inputs[table.operand], table)
+        steps = _PLANNERS[stage.kind](request, outputs, self._device)
+        return [self._wired(step, stage) for step in steps]
+
+    def _plan_pairs(self, stage: Stage, source: ArraySpec, table: Table) -> list[Step]:
+        array, inputs = max(self.specs) + 1, list(stage.inputs)
+        self.specs[array] = table.transposed
+        copying = stage._replace(inputs=(inputs[table.operand],), scalars=(), outputs=(array,))
+        inputs[table.operand] = inputs[table.operand]._replace(array=array)
+        stage = stage._replace(inputs=tuple(inputs))
+        launch = plan_pairs(self._request(stage), self._outputs(stage), table.operand)
+        copy = plan_copy(source, table.transposed)
+        return [self._wired(Step(copy), copying), self._wired(Step(launch), stage)]
 
     def plan_chain(self, chain: Chain) -> Step | None:
         request, outputs = self._request(chain.whole), self._outputs(chain.whole)
         launch = plan_broadcast(request, chain.phases, outputs, self._device)
-        return None if launch is None else Step(launch)
+        return None if launch is None else self._wired(Step(launch), chain.whole)
 
     def _buffer(self, array: int) -> Buffer:
         if array not in self._buffers:
@@ -61,7 +76,7 @@ class _Planner:
             self.temporaries.append(self.specs[array])
         return self._buffers[array]
 
-    def wired(self, step: Step, stage: Stage) -> Step:
+    def _wired(self, step: Step, stage: Stage) -> Step:
         """Return a step that was planned for the stage alone, as one of the whole."""
         places = {"input": [view.array for view in stage.inputs], "result": stage.outputs}
         own = step.operands or own_operands(*map(len, (stage.inputs, stage.outputs, stage.scalars)))
@@ -81,8 +96,8 @@ def plan_fused(request: FusedRequest, device: Device) -> Schedule:
         chain = find_chain(request, stage)
         if chain is not None and (step := planner.plan_chain(chain)):
             waiting = [each for each in waiting if each not in chain.reductions]
-            steps.insert(0, planner.wired(step, chain.whole))
+            steps.insert(0, step)
         else:
-            steps[:0] = [planner.wired(step, stage) for step in planner.plan_stage(stage)]
+            steps[:0] = planner.plan_stage(stage)
     results = tuple(planner.specs[array].with_unit_axes(shape) for array, shape in request.results)
     return Schedule(results, tuple(steps), tuple(planner.temporaries))

@@ -122,7 +122,9 @@ class ReduceLayout(NamedTuple):
     reduced: list[Axis]
 
 
-def reduce_layout(request: ReduceRequest, outputs: Sequence[ArraySpec]) -> ReduceLayout:
+def reduce_layout(
+    request: ReduceRequest, outputs: Sequence[ArraySpec], leader: int | None = None
+) -> ReduceLayout:
     shape, reduced_axes = request.shape, request.axes
     inputs, strides = request.inputs, []
     for array in inputs:
@@ -135,7 +137,8 @@ def reduce_layout(request: ReduceRequest, outputs: Sequence[ArraySpec]) -> Reduc
     uses_position = request.formula.uses_position
     strides.append(_flat_strides(shape, reduced_axes) if uses_position else [0] * len(shape))
 
-    leader = choose_leader(inputs, shape)
+    if leader is None:
+        leader = choose_leader(inputs, shape)
     origin, kept = (0,) * len(strides), _axes(shape, strides)
     if min(strides[leader], default=0) < 0:
         origin, kept = _flip_axes(origin, kept, leader, sign=-1)

@@ -27,6 +27,12 @@ def formula_pairs():
             got = ca.fuse(formula)(cupy.array(x), cupy.array(x[1]), axis)
             yield from zip(got, formula(x, x[1], axis), strict=True)
 
+    def distances(x, centres):
+        return abs(x[:, None] - centres[None]).sum(-1)
+
+    x = (np.arange(30_001 * 7) % 251).reshape(-1, 7).astype("f4")
+    yield ca.fuse(distances)(cupy.array(x), cupy.array(x[:37])), distances(x, x[:37])
+
 
 def main():
     # The pool would round every allocation up, and reuse memory that is already initialised.

@@ -42,13 +42,16 @@ def rank(axes: Sequence[Axis]) -> int:
     return len(axes) or 1
 
 
-def index_bits(origin: Offsets, axes: Sequence[Axis]) -> int:
-    """Return 32 if that holds the size and every offset, else 64; a small view can span a lot."""
-    size, bound = 1, 0
+def index_bits(origin: Offsets, axes: Sequence[Axis], size: int | None = None) -> int:
+    """Return 32 if that holds the size and every offset, else 64; a small view can span a lot.
+
+    `size` is the most that the kernel counts to, if that is less than all the elements.
+    """
+    elements, bound = 1, 0
     for extent, strides in axes:
-        size *= extent or 1
+        elements *= extent or 1
         bound += extent * max(max(strides), -min(strides))
-    if size > _MAX_FOR_32_BITS:
+    if (size or elements) > _MAX_FOR_32_BITS:
         return 64
     if bound <= _MAX_FOR_32_BITS and not any(origin):
         return 32  # the usual case, which needs no look at each operand

@@ -49,6 +49,14 @@ MAX_UNPACKED_COLUMN = 2
 # Fewer tiles than this across a row are made equal, since a nearly empty last one would matter.
 FEW_TILES = 8
 
+# For all pairs of rows: a thread's outputs along each side, their states, and the resident blocks.
+PAIR_SIDE = 4
+PAIR_STATE_BYTES = 128
+PAIR_RESIDENT_BLOCKS = 2
+# With a shorter side, a warp's loads touch too many lines. A longer row would be too long a chain.
+MIN_PAIRED_EXTENT = 16
+MAX_PAIRED_LENGTH = 256
+
 # Work is split until it fills the GPU so many times over, which keeps the idle tail short.
 WAVES = 12
 # A split pays for its merge with this many batches, or one for every so many bytes of its states.
