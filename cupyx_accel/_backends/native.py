@@ -7,7 +7,7 @@ from typing import ClassVar
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
 from cupyx_accel._backends.kernel_plans import kernel_outputs, kernel_plan, refusal_of_kernels
 from cupyx_accel._backends.user_kernels import plan_user_kernel
-from cupyx_accel._kernels.common.traits import MAX_INPUTS, MAX_SCALAR_WORDS, scalar_words
+from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
 from cupyx_accel._kernels.fused import plan_fused
 from cupyx_accel._kernels.map import plan_map
 from cupyx_accel._kernels.reduce import plan_reduction
@@ -68,10 +68,8 @@ def _plan_map(request: MapRequest) -> Plan | Refusal:
 
 def _plan_fused(request: FusedRequest) -> Plan | Refusal:
     for stage in request.stages:
-        if scalar_words([each.dtype for each in stage.formula.scalars]) > MAX_SCALAR_WORDS:
-            return Refusal(f"a kernel takes up to {MAX_SCALAR_WORDS} different numbers")
-        if len(stage.inputs) > MAX_INPUTS:
-            return Refusal(f"a kernel takes up to {MAX_INPUTS} arrays")
+        if reason := reason_operands_do_not_fit(stage.formula):
+            return Refusal(reason)
         if refusal := refusal_of_kernels(stage.request(request.function, request.inputs)):
             return refusal
     assert request.device is not None

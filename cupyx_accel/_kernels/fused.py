@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cupyx_accel._kernels.chains import Chain, find_chain
+from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
 from cupyx_accel._kernels.map import plan_copy, plan_map
 from cupyx_accel._kernels.reduce import plan_reduction
 from cupyx_accel._kernels.reduce.broadcast import plan_broadcast
@@ -66,6 +67,8 @@ class _Planner:
         return [self._wired(Step(copy), copying), self._wired(Step(launch), stage)]
 
     def plan_chain(self, chain: Chain) -> Step | None:
+        if reason_operands_do_not_fit(chain.whole.formula):
+            return None
         request, outputs = self._request(chain.whole), self._outputs(chain.whole)
         launch = plan_broadcast(request, chain.phases, outputs, self._device)
         return None if launch is None else self._wired(Step(launch), chain.whole)

@@ -21,8 +21,8 @@ from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.operators import Fold, Result, Usage
 from cupyx_accel._model.plan import Program
 
-MAX_INPUTS = 64  # each has a bit in a mask
-MAX_SCALAR_WORDS = 256  # half of the 4 KB that a kernel's arguments may take
+_MAX_INPUTS = 64  # each has a bit in a mask
+_MAX_SCALAR_WORDS = 256  # half of the 4 KB that a kernel's arguments may take
 # The instructions for each element from which a formula has that cost.
 _COSTS_FROM = {Cost.LIGHT: 0, Cost.MODERATE: 16, Cost.HEAVY: 48}
 
@@ -49,6 +49,14 @@ class KernelTraits:
 
 def scalar_words(scalars: Sequence[DType]) -> int:
     return sum(2 if dtype.kind == "c" else 1 for dtype in scalars)
+
+
+def reason_operands_do_not_fit(formula: Formula) -> str | None:
+    if scalar_words([each.dtype for each in formula.scalars]) > _MAX_SCALAR_WORDS:
+        return f"a kernel takes up to {_MAX_SCALAR_WORDS} different numbers"
+    if len(formula.inputs) > _MAX_INPUTS:
+        return f"a kernel takes up to {_MAX_INPUTS} arrays"
+    return None
 
 
 class _Body:
