@@ -19,7 +19,7 @@ def cosine(x, y, axis):
 
 if __name__ == "__main__":
     # A copy from the host starts CUDA but not NVRTC, whose loading counts towards the first row.
-    x = cupy.asarray(np.ones((1000, 1000), "f4"))
+    x = cupy.asarray(np.ones((2000, 2000), "f4"))
     calls = {name: functools.partial(getattr(ca, name), x) for name in NAMES}
     calls["cosine"] = functools.partial(cosine, x, cupy.asarray(np.ones(x.shape, "f4")))
     seconds = {}

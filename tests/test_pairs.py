@@ -22,7 +22,7 @@ def whole(shape, dtype, seed):
 
 
 def points(native):
-    """Enough to fill the GPU, beside 37 centres."""
+    """Enough to fill the GPU, beside some dozens of centres."""
     return 301 if native.backend == "emulator" else 20_001
 
 
@@ -46,7 +46,7 @@ def check(native, formula, x, c, view=VIEWS["plain"]):
     ],
 )
 def test_formulas(native, formula, dtype, length):
-    x, c = whole((points(native), length), dtype, 0), whole((37, length), dtype, 1)
+    x, c = whole((points(native), length), dtype, 0), whole((67, length), dtype, 1)
     assert check(native, FORMULAS[formula], x, c)
 
 

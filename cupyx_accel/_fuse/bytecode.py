@@ -56,6 +56,8 @@ def _paths_within(code: types.CodeType) -> list[Path]:
         elif is_open and this.opname in _CONSTANTS and is_indexed:
             paths[-1].steps.append((operator.getitem, this.argval))
             place += 1
+        elif is_open and (paths[-1].name, this.argval) == ("super", "__class__"):
+            is_open = False  # since Python 3.12, `super()` loads it unasked
         else:
             started = _started(this, line)
             paths += started

@@ -188,10 +188,11 @@ UNARY(isinf, !isfinite(a) && !is_nan(a))
 UNARY(signbit, ::copysign(T(1), a) < 0)
 BINARY(heaviside, a == 0 ? b : is_nan(a) ? a : T(a > 0))
 
-using ::cbrt, ::ceil, ::copysign, ::erf, ::erfc, ::exp2, ::expm1, ::fabs, ::floor, ::hypot;
+using ::cbrt, ::ceil, ::copysign, ::erf, ::erfc, ::exp2, ::expm1, ::fabs, ::floor;
 using ::cos, ::cosh, ::exp, ::log, ::log10, ::log1p, ::log2, ::rint, ::sin, ::sinh, ::sqrt;
 using ::tan, ::tanh, ::trunc;
 
+BINARY(hypot, hypotenuse(a, b))
 UNARY(expit, 1 / (1 + ::exp(-a)))
 UNARY(arcsin, ::asin(a))
 UNARY(arccos, ::acos(a))

@@ -81,13 +81,20 @@ Real dot(Complex<Real> a, Complex<Real> b) {
   return a.re * b.re + a.im * b.im;
 }
 
+// CUDA's `hypot` can round the greatest double up to infinity.
+template <class Real>
+Real hypotenuse(Real a, Real b) {
+  const Real larger = fmax(fabs(a), fabs(b));
+  return fabs(a) + fabs(b) == larger ? larger : hypot(a, b);
+}
+
 template <class Real>
 Real magnitude(Real value) {
   return fabs(value);
 }
 template <class Real>
 Real magnitude(Complex<Real> value) {
-  return hypot(value.re, value.im);
+  return hypotenuse(value.re, value.im);
 }
 
 // A real number as it is, or in both parts of a complex one.

@@ -53,8 +53,9 @@ FEW_TILES = 8
 PAIR_SIDE = 4
 PAIR_STATE_BYTES = 128
 PAIR_RESIDENT_BLOCKS = 2
-# With a shorter side, a warp's loads touch too many lines. A longer row would be too long a chain.
-MIN_PAIRED_EXTENT = 16
+# With fewer columns, a warp's loads touch too many lines. With fewer rows, transposing the table
+# costs more than it saves. A longer reduction would be too long a chain.
+MIN_PAIRED_COLUMNS, MIN_PAIRED_ROWS = 16, 64
 MAX_PAIRED_LENGTH = 256
 
 # Work is split until it fills the GPU so many times over, which keeps the idle tail short.

@@ -38,7 +38,7 @@ def find_table(request: ReduceRequest, output: ArraySpec, device: Device) -> Tab
     if is_broadcast or any(own & columns and own - columns for own in moves):
         return None
     width = math.prod(shape[axis] for axis in columns)
-    if min(width, output.size // width) < tuning.MIN_PAIRED_EXTENT:
+    if width < tuning.MIN_PAIRED_COLUMNS or output.size < width * tuning.MIN_PAIRED_ROWS:
         return None
     order = [axis for axis in range(len(shape)) if axis not in kept] + kept
     return Table(operand, packed(array.shape, array.dtype, array.device, order))
