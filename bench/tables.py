@@ -122,7 +122,14 @@ def new_shapes():
 
 def new_rows():
     return markdown(
-        ["From M x K x N", "dtype", "With a bias and", "`cublaslt`", "Stock `@`", "Stock / ours"],
+        [
+            "From M x K x N",
+            "dtype",
+            "Activation, after a bias",
+            "`cublaslt`",
+            "Stock `@`",
+            "Stock / ours",
+        ],
         [
             [
                 *(row[column] for column in ("shape", "dtype", "activation")),
@@ -179,6 +186,8 @@ def first_call():
 def matmul():
     others = {"torch": "PyTorch", "cupy": "Plain CuPy", "bare": "Bare product"}
     others |= {"default": "Unfused (`default`)", "cudnn": "`cudnn`"}
+    rows = results.rows("matmul")
+    others = {name: title for name, title in others.items() if any(name in row for row in rows)}
     return markdown(
         ["M x K x N", "dtype", "Activation", "`cublaslt`", "PyTorch / ours", *others.values()],
         [
@@ -188,7 +197,7 @@ def matmul():
                 ratio(row["cublaslt"], row.get("torch")),
                 *(time(row.get(name)) for name in others),
             ]
-            for row in results.rows("matmul")
+            for row in rows
         ],
         text_columns=3,
     )
