@@ -90,6 +90,8 @@ def test_nvrtc_compiles_every_family(plan, emulator, monkeypatch, architecture):
         routes.choose(patch, "small")
         launches += plan(lambda: (ca.nanstd(x, 0), ca.cumsum(x, 0)))
     launches += plan(lambda: (ca.softmax(x, 0), ca.standardize(unbacked((50, 101), "f2"))))
+    products = ca.fuse(lambda x: (x[:, None] * x[None]).sum(-1))
+    launches += plan(lambda: products(unbacked((1000, 3))))
     for activation in ("relu", "gelu", "gelu_tanh", "silu"):
         launches += plan(
             functools.partial(ca.addmm, x, x, x, beta=2, activation=activation), backend="default"

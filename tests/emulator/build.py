@@ -14,6 +14,9 @@ FLAGS = ["-std=c++17", "-shared", "-fPIC", "-fno-strict-aliasing", "-fwrapv", "-
 # Without these, the shared memory of equal templates in two kernels would be one object.
 KERNEL_FLAGS = ["-fvisibility-inlines-hidden", "-fno-gnu-unique", "-Wl,-Bsymbolic"]
 KERNEL_FLAGS += ["-fsanitize=alignment,bounds", "-fsanitize-undefined-trap-on-error"]
+# The tests build over a thousand kernels, and none needs the C++ runtime, which is slow to link.
+KERNEL_FLAGS += ["-fno-exceptions", "-fno-asynchronous-unwind-tables", "-nodefaultlibs"]
+KERNEL_FLAGS += ["-lm", "-lgcc"]
 
 
 def _library(files, flags):
@@ -25,7 +28,7 @@ def _library(files, flags):
             for name, text in files.items():
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_text(text)
-            command = [os.environ.get("CXX", "g++"), *flags, "-I.", next(iter(files)), "-o", "out"]
+            command = [os.environ.get("CXX", "g++"), "-I.", next(iter(files)), *flags, "-o", "out"]
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
             if done.returncode:
                 raise RuntimeError(f"{next(iter(files.values()))}\n{done.stderr[:4000]}")
