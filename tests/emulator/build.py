@@ -50,7 +50,7 @@ def kernel_library(program):
     ours, end, users = program.source.partition("}  // namespace _accel_frame\n")
     if users:
         ours = (HERE / "user_source.h").read_text() + ours
-        users = re.sub(r"#include <cupy/.*>", "", users)
+        users = re.sub(r'#include [<"]cupy/.*[>"]', "", users)
     files = {"kernel.cpp": ours + entry + end + users, **program.headers()}
     files |= {path.relative_to(HERE).as_posix(): path.read_text() for path in HERE.rglob("*.cuh")}
     return _library(files, FLAGS + KERNEL_FLAGS)
