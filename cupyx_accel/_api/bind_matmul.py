@@ -149,8 +149,7 @@ def _request(
         operands.check_broadcasts(added, name, shape)
     if request.out is not None:
         operands.check_out_shape(request.out, shape)
-        source, target = map(dtypes.arithmetic, (request.dtype, request.out.dtype))
-        if not np.can_cast(source, target, "same_kind"):
+        if not dtypes.casts_within_kind(request.dtype, request.out.dtype):
             raise TypeError(f"out has dtype {request.out.dtype}, which cannot hold {request.dtype}")
     return request
 

@@ -126,7 +126,7 @@ def _vecdot_request(
 
 
 def _check_cast(name: str, source: DType, target: DType) -> None:
-    if not np.can_cast(dtypes.arithmetic(source), dtypes.arithmetic(target), "same_kind"):
+    if not dtypes.casts_within_kind(source, target):
         raise TypeError(f"cannot cast {name} from {source} to {target} with the rule 'same_kind'")
 
 

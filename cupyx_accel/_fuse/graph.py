@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
+from cupyx_accel._model.arrays import kept_shape
 from cupyx_accel._model.expressions import Expression, in_order, node
 from cupyx_accel._model.formula import children, with_leaves
 from cupyx_accel._model.requests.base import FormulaRequest
@@ -22,7 +23,7 @@ class Computed:
 
     @property
     def kept_shape(self) -> Shape:
-        return tuple(1 if i in self.axes else extent for i, extent in enumerate(self.shape))
+        return kept_shape(self.shape, self.axes)
 
 
 @dataclass(frozen=True)

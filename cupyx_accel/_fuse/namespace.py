@@ -13,6 +13,7 @@ from cupyx_accel._fuse.tracer import Tracer
 from cupyx_accel._fuse.ufuncs import expression_of, filled, sample
 from cupyx_accel._model import dtypes
 from cupyx_accel._ops import elementwise
+from cupyx_accel._ops.registry import UFUNC_METHODS
 
 _OURS: dict[str, Callable[..., Any]] = {
     function.__name__: function
@@ -23,22 +24,6 @@ _METHODS = (
     "sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "any", "all",
     "cumsum", "cumprod", "clip", "round", "squeeze", "reshape",
 )  # fmt: skip
-_UFUNC_METHODS = {
-    "add.reduce": "sum",
-    "multiply.reduce": "prod",
-    "minimum.reduce": "min",
-    "maximum.reduce": "max",
-    "fmin.reduce": "nanmin",
-    "fmax.reduce": "nanmax",
-    "logical_and.reduce": "all",
-    "logical_or.reduce": "any",
-    "logaddexp.reduce": "logsumexp",
-    "add.accumulate": "cumsum",
-    "multiply.accumulate": "cumprod",
-    "minimum.accumulate": "cummin",
-    "maximum.accumulate": "cummax",
-    "logaddexp.accumulate": "logcumsumexp",
-}
 # These look only at shapes and dtypes.
 _QUESTIONS = ("shape", "ndim", "size", "result_type", "iscomplexobj", "isrealobj")
 
@@ -167,7 +152,11 @@ def register() -> None:
             **_OURS,
             **{function.__name__: function for function in written_out},
             **{name: _answered(getattr(np, name)) for name in _QUESTIONS},
-            **{method: _along_first_axis(_OURS[name]) for method, name in _UFUNC_METHODS.items()},
+            **{
+                f"{ufunc}.{method}": _along_first_axis(_OURS[name])
+                for ufunc, methods in UFUNC_METHODS.items()
+                for method, name in methods.items()
+            },
         },
         amin=reductions.min,
         amax=reductions.max,

@@ -170,9 +170,7 @@ class Tracer(TracedArray, NDArrayOperatorsMixin):
             return self
         if shape != out.shape:
             raise ValueError(f"a result of shape {shape} does not fit one of {out.shape}")
-        if not np.can_cast(
-            dtypes.arithmetic(self.dtype), dtypes.arithmetic(out.dtype), "same_kind"
-        ):
+        if not dtypes.casts_within_kind(self.dtype, out.dtype):
             raise TypeError(f"cannot cast {self.dtype} to {out.dtype} with the rule 'same_kind'")
         out.expression = self.expression.astype(out.dtype)
         return out

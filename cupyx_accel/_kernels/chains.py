@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cupyx_accel._model.arrays import kept_shape
 from cupyx_accel._model.expressions import Expression, Input, Scalar, node
 from cupyx_accel._model.formula import Formula, with_leaves
 from cupyx_accel._model.requests.fused import FusedRequest, Stage
@@ -19,7 +20,7 @@ class Chain(NamedTuple):
 
 def _feeds_only(request: FusedRequest, stage: Stage, readers: list[Stage]) -> bool:
     """Return whether only the readers use the stage's outputs, and only slice by slice."""
-    kept = tuple(1 if axis in stage.axes else extent for axis, extent in enumerate(stage.shape))
+    kept = kept_shape(stage.shape, stage.axes)
     uses = [
         other in readers and view.shape == kept
         for other in request.stages

@@ -109,6 +109,11 @@ class ArraySpec(NamedTuple):
         return f"{self.dtype}{list(self.shape)}"
 
 
+def kept_shape(shape: tuple[int, ...], axes: Sequence[int]) -> tuple[int, ...]:
+    """Return the shape of a reduction over the axes, with `keepdims`."""
+    return tuple([1 if axis in axes else extent for axis, extent in enumerate(shape)])
+
+
 def check_aligned(array: ArraySpec, name: str) -> None:
     """Raise unless a GPU can load the elements."""
     used = [stride for n, stride in zip(array.shape, array.strides, strict=True) if n > 1]

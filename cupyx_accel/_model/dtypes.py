@@ -63,6 +63,11 @@ def drops_imaginary_part(source: DType, target: DType) -> bool:
     return source.kind == "c" and target.kind not in "cb"
 
 
+def casts_within_kind(source: DType, target: DType) -> bool:
+    """NumPy's rule "same_kind", under which bfloat16 counts as a float."""
+    return np.can_cast(arithmetic(source), arithmetic(target), "same_kind")
+
+
 def promote(first: DType, second: DType) -> DType:
     """NumPy's promotion; bfloat16 counts as float32 where NumPy finds no common dtype."""
     try:

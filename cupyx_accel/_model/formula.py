@@ -45,8 +45,7 @@ class Formula:
     @functools.cached_property
     def dtypes(self) -> frozenset[DType]:
         """Those of all its expressions."""
-        roots = [*self.results, *(each for fold in self.folds for each in fold.expressions)]
-        return frozenset(each.dtype for each in in_order(roots))
+        return frozenset(each.dtype for each in in_order(self.results, children))
 
     @property
     def element(self) -> DType:

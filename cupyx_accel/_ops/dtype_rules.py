@@ -20,3 +20,8 @@ def widen_integers(given: DType, requested: DType | None, out: DType | None) -> 
 
 def inexact(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
     return same(dtypes.inexact(given), requested, out)
+
+
+def pair(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
+    """Two results in the input's dtype."""
+    return ResolvedDtypes(given, (given, given))

@@ -167,10 +167,6 @@ def _difference(given: DType, requested: DType | None, out: DType | None) -> Res
     return dtype_rules.same(given, requested, out)
 
 
-def _both_ends(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
-    return ResolvedDtypes(given, (given, given))
-
-
 def _position(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
     if out is not None and dtypes.promote(out, dtypes.INTP) != dtypes.INTP:
         raise TypeError(f"out has dtype {out}, but indices need an integer dtype within intp")
@@ -181,5 +177,5 @@ MIN = Extreme("min", dtype_rules.same)
 MAX = Extreme("max", dtype_rules.same, greatest=True)
 ARGMIN = ArgExtreme("argmin", _position)
 ARGMAX = ArgExtreme("argmax", _position, greatest=True)
-MINMAX = Ends("minmax", _both_ends)
+MINMAX = Ends("minmax", dtype_rules.pair)
 PTP = PeakToPeak("ptp", _difference)

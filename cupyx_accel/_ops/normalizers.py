@@ -9,6 +9,7 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.cuda_types import CudaOp, instantiate
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.operators import Chunk, Fold, ResolvedDtypes, State, Usage
+from cupyx_accel._ops import dtype_rules
 from cupyx_accel._ops.log_sum import LogSum
 from cupyx_accel._ops.variance import Variance
 
@@ -47,14 +48,10 @@ class Moments(Variance):
         return None
 
 
-def _peak_and_rest(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
-    return ResolvedDtypes(given, (given, given))
-
-
 def _moments(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
     return ResolvedDtypes(given, (dtypes.real_part(given), given, given))
 
 
-SHIFTED_SUM = ShiftedSum("shifted_sum", _peak_and_rest)
-ROUGH_SHIFTED_SUM = ShiftedSum("shifted_sum", _peak_and_rest, is_rough=True)
+SHIFTED_SUM = ShiftedSum("shifted_sum", dtype_rules.pair)
+ROUGH_SHIFTED_SUM = ShiftedSum("shifted_sum", dtype_rules.pair, is_rough=True)
 MOMENTS = Moments("moments", _moments)

@@ -38,7 +38,8 @@ struct ScaledSquares : Reducer<ScaledSquares, SquareSums> {
   static constexpr double kUp = 0x1p600, kDown = 0x1p-600;
 
   static State squared(double value) {
-    const bool is_small = ::fabs(value)<kMinMedium, is_large = ::fabs(value)> kMaxMedium;
+    const bool is_small = ::fabs(value) < kMinMedium;
+    const bool is_large = ::fabs(value) > kMaxMedium;
     const double scaled = value * (is_small ? kUp : is_large ? kDown : 1);
     const double square = scaled * scaled;
     return {is_small ? square : 0, is_small || is_large ? 0 : square, is_large ? square : 0};

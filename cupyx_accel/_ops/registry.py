@@ -29,3 +29,16 @@ SCANS: dict[str, ScanReducer] = {
     "cumulative_sum": SUM,
     "cumulative_prod": PROD,
 }
+
+# The functions that the methods of NumPy's ufuncs stand for.
+UFUNC_METHODS = {
+    "add": {"reduce": "sum", "accumulate": "cumsum"},
+    "multiply": {"reduce": "prod", "accumulate": "cumprod"},
+    "minimum": {"reduce": "min", "accumulate": "cummin"},
+    "maximum": {"reduce": "max", "accumulate": "cummax"},
+    "logaddexp": {"reduce": "logsumexp", "accumulate": "logcumsumexp"},
+    "logical_and": {"reduce": "all"},
+    "logical_or": {"reduce": "any"},
+    "fmin": {"reduce": "nanmin"},
+    "fmax": {"reduce": "nanmax"},
+}

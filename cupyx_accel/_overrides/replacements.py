@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from cupyx_accel._ops.registry import UFUNC_METHODS
 from cupyx_accel._overrides import signatures
 from cupyx_accel._overrides.compositions import COMPOSITIONS
 from cupyx_accel._overrides.routing import make_override
@@ -35,18 +36,6 @@ _FUNCTIONS: dict[Maker, tuple[str, ...]] = {
     signatures.cumulative: ("cumulative_sum", "cumulative_prod"),
 }
 _SPECIAL_FUNCTIONS: dict[Maker, tuple[str, ...]] = {signatures.log_sum: ("logsumexp",)}
-
-_UFUNCS = {
-    "add": {"reduce": "sum", "accumulate": "cumsum"},
-    "multiply": {"reduce": "prod", "accumulate": "cumprod"},
-    "minimum": {"reduce": "min", "accumulate": "cummin"},
-    "maximum": {"reduce": "max", "accumulate": "cummax"},
-    "logaddexp": {"reduce": "logsumexp", "accumulate": "logcumsumexp"},
-    "logical_and": {"reduce": "all"},
-    "logical_or": {"reduce": "any"},
-    "fmin": {"reduce": "nanmin"},
-    "fmax": {"reduce": "nanmax"},
-}
 
 
 class Replacement(NamedTuple):
@@ -144,5 +133,5 @@ def replacements() -> list[Replacement]:
         *_functions(cupy, _FUNCTIONS),
         *_functions(special, _SPECIAL_FUNCTIONS),
         *_compositions(),
-        *(each for name, methods in _UFUNCS.items() for each in _ufunc(cupy, name, methods)),
+        *(each for name, methods in UFUNC_METHODS.items() for each in _ufunc(cupy, name, methods)),
     ]

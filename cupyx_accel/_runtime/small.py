@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from cupyx_accel._model.arrays import Array, ArraySpec, check_aligned, packed
+from cupyx_accel._model.arrays import Array, ArraySpec, check_aligned, kept_shape, packed
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.plan import Launch
 from cupyx_accel._model.requests.base import FormulaRequest
@@ -27,7 +27,7 @@ _MAX_FITS = 64
 def kept_extents(axes: Sequence[int], reduced: Sequence[int]) -> Callable[[_Shape], _Shape]:
     """Return what gives a reduction's shape from its input's, of which it has these `axes`."""
     if set(axes) & set(reduced):
-        return lambda shape: tuple([1 if axis in reduced else n for axis, n in enumerate(shape)])
+        return functools.partial(kept_shape, axes=reduced)
     if len(axes) > 1:
         return operator.itemgetter(*axes)
     return operator.itemgetter(slice(axes[0], axes[0] + 1) if axes else slice(0))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._backends.host.delivery import deliver
-from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.arrays import Array, kept_shape
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.warn import warn_caller
 from cupyx_accel._ops.evaluation import Operands, chunk_of, finalize, warnings_of
@@ -19,7 +19,7 @@ def reduce_on_host(request: ReduceRequest, out: Array, *values: Any) -> Any:
         for fold in formula.folds
     ]
     if formula.is_partial:
-        kept = tuple(1 if axis in request.axes else n for axis, n in enumerate(request.shape))
+        kept = kept_shape(request.shape, request.axes)
         results = [np.broadcast_to(field, kept) for state in states for field in state]
     else:
         for message in warnings_of(formula, states, operands):

@@ -6,7 +6,7 @@ from cupyx_accel._kernels.common.traits import kernel_traits
 from cupyx_accel._kernels.map import plan_fill
 from cupyx_accel._kernels.scan.columns import plan_columns, suits_columns
 from cupyx_accel._kernels.scan.tiles import plan_tiles
-from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.arrays import ArraySpec, kept_shape
 from cupyx_accel._model.layout import scan_layout
 from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Device, Step
@@ -27,6 +27,6 @@ def plan_scan(
     if not request.include_initial:
         return (scan,)
     (output,) = outputs
-    shape = tuple(1 if axis == request.result_axis else n for axis, n in enumerate(output.shape))
+    shape = kept_shape(output.shape, [request.result_axis])
     fill = plan_fill(request.reducer.identity(output.dtype), output._replace(shape=shape))
     return scan, Step(fill, (("result", 0),))
