@@ -8,7 +8,8 @@ from bench.tables import TABLES
 from bench.workloads import PEER_WIDTHS, SWEEP_FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
-PAGES = (ROOT / "README.md", ROOT / "docs" / "performance.md")
+MANUAL = (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+PAGES = tuple(page for page in MANUAL if "<!-- table: " in page.read_text("utf-8"))
 LINES = {"native": "cupyx_accel", "cupy": "CuPy", "torch": "PyTorch"}
 
 _MARKED = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

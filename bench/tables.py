@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean
 
-from bench import formula_tables, results
+from bench import formula_tables, groups_tables, order_tables, results, windows_tables
 from bench.cells import markdown, percent, ratio, time
 from bench.workloads import SMALL_GROUPS
 
@@ -258,4 +258,7 @@ TABLES = {
     "formulas": formula_tables.formulas,
     "new_shapes": new_shapes,
     "new_rows": new_rows,
+    **order_tables.TABLES,
+    **groups_tables.TABLES,
+    **windows_tables.TABLES,
 }

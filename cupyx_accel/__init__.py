@@ -1,7 +1,12 @@
 """Reductions and scans on CuPy arrays at the speed of GPU memory, with NumPy's answers."""
 
+from cupyx_accel._api import groups as _groups
+from cupyx_accel._api import order as _order
+from cupyx_accel._api import windows as _windows
 from cupyx_accel._api.explain import explain
+from cupyx_accel._api.groups import *  # noqa: F403
 from cupyx_accel._api.matmul import addmm, matmul
+from cupyx_accel._api.order import *  # noqa: F403
 from cupyx_accel._api.reductions import (
     all,
     any,
@@ -41,6 +46,7 @@ from cupyx_accel._api.scans import (
     nancumsum,
 )
 from cupyx_accel._api.weighted import average, vecdot
+from cupyx_accel._api.windows import *  # noqa: F403
 from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.priority import accelerators, get_accelerators, set_accelerators
 from cupyx_accel._fuse.fused import fuse
@@ -108,6 +114,7 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
+__all__ += _order.__all__ + _groups.__all__ + _windows.__all__
 
 
 def __getattr__(name: str) -> type:

@@ -6,12 +6,10 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from bench.report import PAGES, with_current_tables
+from bench.report import MANUAL, PAGES, with_current_tables
 from examples import mlp
-from tests.commands import ROOT, python
+from tests.commands import python
 from tests.machines import has_gpu
-
-MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
@@ -39,7 +37,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_tables_are_those_of_the_saved_results(page):
     text = page.read_text("utf-8")
-    assert "<!-- table: headline -->" in text
+    assert "<!-- end -->" in text
     assert with_current_tables(text) == text, "run `make tables`"
 
 

@@ -11,6 +11,7 @@ import cupyx_accel as ca
 from cupyx_accel._runtime import compiler
 from tests import routes
 from tests.families import FAMILIES
+from tests.kernels import WIDER_FAMILIES
 from tests.reference import assert_right, sample
 from tests.unbacked import launches_of, unbacked
 
@@ -96,6 +97,8 @@ def test_nvrtc_compiles_every_family(plan, emulator, monkeypatch, architecture):
         launches += plan(
             functools.partial(ca.addmm, x, x, x, beta=2, activation=activation), backend="default"
         )
+    for family in WIDER_FAMILIES:
+        launches += [launch for call in family.large_calls() for launch in plan(call)]
 
     programs = {launch.program for launch in launches}
     files = {name for name in launches[0].program.headers() if name.endswith(".cu")}

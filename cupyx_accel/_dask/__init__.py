@@ -9,7 +9,7 @@ from dask.array import array_expr_enabled
 from dask.array.utils import meta_from_array
 
 from cupyx_accel._backends.base import Runner
-from cupyx_accel._dask import formulas, reductions, scans
+from cupyx_accel._dask import formulas, groups, order, reductions, scans, windows
 from cupyx_accel._dask.chunks import chunk_priority
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import known_shape
@@ -26,6 +26,9 @@ _GRAPH_BUILDERS: dict[type, Callable[..., Any]] = {
     ReduceRequest: reductions.reduce_lazily,
     ScanRequest: scans.scan_lazily,
     FusedRequest: formulas.fuse_lazily,
+    **order.GRAPH_BUILDERS,
+    **groups.GRAPH_BUILDERS,
+    **windows.GRAPH_BUILDERS,
 }
 
 

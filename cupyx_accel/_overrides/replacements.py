@@ -2,13 +2,18 @@
 
 import functools
 import importlib
-import pkgutil
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 from cupyx_accel._ops.registry import UFUNC_METHODS
-from cupyx_accel._overrides import signatures
+from cupyx_accel._overrides import groups, order, signatures
 from cupyx_accel._overrides.compositions import COMPOSITIONS
+from cupyx_accel._overrides.names import (
+    Replacement,
+    forwarding_members,
+    picklable,
+    under_every_name,
+)
 from cupyx_accel._overrides.routing import make_override
 from cupyx_accel._overrides.signatures import Maker
 from cupyx_accel._runtime.gpu import gpu
@@ -38,37 +43,6 @@ _FUNCTIONS: dict[Maker, tuple[str, ...]] = {
 _SPECIAL_FUNCTIONS: dict[Maker, tuple[str, ...]] = {signatures.log_sum: ("logsumexp",)}
 
 
-class Replacement(NamedTuple):
-    owner: Any  # a module or a class
-    name: str
-    value: Any
-
-
-def _forwarding_members(function: Callable[..., Any], path: str) -> dict[str, Any]:
-    """Return the members of a class whose instance calls `function`, and pickles as `path`.
-
-    A plain function pickles only while its name leads to it, which `uninstall` ends. This loads as
-    whatever has the name then, so the process that loads it needs only CuPy.
-    """
-    return {
-        "__call__": staticmethod(function),
-        "__doc__": function.__doc__,
-        "__reduce__": lambda self: (pkgutil.resolve_name, (path,)),
-    }
-
-
-def _picklable(override: Callable[..., Any], path: str) -> Callable[..., Any]:
-    forwarder: Callable[..., Any] = type("override", (), _forwarding_members(override, path))()
-    return functools.update_wrapper(forwarder, override)
-
-
-def _under_every_name(module: Any, name: str, value: Any) -> list[Replacement]:
-    """Return a replacement for each alias too: CuPy itself relies on `max is amax`."""
-    original = getattr(module, name)
-    aliases = (alias for alias, each in vars(module).items() if each is original)
-    return [Replacement(module, alias, value) for alias in aliases]
-
-
 def _methods(ndarray: type) -> Iterator[Replacement]:
     for maker, names in _METHODS.items():
         for name in names:
@@ -84,32 +58,32 @@ def _functions(module: Any, table: dict[Maker, tuple[str, ...]]) -> Iterator[Rep
         for name in filter(functools.partial(hasattr, module), names):
             override = make_override(name, maker(name), getattr(module, name))
             path = f"{module.__name__}:{name}"
-            yield from _under_every_name(module, name, _picklable(override, path))
+            yield from under_every_name(module, name, picklable(override, path))
 
 
 def _compositions() -> Iterator[Replacement]:
     for (module_name, name), (bind, run) in COMPOSITIONS.items():
         module = importlib.import_module(module_name)
         override = make_override(name, bind, getattr(module, name), is_composed=True, run=run)
-        yield from _under_every_name(module, name, _picklable(override, f"{module_name}:{name}"))
+        yield from under_every_name(module, name, picklable(override, f"{module_name}:{name}"))
 
 
 def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> list[Replacement]:
     """CuPy's ufuncs cannot be changed, so an equal one of a subclass takes the name."""
     original = getattr(cupy, name)
-    members = _forwarding_members(original, f"cupy:{name}")
+    members = forwarding_members(original, f"cupy:{name}")
     for method, function in methods.items():
         maker = signatures.ufunc_reduce if method == "reduce" else signatures.ufunc_accumulate
         in_stock = name in ("add", "multiply")
         override = make_override(function, maker(function), getattr(original, method), in_stock)
-        members[method] = _picklable(override, f"cupy:{name}.{method}")
+        members[method] = picklable(override, f"cupy:{name}.{method}")
     # Fusion and cupyx.jit read these fields instead of calling the ufunc.
     twin = type("ufunc", (cupy.ufunc,), members)(
         original.name, original.nin, original.nout, original._ops, original._preamble,
         original._loop_prep, original._doc, original._default_casting,
         out_ops=original._out_ops, scatter_op=original._scatter_op,
     )  # fmt: skip
-    return _under_every_name(cupy, name, twin)
+    return under_every_name(cupy, name, twin)
 
 
 def _kernels(cupy: Any) -> list[Replacement]:
@@ -133,5 +107,7 @@ def replacements() -> list[Replacement]:
         *_functions(cupy, _FUNCTIONS),
         *_functions(special, _SPECIAL_FUNCTIONS),
         *_compositions(),
+        *order.replacements(),
+        *groups.replacements(),
         *(each for name, methods in UFUNC_METHODS.items() for each in _ufunc(cupy, name, methods)),
     ]

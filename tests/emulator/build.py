@@ -41,6 +41,15 @@ def scheduler_library():
     return _library({"scheduler.cpp": (HERE / "scheduler.cpp").read_text()}, [*FLAGS, "-O2"])
 
 
+def _included(files, name, found):
+    """Adds a file and all that it includes to `found`, so that no other file's edit rebuilds it."""
+    if name in files and name not in found:
+        found[name] = files[name]
+        for other in re.findall(r'^#include "(.*)"', files[name], re.MULTILINE):
+            _included(files, other, found)
+    return found
+
+
 def kernel_library(program):
     entry = (
         'extern "C" void entry(void** table) {\n'
@@ -53,4 +62,4 @@ def kernel_library(program):
         users = re.sub(r'#include [<"]cupy/.*[>"]', "", users)
     files = {"kernel.cpp": ours + entry + end + users, **program.headers()}
     files |= {path.relative_to(HERE).as_posix(): path.read_text() for path in HERE.rglob("*.cuh")}
-    return _library(files, FLAGS + KERNEL_FLAGS)
+    return _library(_included(files, "kernel.cpp", {}), FLAGS + KERNEL_FLAGS)

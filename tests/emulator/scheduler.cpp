@@ -10,7 +10,7 @@ extern "C" {
 struct Coordinate {
   unsigned x;
 };
-Coordinate threadIdx, blockIdx;
+Coordinate threadIdx, blockIdx, gridDim;
 }
 
 namespace {
@@ -107,11 +107,11 @@ void* emulator_shared_memory() { return shared_memory; }
 
 void emulator_barrier() { pause(Waiting::kBlock); }
 
-unsigned emulator_shuffle(unsigned word, int distance) {
+// Returns the words that the warp's lanes offered. They hold until this lane's next exchange.
+const unsigned* emulator_exchange(unsigned word) {
   offered[threadIdx.x] = word;
   pause(Waiting::kWarp);
-  const int lane = int(threadIdx.x % kWarpSize) + distance;
-  return 0 <= lane && lane < kWarpSize ? exchanged[threadIdx.x + distance] : word;
+  return exchanged + threadIdx.x / kWarpSize * kWarpSize;
 }
 
 void emulator_check_access(const void* pointer, int bytes, bool writes) {
@@ -133,7 +133,7 @@ void emulator_note_spin(bool ready) {
 const char* emulator_launch(void (*entry)(void**), void** table, unsigned blocks, int threads,
                             void* shared, bool backwards, const Region* allowed,
                             int allowed_count) {
-  shared_memory = shared;
+  shared_memory = shared, gridDim.x = blocks;
   kernel = entry, arguments = table, regions = allowed, region_count = allowed_count;
   if (fault) fibers_started = 0, fault = nullptr;
   for (; fibers_started < threads; ++fibers_started) start_fiber(fibers_started);

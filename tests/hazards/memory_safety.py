@@ -9,6 +9,7 @@ import pytest
 import cupyx_accel as ca
 from tests import routes
 from tests.families import FAMILIES
+from tests.kernels import WIDER_FAMILIES
 
 
 def extremes_of_difference(x, y, axis):
@@ -56,6 +57,7 @@ def main():
     with ca.accelerators("cub_block", strict=True):
         pairs.append((ca.sum(x), values.sum()))
     pairs += [*formula_pairs(), (ca.max(x, 0, out=x[0]), values.max(0))]
+    pairs += [pair for family in WIDER_FAMILIES for pair in family.pairs(cupy.array)]
     for got, expected in pairs:
         np.testing.assert_array_equal(got.get(), expected)
     print(f"{2 * len(FAMILIES) + len(pairs)} calls gave the right answer")

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from cupyx_accel._backends.base import Backend, Plan, Planners
+from cupyx_accel._backends.host import groups, order, windows
 from cupyx_accel._backends.host.formulas import fused_on_host, map_on_host
 from cupyx_accel._backends.host.matmul import matmul_on_host
 from cupyx_accel._backends.host.reductions import reduce_on_host
@@ -49,6 +50,9 @@ class Numpy(Backend):
         MapRequest: _plan_map,
         FusedRequest: _plan_fused,
         MatmulRequest: _plan_matmul,
+        **order.PLANNERS,
+        **groups.PLANNERS,
+        **windows.PLANNERS,
     }
 
     def probe(self) -> str:

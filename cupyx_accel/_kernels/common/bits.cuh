@@ -86,6 +86,17 @@ T shuffle_words(const T& value, Shuffle shuffle) {
 }
 
 template <class T>
+T from_lane(const T& value, int lane) {
+  return shuffle_words(value, [=](u32 word) { return __shfl_sync(kWholeWarp, word, lane); });
+}
+
+// From the lane whose number differs in the bits of `flipped`.
+template <class T>
+T from_lane_across(const T& value, int flipped) {
+  return shuffle_words(value, [=](u32 word) { return __shfl_xor_sync(kWholeWarp, word, flipped); });
+}
+
+template <class T>
 T from_lane_above(const T& value, int distance) {
   return shuffle_words(value,
                        [=](u32 word) { return __shfl_down_sync(kWholeWarp, word, distance); });

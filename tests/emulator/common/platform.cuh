@@ -10,10 +10,10 @@ extern "C" {
 struct Coordinate {
   unsigned x;
 };
-extern Coordinate threadIdx, blockIdx;
+extern Coordinate threadIdx, blockIdx, gridDim;
 void* emulator_shared_memory();
 void emulator_barrier();
-unsigned emulator_shuffle(unsigned word, int distance);
+const unsigned* emulator_exchange(unsigned word);
 void emulator_check_access(const void* address, int bytes, bool writes);
 void emulator_note_spin(bool ready);
 }
@@ -24,17 +24,54 @@ inline void memcpy(void* to, const void* from, unsigned long bytes) {
 
 inline void __syncthreads() { emulator_barrier(); }
 inline void __threadfence() {}
-inline unsigned __shfl_down_sync(unsigned, unsigned word, int distance) {
-  return emulator_shuffle(word, distance);
-}
-inline unsigned __shfl_up_sync(unsigned, unsigned word, int distance) {
-  return emulator_shuffle(word, -distance);
-}
 
-inline unsigned atomicAdd(unsigned* counter, unsigned amount) {
-  emulator_check_access(counter, 4, true);
-  return (*counter += amount) - amount;
+// Every lane of the warp must take part, whatever the mask.
+inline void __syncwarp() { emulator_exchange(0); }
+inline unsigned __shfl_sync(unsigned, unsigned word, int lane) {
+  return emulator_exchange(word)[lane & 31];
 }
+inline unsigned __shfl_xor_sync(unsigned mask, unsigned word, int flipped) {
+  return __shfl_sync(mask, word, threadIdx.x ^ flipped);
+}
+inline unsigned __shfl_down_sync(unsigned mask, unsigned word, int distance) {
+  const unsigned own = threadIdx.x % 32;
+  return __shfl_sync(mask, word, own + distance < 32 ? own + distance : own);
+}
+inline unsigned __shfl_up_sync(unsigned mask, unsigned word, int distance) {
+  return __shfl_down_sync(mask, word, -distance);
+}
+inline unsigned __match_any_sync(unsigned, unsigned word) {
+  const unsigned* words = emulator_exchange(word);
+  unsigned lanes = 0;
+  for (int lane = 0; lane < 32; ++lane) lanes |= unsigned(words[lane] == word) << lane;
+  return lanes;
+}
+inline unsigned __ballot_sync(unsigned mask, bool vote) {
+  const unsigned alike = __match_any_sync(mask, vote);
+  return vote ? alike : ~alike;
+}
+inline bool __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
+inline bool __all_sync(unsigned mask, bool vote) { return !__any_sync(mask, !vote); }
+
+inline int __popc(unsigned word) { return __builtin_popcount(word); }
+inline int __ffs(unsigned word) { return __builtin_ffs(word); }
+inline int __clz(unsigned word) { return word ? __builtin_clz(word) : 32; }
+inline int __clzll(unsigned long long word) { return word ? __builtin_clzll(word) : 64; }
+
+// On global or dynamic shared memory, whose bounds are known.
+#define ATOMIC(name, update)                        \
+  template <class T, class Value>                   \
+  T name(T* address, Value given) {                 \
+    emulator_check_access(address, sizeof(T), true); \
+    const T old = *address, value = given;          \
+    *address = update;                              \
+    return old;                                     \
+  }
+ATOMIC(atomicAdd, old + value)
+ATOMIC(atomicOr, old | value)
+ATOMIC(atomicExch, value)
+ATOMIC(atomicMin, value < old ? value : old)
+ATOMIC(atomicMax, value > old ? value : old)
 
 inline unsigned atomicInc(unsigned* counter, unsigned limit) {
   emulator_check_access(counter, 4, true);

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
 from cupyx_accel._backends.kernel_plans import kernel_outputs, kernel_plan, refusal_of_kernels
+from cupyx_accel._backends.native import groups, order, windows
 from cupyx_accel._backends.user_kernels import plan_user_kernel
 from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
 from cupyx_accel._kernels.fused import plan_fused
@@ -86,6 +87,9 @@ class Native(Backend):
         MapRequest: _plan_map,
         FusedRequest: _plan_fused,
         UserKernelRequest: plan_user_kernel,
+        **order.PLANNERS,
+        **groups.PLANNERS,
+        **windows.PLANNERS,
     }
 
     def probe(self) -> str:

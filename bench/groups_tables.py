@@ -1,0 +1,3 @@
+"""The tables of segments, groups and bins."""
+
+TABLES = {}

@@ -1,0 +1,3 @@
+"""The tables of moving windows, fills and recurrences."""
+
+TABLES = {}

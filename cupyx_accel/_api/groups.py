@@ -1,0 +1,3 @@
+"""The signatures of segments, groups and bins."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The signatures of order statistics."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The signatures of moving windows, fills and recurrences."""
+
+__all__: list[str] = []

@@ -1,0 +1,5 @@
+"""Segments, groups and bins on the host."""
+
+from cupyx_accel._backends.base import Planners
+
+PLANNERS: Planners = {}

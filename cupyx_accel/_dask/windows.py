@@ -1,0 +1,6 @@
+"""Moving windows, fills and recurrences of Dask arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+GRAPH_BUILDERS: dict[type, Callable[..., Any]] = {}

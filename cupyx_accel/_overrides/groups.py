@@ -1,0 +1,7 @@
+"""Segments, groups and bins under CuPy's names."""
+
+from cupyx_accel._overrides.names import Replacement
+
+
+def replacements() -> list[Replacement]:
+    return []

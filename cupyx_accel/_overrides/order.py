@@ -1,0 +1,7 @@
+"""Order statistics under CuPy's names."""
+
+from cupyx_accel._overrides.names import Replacement
+
+
+def replacements() -> list[Replacement]:
+    return []
