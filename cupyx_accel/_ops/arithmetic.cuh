@@ -59,6 +59,7 @@ struct ScaledProd : Reducer<ScaledProd<Number, Wide>, Scaled<Wide>> {
   using State = Scaled<Wide>;
 
   static constexpr bool kCombinesCheaply = false;
+  static constexpr int kStep = 600;
 
   static State identity() { return {convert<Wide>(1), 0}; }
   static State combine(State a, State b) {
@@ -99,7 +100,6 @@ struct ScaledProd : Reducer<ScaledProd<Number, Wide>, Scaled<Wide>> {
 
  private:
   static constexpr bool kIsNarrow = sizeof(Number) < sizeof(Wide);
-  static constexpr int kStep = 600;
   // Twice this fits an int. It takes half a billion factors of 1e308 to get there.
   static constexpr int kMaxSteps = (1 << 30) - 2;
 

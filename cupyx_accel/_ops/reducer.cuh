@@ -76,6 +76,12 @@ struct Reducer {
     return item.present ? Op::transform(item) : Op::identity();
   }
 
+  // One step of a scan's walk.
+  template <class Item>
+  static State append(State state, const Item& item) {
+    return Op::combine(state, Op::transform_if_present(item));
+  }
+
   template <class Item, int Size>
   static State reduce(State state, const Item (&items)[Size]) {
     const auto term = [&](int i) { return transform_if_present(items[i]); };

@@ -25,8 +25,7 @@ class ThreadScan {
   // Takes in an element, and gives the results for its place.
   typename Formula::Outputs step(const Arguments& arguments, typename Formula::Inputs inputs) {
     const State before = recent_;
-    const auto item = Formula::transform(arguments, inputs, 0, true);
-    recent_ = Op::combine(before, Op::transform_if_present(item));
+    recent_ = Op::append(before, Formula::transform(arguments, inputs, 0, true));
     const auto answers = Formula::project(arguments, whole(Exclusive ? before : recent_), 0);
     return Formula::results(arguments, inputs, answers);
   }
