@@ -21,20 +21,10 @@ def checked_positions(function: str, a: Any, axis: Any, out: Array | None, keepd
         request_of_call(call)
         call = bind_reduction(function, a, axis, keepdims=keepdims)
     device = operands.fingerprint(a)[-1]
-    if device is not None:
-        _refuse_capture(function, device)
+    if device is not None and gpu().current_device() == device:
+        gpu().refuse_capture(f"{function} waits on the host to look for an all-NaN slice")
     positions = run(call)
     lowest = run_step(bind_reduction("min", positions, initial=0))
     if (lowest if device is None else gpu().to_host(lowest)) < 0:
         raise ValueError("All-NaN slice encountered")
     return positions if out is None else run_step(bind_reduction("min", positions, (), out=out))
-
-
-def _refuse_capture(function: str, device: int) -> None:
-    cuda = gpu()
-    stream = cuda.current_stream().ptr
-    if stream and cuda.current_device() == device and cuda.is_capturing(stream):
-        raise RuntimeError(
-            f"{function} waits on the host to look for an all-NaN slice, "
-            "so it cannot be captured in a CUDA graph"
-        )

@@ -119,6 +119,16 @@ class Gpu:
         """Waits for the current stream."""
         return array.get()
 
+    def to_device(self, values: Array) -> Array:
+        """Return a copy on the current device, without a wait."""
+        return self.cupy.asarray(values, order="C")
+
+    def refuse_capture(self, reason: str) -> None:
+        """Raise if the current stream is being captured. `reason` says what a graph cannot hold."""
+        stream = self.current_stream().ptr
+        if stream and self.is_capturing(stream):
+            raise RuntimeError(f"{reason}, so it cannot be captured in a CUDA graph")
+
 
 @functools.cache
 def _facts(runtime: Any, device: int) -> Device:
