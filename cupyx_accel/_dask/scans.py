@@ -1,6 +1,7 @@
 """Scans of Dask arrays: each chunk by itself, joined by Dask's cumulative reduction."""
 
 import dataclasses
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -15,11 +16,14 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import node
 from cupyx_accel._model.formula import Formula
-from cupyx_accel._model.operators import Result, ScanReducer, State
+from cupyx_accel._model.operators import Reducer, Result, ScanReducer, State
 from cupyx_accel._model.requests.scan import FLAGS, ScanRequest
+from cupyx_accel._ops.evaluation import Operands, finalize
+from cupyx_accel._ops.recurrences import StateScan
 
 
-def scan_lazily(request: ScanRequest, a: Array) -> Array:
+def scan_lazily(request: ScanRequest, *operands: Any) -> Array:
+    (a, *others), scalars = Operands.split(request.formula, operands)
     chunks.require_known_sizes(a, request.axes, request.function)
     if request.flattens and a.size == 0:
         a = chunks.without_elements(a, (0,), a.dtype)
@@ -30,23 +34,42 @@ def scan_lazily(request: ScanRequest, a: Array) -> Array:
     sizes = tuple(filter(None, a.chunks[axis])) or (0,)
     if sizes != a.chunks[axis]:
         a = a.rechunk({axis: sizes})
+    arrays = [a, *(_chunked_like(a, other) for other in others)]
     if len(sizes) == 1:
-        return _within_chunks(request, a, **{name: getattr(request, name) for name in FLAGS})
+        flags = {name: getattr(request, name) for name in FLAGS}
+        return _within_chunks(request, Operands(arrays, scalars), **flags)
     if request.reverse:
-        return da.flip(_forwards(request, da.flip(a, axis)), axis)
-    return _forwards(request, a)
+        flipped = [da.flip(array, axis) for array in arrays]
+        return da.flip(_forwards(request, Operands(flipped, scalars)), axis)
+    return _forwards(request, Operands(arrays, scalars))
 
 
-def _scan_chunk(function: str, formula: Formula, chunk: Array, axis: int, **flags: bool) -> Array:
-    return chunks.run_on_chunks(ScanRequest, function, formula, (axis,), [chunk], **flags)
+def _chunked_like(a: Array, other: Array) -> Array:
+    """Return `other` broadcast to `a`, in the same chunks."""
+    pairs = zip(other.shape, a.chunks[a.ndim - other.ndim :], strict=True)
+    sizes = tuple((1,) if extent == 1 else theirs for extent, theirs in pairs)
+    return da.broadcast_to(other.rechunk(sizes), a.shape, a.chunks, other._meta).rechunk(a.chunks)
 
 
-def _within_chunks(request: ScanRequest, a: Array, **flags: bool) -> Array:
-    axis, sizes = request.result_axis, list(a.chunks)
+def _scan_chunk(
+    function: str,
+    formula: Formula,
+    scalars: Sequence[Any],
+    *arrays: Array,
+    axis: int,
+    **flags: bool,
+) -> Array:
+    values = [*arrays, *scalars]
+    return chunks.run_on_chunks(ScanRequest, function, formula, (axis,), values, **flags)
+
+
+def _within_chunks(request: ScanRequest, operands: Operands, **flags: bool) -> Array:
+    (arrays, scalars), formula = operands, request.formula
+    axis, sizes = request.result_axis, list(arrays[0].chunks)
     sizes[axis] = tuple(size + flags.get("include_initial", False) for size in sizes[axis])
-    scan = partial(_scan_chunk, request.function, request.formula, axis=axis, **flags)
-    meta = chunks.result_meta(a, a.ndim, request.formula.element)
-    return a.map_blocks(scan, chunks=tuple(sizes), meta=meta, token=request.function)
+    scan = partial(_scan_chunk, request.function, formula, scalars, axis=axis, **flags)
+    meta = chunks.result_meta(arrays[0], len(sizes), formula.result_dtypes[0])
+    return da.map_blocks(scan, *arrays, chunks=tuple(sizes), meta=meta, token=request.function)
 
 
 def _computed_in(formula: Formula, dtype: DType) -> Formula:
@@ -66,7 +89,7 @@ def _joined_by_results(request: ScanRequest, a: Array) -> Array:
     carry_dtype = reducer.carry_dtype(dtype)
     identity = np.array(reducer.identity(carry_dtype), carry_dtype)[()]
     unrounded = _computed_in(request.formula, reducer.chunk_dtype(dtype))
-    scan: Any = partial(_scan_chunk, request.function, unrounded)
+    scan: Any = partial(_scan_along, request.function, unrounded)
     scan.__name__ = request.function
     joined = cumreduction(scan, partial(_extend, reducer), identity, a, axis, carry_dtype)
     if reducer.never_falls and carry_dtype.kind == "f" and isinstance(a._meta, np.ndarray):
@@ -74,50 +97,62 @@ def _joined_by_results(request: ScanRequest, a: Array) -> Array:
     return joined
 
 
+def _scan_along(function: str, formula: Formula, chunk: Array, axis: int) -> Array:
+    return _scan_chunk(function, formula, (), chunk, axis=axis)
+
+
 def _running_maximum(chunk: Array, axis: int) -> Array:
     return np.maximum.accumulate(chunk, axis)
 
 
-def _joined_by_states(request: ScanRequest, a: Array) -> Array:
+def _joined_by_states(request: ScanRequest, operands: Operands) -> Array:
     """Dask's cumulative reduction carries one array from chunk to chunk, and a state is several."""
-    axis, reducer, formula = request.result_axis, request.reducer, request.formula.partial()
-    scan = partial(_scan_chunk, request.function, formula, axis=axis)
-    meta = chunks.result_meta(a, a.ndim, reducer.carry_dtype(formula.element))
+    (arrays, scalars), formula, axis = operands, request.formula, request.result_axis
+    a = arrays[0]
+    scan = partial(_scan_chunk, request.function, formula.partial(), scalars, axis=axis)
+    meta = chunks.result_meta(a, a.ndim, formula.result_dtypes[0])
     # The blocks of this array are states, whatever its meta says.
-    states = a.map_blocks(scan, meta=meta, token=f"{request.function}-chunk")
-    name, carries = (f"{request.function}-{each}{tokenize(states)}" for each in ("", "carry-"))
-    carry_on, finish = partial(_carry_on, reducer, axis), partial(_finish, reducer)
+    states = da.map_blocks(scan, *arrays, meta=meta, token=f"{request.function}-chunk")
+    token = tokenize(states, formula)
+    name, carries = (f"{request.function}-{each}{token}" for each in ("", "carry-"))
+    carry_on = partial(_carry_on, formula.folds[0].reducer, axis)
+    finish = partial(_finish, formula, scalars)
     tasks: dict[Any, Any] = {}
     for index in np.ndindex(a.numblocks):
         before = (*index[:axis], index[axis] - 1, *index[axis + 1 :])
-        operands = (carries, *before) if index[axis] else None, (states.name, *index)
-        tasks[(carries, *index)] = carry_on, *operands
-        tasks[(name, *index)] = finish, *operands
-    graph = HighLevelGraph.from_collections(name, tasks, [states])
+        both = (carries, *before) if index[axis] else None, (states.name, *index)
+        tasks[(carries, *index)] = carry_on, *both
+        tasks[(name, *index)] = finish, *both, *((array.name, *index) for array in arrays)
+    graph = HighLevelGraph.from_collections(name, tasks, [states, *arrays])
     return da.Array(graph, name, a.chunks, meta=meta)
 
 
-def _carry_on(reducer: ScanReducer, axis: int, carry: State | None, states: State) -> State:
+def _carry_on(reducer: Reducer, axis: int, carry: State | None, states: State) -> State:
     last = tuple(field[(slice(None),) * axis + (slice(-1, None),)].copy() for field in states)
     with np.errstate(all="ignore"):
         return last if carry is None else reducer.merge(carry, last)
 
 
-def _finish(reducer: ScanReducer, carry: State | None, states: State) -> Array:
+def _finish(
+    formula: Formula, scalars: Sequence[Any], carry: State | None, states: State, *arrays: Array
+) -> Array:
     with np.errstate(all="ignore"):
-        return reducer.finalize(states if carry is None else reducer.merge(carry, states), 0)[0]
+        states = states if carry is None else formula.folds[0].reducer.merge(carry, states)
+        return finalize(formula, [states], Operands(arrays, scalars), chunks.cast)[0]
 
 
-def _forwards(request: ScanRequest, a: Array) -> Array:
-    axis, dtype = request.result_axis, request.formula.element
-    join = _joined_by_states if request.reducer.carries_state(dtype) else _joined_by_results
-    meta = chunks.result_meta(a, a.ndim, dtype)
-    result = join(request, a).map_blocks(chunks.cast, dtype, meta=meta)
+def _forwards(request: ScanRequest, operands: Operands) -> Array:
+    (fold,), axis, a = request.formula.folds, request.result_axis, operands.inputs[0]
+    if isinstance(fold.reducer, StateScan) or request.reducer.carries_state(fold.element):
+        result = _joined_by_states(request, operands)
+    else:
+        meta = chunks.result_meta(a, a.ndim, fold.element)
+        result = _joined_by_results(request, a).map_blocks(chunks.cast, fold.element, meta=meta)
     if not (request.exclusive or request.include_initial):
         return result
 
     before = (slice(None),) * axis
-    start = _within_chunks(request, a[(*before, slice(1))], exclusive=True)
+    start = _within_chunks(request, Operands([a[(*before, slice(1))]], ()), exclusive=True)
     rest = result if request.include_initial else result[(*before, slice(-1))]
     first, *others = a.chunks[axis]
     sizes = first + request.include_initial, *others

@@ -9,12 +9,16 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.operators import State
 from cupyx_accel._model.requests.scan import ScanRequest
-from cupyx_accel._ops.evaluation import Operands, chunk_of
+from cupyx_accel._ops.evaluation import Operands, chunk_of, evaluate, finalize
+from cupyx_accel._ops.recurrences import StateScan
 
 
 def scan_on_host(request: ScanRequest, out: Array, *operands: Any) -> Any:
-    formula, reducer, shape = request.formula, request.reducer, request.result_shape
+    formula, shape = request.formula, request.result_shape
     (fold,) = formula.folds
+    if isinstance(fold.reducer, StateScan):
+        return _scan_by_states(request, fold.reducer, Operands.split(formula, operands))
+    reducer = request.reducer
     chunk = chunk_of(fold, Operands.split(formula, operands), request.shape, request.axes)
     dtype = reducer.carry_dtype(fold.element)
     identity = reducer.identity(dtype)
@@ -43,3 +47,24 @@ def _states(request: ScanRequest, values: Array, dtype: DType) -> State:
     with np.errstate(all="ignore"):
         states = request.reducer.accumulate_states(np.moveaxis(values, axis, -1), dtype)
     return tuple(np.moveaxis(field, -1, axis) for field in states)
+
+
+def _scan_by_states(request: ScanRequest, reducer: StateScan, operands: Operands) -> Any:
+    formula, axis, step = request.formula, request.result_axis, -1 if request.reverse else 1
+    with np.errstate(all="ignore"):
+        whole = (
+            np.broadcast_to(x, request.shape) for x in evaluate(formula.folds[0].operands, operands)
+        )
+        states = reducer.running_states(*(np.moveaxis(x, axis, -1)[..., ::step] for x in whole))
+        states = tuple(np.moveaxis(field[..., ::step], -1, axis) for field in states)
+        if formula.is_partial:
+            return states
+        (values,) = finalize(formula, [states], operands)
+    return copy_like(values, operands.inputs[0])
+
+
+def copy_like(values: Array, a: Array) -> Array:
+    """Return the values in a new array with the memory order of `a`."""
+    result = np.empty_like(a, values.dtype)
+    result[...] = values
+    return result

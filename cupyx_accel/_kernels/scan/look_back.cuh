@@ -10,35 +10,19 @@
 #pragma once
 
 #include "scan/block_scan.cuh"
+#include "scan/nodes.cuh"
 
 namespace accel {
-
-constexpr int kTicketWords = 16;  // a cache line to itself, ahead of the nodes
-
-// Tiles are handed out in the order in which blocks start. So a block waits only for blocks that
-// are already running, whatever else occupies the GPU.
-inline int claim_tile(void* zeroed, bool has_tree) {
-  __shared__ u32 ticket;
-  if (!has_tree) return blockIdx.x;
-  if (threadIdx.x == 0) ticket = atomicAdd(static_cast<u32*>(zeroed), 1u);
-  __syncthreads();
-  return ticket;
-}
 
 template <class Op, bool OneColumn>
 class LookBack {
  public:
   using State = typename Op::State;
 
-  // Every word of a node carries its own mark, so no value can be mistaken for "not ready", and no
-  // fence is needed between the words of a wide state.
-  static constexpr int kWords = kWordsIn<State>;
-
   // Each strip of `tiles` has a tree of its own, with no node for its last tile.
   LookBack(void* zeroed, int strip, int tiles, int radix_log2,
            const BlockScan<Op, OneColumn>& block, int tile)
-      : words_(static_cast<u64*>(zeroed) + kTicketWords +
-               i64(strip * (tiles - 1)) * (kWords * block.width()) + block.x),
+      : nodes_(zeroed, strip * (tiles - 1), block.width(), block.x),
         radix_log2_(radix_log2),
         block_(block),
         tile_(tile) {}
@@ -56,46 +40,17 @@ class LookBack {
       if constexpr (Op::kIsMonotone) {
         const auto nested = nest_nearest(count, publishes ? Bounds<State>{total, total} : bounds);
         if (!publishes) return nested;
-        if (block_.y == 0) store_node(nested.before);
+        if (block_.y == 0) nodes_.store(tile_, nested.before);
       } else {
         const State earlier = fold_nearest(count);
         if (!publishes) return {Op::combine(earlier, bounds.before)};
-        if (block_.y == 0) store_node(count > 0 ? Op::combine(earlier, total) : total);
+        if (block_.y == 0) nodes_.store(tile_, count > 0 ? Op::combine(earlier, total) : total);
       }
     }
   }
 
  private:
-  static constexpr u64 kReady = 1ull << 32;
-
   int digit(int index) const { return index & ((1 << radix_log2_) - 1); }
-  u64* word(int node, int i) const { return words_ + (i64(node) * kWords + i) * block_.width(); }
-
-  void store_node(State state) const {
-    const auto words = reinterpret<Words<State>>(state);
-#pragma unroll
-    for (int i = 0; i < kWords; ++i) store_relaxed(word(tile_, i), kReady | words.at[i]);
-  }
-
-  // Says whether the node was ready, and so whether `state` means anything.
-  bool try_node(int node, State& state) const {
-    Words<State> words;
-    u64 marks = kReady;
-#pragma unroll
-    for (int i = 0; i < kWords; ++i) {
-      const u64 marked = load_relaxed(word(node, i));
-      words.at[i] = u32(marked);
-      marks &= marked;
-    }
-    state = reinterpret<State>(words);
-    return marks;
-  }
-
-  State await_node(int node) const {
-    State state;
-    while (!try_node(node, state)) continue;
-    return state;
-  }
 
   int count_nodes(int since) const {
     int count = 0;
@@ -124,25 +79,18 @@ class LookBack {
 
   // Adds one node at a time, from the nearest. Each row of threads fetches a few and shares them.
   Bounds<State> nest_nearest(int count, Bounds<State> bounds) const {
-    constexpr int kHeld = OneColumn ? 1 : kWords == 1 ? 3 : 2;  // more would spill
+    constexpr int kHeld = OneColumn ? 1 : kWordsIn<State> == 1 ? 3 : 2;  // more would spill
     const int depth = block_.depth;
 #pragma unroll 1
     for (int first = 0; first < count; first += kHeld * depth) {
       State held[kHeld] = {};
       int nodes[kHeld];
-      bool ready[kHeld];
 #pragma unroll
       for (int i = 0; i < kHeld; ++i) {
         const int number = first + i * depth + block_.y;
         nodes[i] = block_.y < depth && number < count ? find_node(number) : -1;
       }
-      // All the loads are in flight before the first is waited for.
-#pragma unroll
-      for (int i = 0; i < kHeld; ++i) ready[i] = nodes[i] < 0 || try_node(nodes[i], held[i]);
-#pragma unroll
-      for (int i = 0; i < kHeld; ++i) {
-        if (!ready[i]) held[i] = await_node(nodes[i]);
-      }
+      nodes_.await_all(nodes, held);
 #pragma unroll
       for (int i = 0; i < kHeld; ++i) {
         const int rows = lesser(count - first - i * depth, depth);
@@ -171,7 +119,7 @@ class LookBack {
 #pragma unroll 1
     for (int number = lesser(nearest + share, count) - 1; number >= nearest && nearest >= 0;
          --number) {
-      state = Op::combine(state, await_node(find_node(number)));
+      state = Op::combine(state, nodes_.await(find_node(number)));
     }
     __syncthreads();  // the posted states are about to be overwritten
     const bool warp_has_nodes = int(threadIdx.x) / kWarpSize * kWarpSize < rows * block_.width();
@@ -179,7 +127,7 @@ class LookBack {
     return block_.read(rows - 1, rows);
   }
 
-  u64* words_;
+  Nodes<State> nodes_;
   int radix_log2_;
   const BlockScan<Op, OneColumn>& block_;
   int tile_;

@@ -6,7 +6,7 @@ from cupyx_accel._kernels.common import tuning
 from cupyx_accel._kernels.common.integers import power_of_two_from, round_up
 from cupyx_accel._kernels.common.traits import KernelTraits
 
-_TICKET_BYTES = 128  # kTicketWords
+TICKET_BYTES = 128  # kTicketWords
 
 
 class Tree(NamedTuple):
@@ -28,4 +28,4 @@ def plan_tree(traits: KernelTraits, columns: int, tiles: int, depth: int) -> Tre
     """Return the tree for columns of so many tiles, each with `depth` rows of threads."""
     most = tuning.MAX_NESTED_RADIX if traits.is_monotone else tuning.MAX_RADIX
     radix = min(max(power_of_two_from(depth), tuning.MIN_RADIX), most)
-    return Tree(radix.bit_length() - 1, _TICKET_BYTES + columns * (tiles - 1) * node_bytes(traits))
+    return Tree(radix.bit_length() - 1, TICKET_BYTES + columns * (tiles - 1) * node_bytes(traits))

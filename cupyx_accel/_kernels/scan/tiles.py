@@ -11,6 +11,12 @@ from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, 
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel, build
 from cupyx_accel._kernels.common.traits import KernelTraits
 from cupyx_accel._kernels.scan.look_back import Tree, node_bytes, plan_tree
+from cupyx_accel._kernels.scan.staging import (
+    choose_width,
+    rows_follow_each_other,
+    staging_field,
+    strip_borders,
+)
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Axis, ScanLayout, coalesce, count
 from cupyx_accel._model.plan import Device, Launch
@@ -56,18 +62,6 @@ def _strip_bytes(row_bytes: int) -> int:
     return tuning.WIDE_STRIP_BYTES if _cuts_many_sectors(row_bytes) else tuning.STRIP_BYTES
 
 
-def _choose_width(columns: int, widest: int, pack: int) -> int:
-    """Return all the columns if they fit; else equal strips of whole packs."""
-    if columns <= widest:
-        return columns
-    strips = ceil_div(columns, widest)
-    return (
-        widest
-        if strips >= tuning.FEW_TILES
-        else min(round_up(ceil_div(columns, strips), pack), widest)
-    )
-
-
 def _choose_shape(
     layout: ScanLayout, run: int, slot_bytes: int, node_share: float, device: Device
 ) -> _Shape:
@@ -81,7 +75,7 @@ def _choose_shape(
         widest //= 2
     # Strips that hold every row need no tree, and may be as wide as fills a block.
     widest = max(widest, THREADS // power_of_two_from(ceil_div(rows, run)))
-    width = _choose_width(columns, widest, pack)
+    width = choose_width(columns, widest, pack)
 
     # A small array is spread more thinly, since its time is that of one thread's run.
     spread = ceil_div(rows * columns, device.multiprocessors * THREADS)
@@ -109,21 +103,14 @@ def _staging(
     pack: int,
 ) -> tuple[bool, int, int]:
     """Return the `Staging` of an array."""
-    rows = [axis.strides[operand] for axis in sequence]
-    columns = [axis.strides[operand] for axis in layout.inner]
     width = shape.width
-    if columns in ([], [1]) and rows[-1:] == [width] and width == count(layout.inner):
-        # Whole rows follow each other, so a pack may straddle them.
-        borders = [*rows[:-1], *([sequence[-1].extent * width] if len(rows) > 1 else [])]
+    if rows_follow_each_other(layout, sequence, operand, width):
+        borders = [axis.strides[operand] for axis in sequence[:-1]]
+        borders += [sequence[-1].extent * width] if len(sequence) > 1 else []
         borders += [shape.height * width] if shape.height < count(sequence) else []
-    elif columns[-1:] == [1]:
-        borders = [*rows, *columns[:-1], layout.inner[-1].extent, width]
     else:
-        borders = [1]
-    packed = access.are_multiples([access.phase(array, layout.origin[operand]), *borders], pack)
-    size = pack if packed else 1
-    stride = THREADS * size - THREADS * size % math.lcm(width, size)
-    return packed, stride, stride // width
+        borders = strip_borders(layout, sequence, operand, width)
+    return staging_field([access.phase(array, layout.origin[operand]), *borders], width, pack)
 
 
 def plan_tiles(

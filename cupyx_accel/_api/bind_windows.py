@@ -1,0 +1,188 @@
+"""From the arguments of windows, fills and recurrences to keys, and from those to requests."""
+
+import functools
+import numbers
+import operator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from cupyx_accel._api.arguments import NO_VALUE, as_axis
+from cupyx_accel._api.call import Call
+from cupyx_accel._dispatch import operands
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
+from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._model import dtypes, small
+from cupyx_accel._model.arrays import Array, ArraySpec
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.expressions import Expression
+from cupyx_accel._model.formula import Formula, FormulaBuilder
+from cupyx_accel._model.operators import Options, ResolvedDtypes
+from cupyx_accel._model.requests.map import MapRequest
+from cupyx_accel._model.requests.scan import ScanRequest
+from cupyx_accel._model.requests.window import WindowRequest
+from cupyx_accel._ops import recurrences
+from cupyx_accel._ops.moving import WINDOWS
+
+# The longest window whose elements float32 can count.
+_MAX_FLOAT32_WINDOW = 2**24
+# Limits below this need only 32 bits for an element's age.
+_MAX_INT32 = 2**31 - 1
+_MAX_INT64 = 2**63 - 1
+
+# What a key holds of an operand: the fingerprint of an array, or the type of a scalar.
+_OperandKey: TypeAlias = Fingerprint | type
+
+
+def _as_array_or_dask(value: Any, name: str) -> Array:
+    """Return an array that is not traced: `fuse` cannot follow these functions."""
+    if type(value) in ARRAY_TYPES or operands.is_dask_array(value):
+        return value
+    return operands.as_array(value, name)
+
+
+def _as_count(value: Any, name: str) -> int:
+    if type(value) is int:
+        return value
+    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    return operator.index(value)
+
+
+def _fingerprint(array: Array, axis: int, function: str, max_small_size: int = 0) -> Any:
+    """Return it, once the length of the axis is sure to be known."""
+    if type(array) not in ARRAY_TYPES:
+        from cupyx_accel._dask.chunks import require_known_sizes
+
+        require_known_sizes(array, [normalize_axis_index(axis, array.ndim)], function)
+    return fingerprint(array, max_small_size)
+
+
+def bind_window(
+    function: str, a: Any, window: Any, min_count: Any, axis: Any, ddof: Any = NO_VALUE
+) -> Call:
+    a, axis, window = _as_array_or_dask(a, "a"), as_axis(axis), _as_count(window, "window")
+    min_count = window if min_count is None else _as_count(min_count, "min_count")
+    if not (ddof is NO_VALUE or isinstance(ddof, numbers.Real)):
+        raise TypeError(f"ddof must be a real number, not {type(ddof).__name__}")
+    scalars = () if ddof is NO_VALUE else (ddof,)
+    first = _fingerprint(a, axis, function)
+    key = current_priority(), _window_request, function, first, window, min_count, axis
+    return key, None, (None, a, *scalars)
+
+
+def _window_request(
+    function: str, a: Fingerprint, window: int, min_count: int, axis: int
+) -> WindowRequest:
+    spec = operands.describe(a, "a")
+    axis = normalize_axis_index(axis, spec.ndim)
+    if spec.dtype.kind == "c":
+        raise TypeError(f"a has dtype {spec.dtype}, but {function} takes only real numbers")
+    if not 1 <= window <= spec.shape[axis]:
+        length = f"{spec.shape[axis]}, the length of axis {axis}"
+        raise ValueError(f"window must be from 1 to {length}, not {window}")
+    if not 1 <= min_count <= window:
+        raise ValueError(f"min_count must be from 1 to {window}, the window, not {min_count}")
+    is_long = window > _MAX_FLOAT32_WINDOW
+    formula = _window_formula(function, spec.dtype, min_count < window, is_long)
+    return WindowRequest(
+        function, formula, (spec,), spec.shape, (axis,), window=window, min_count=min_count
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def _window_formula(function: str, given: DType, may_lack: bool, is_long: bool) -> Formula:
+    builder, result = FormulaBuilder(), dtypes.inexact(given)
+    reducer = WINDOWS[function].skipping_nan() if may_lack else WINDOWS[function]
+    number = dtypes.wide(result) if is_long else dtypes.arithmetic(result)
+    value, options = builder.input(given), Options()
+    if function in ("move_var", "move_std"):
+        options = Options(ddof=builder.scalar("ddof", dtypes.FLOAT64, always_fits=True))
+    resolved, present = ResolvedDtypes(number, (result,)), reducer.present(value, options)
+    return builder.formula(*reducer.results((value.astype(number),), present, resolved, options))
+
+
+def bind_push(function: str, a: Any, n: Any, axis: Any) -> Call:
+    a, axis = _as_array_or_dask(a, "a"), as_axis(axis)
+    if n is not None and (n := _as_count(n, "n")) < 0:
+        raise ValueError(f"n must not be negative, but is {n}")
+    if n is None or n >= _MAX_INT64 or not dtypes.is_inexact(a.dtype):
+        age, scalars = None, []
+    else:
+        age, scalars = dtypes.INT32 if n < _MAX_INT32 else dtypes.INT64, [n]
+    first = _fingerprint(a, axis, function, small.MAX_SCANNED_SIZE)
+    return (
+        (current_priority(), _push_request, function, first, axis, age),
+        None,
+        (None, a, *scalars),
+    )
+
+
+def _push_request(
+    function: str, a: Fingerprint, axis: int, age: DType | None
+) -> ScanRequest | MapRequest:
+    spec, builder = operands.describe(a, "a"), FormulaBuilder()
+    axis, value = normalize_axis_index(axis, spec.ndim), builder.input(spec.dtype)
+    if not dtypes.is_inexact(spec.dtype):
+        return MapRequest(function, builder.formula(value), (spec,), spec.shape, ())
+    limit = None if age is None else builder.scalar("n", age, always_fits=True)
+    formula = builder.formula(recurrences.filled(value, limit))
+    return ScanRequest(function, formula, (spec,), spec.shape, (axis,))
+
+
+def bind_recurrence(function: str, a: Any, b: Any, axis: Any, initial: Any, reverse: Any) -> Call:
+    b, axis = _as_array_or_dask(b, "b"), as_axis(axis)
+    if type(b) in ARRAY_TYPES and (operands.is_dask_array(a) or operands.is_dask_array(initial)):
+        b = operands.as_lazy(b, "b")
+    others = [operands.as_operand_beside(b, a, "a")]
+    if initial is not None:
+        others.append(_lined_up(operands.as_operand_beside(b, initial, "initial"), b.shape, axis))
+    scalars = [each for each in others if operands.is_scalar(each)]
+    arrays = [each for each in others if not operands.is_scalar(each)]
+    keys = [operands.scalar_type(x) if operands.is_scalar(x) else fingerprint(x) for x in others]
+    first = _fingerprint(b, axis, function, 0 if arrays else small.MAX_SCANNED_SIZE)
+    key = current_priority(), _recurrence_request, function, first, axis, bool(reverse), *keys
+    return key, None, (None, b, *arrays, *scalars)
+
+
+def _lined_up(initial: Any, shape: tuple[int, ...], axis: int) -> Any:
+    """Return `initial`, which lacks the axis, as a view that broadcasts along it."""
+    if operands.is_scalar(initial):
+        return initial
+    axis = normalize_axis_index(axis, len(shape))
+    own = ArraySpec(operands.known_shape(initial.shape), (), initial.dtype)
+    kept = operands.known_shape(shape[:axis] + shape[axis + 1 :])
+    operands.check_broadcasts(own, "initial", kept)
+    faster = len(kept) - axis
+    return initial[(..., None, *[slice(None)] * faster)] if own.ndim > faster else initial
+
+
+def _recurrence_request(
+    function: str,
+    b: Fingerprint,
+    axis: int,
+    reverse: bool,
+    a: _OperandKey,
+    initial: _OperandKey | None = None,
+) -> ScanRequest:
+    gates = None if isinstance(a, type) else operands.describe(a, "a")
+    first, builder = operands.describe(b, "b", gates), FormulaBuilder()
+    inputs, value = [first], builder.input(first.dtype)
+    keys = {name: key for name, key in (("a", a), ("initial", initial)) if key is not None}
+    others: dict[str, Expression] = {}
+    result = first.dtype
+    for name, key in keys.items():
+        if not isinstance(key, type):
+            inputs.append(spec := operands.describe(key, name, first))
+            operands.check_broadcasts(spec, name, first.shape)
+            others[name], result = builder.input(spec.dtype), dtypes.promote(result, spec.dtype)
+    scalars = {name: key for name, key in keys.items() if isinstance(key, type)}
+    for name, kind in scalars.items():
+        operands.check_numeric(np.dtype(kind), name)
+        result = dtypes.promote_scalar(result, kind)
+    result = dtypes.inexact(result)
+    others |= {name: builder.scalar(name, dtypes.wide(result)) for name in scalars}
+    h = recurrences.recurrence(others["a"], value, others.get("initial"), result)
+    axes = (normalize_axis_index(axis, first.ndim),)
+    return ScanRequest(function, builder.formula(h), (*inputs,), first.shape, axes, reverse=reverse)
