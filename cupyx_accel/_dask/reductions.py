@@ -14,6 +14,7 @@ from cupyx_accel._dask import chunks
 from cupyx_accel._dispatch.operands import as_array
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.operators import State
+from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.evaluation import Operands, finalize
 
@@ -73,18 +74,25 @@ def _states_of_chunk(
             ReduceRequest, request.function, formula.partial(), axes, (*arrays, *scalars),
             keepdims=True,
         )  # fmt: skip
+    origin = [starts[axis][block] for axis, block in enumerate(block_id)]
+    return _Block(as_states(request, found, shape, origin))
+
+
+def as_states(
+    request: FormulaRequest, found: Any, shape: tuple[int, ...], origin: list[int]
+) -> list[State]:
+    """Return each fold's state, from what the partial formula found in the chunk at `origin`."""
     fields, states = iter(found if isinstance(found, tuple) else [found]), []
-    for fold in formula.folds:
+    for fold in request.formula.folds:
         state = [next(fields) for _ in fold.reducer.state_dtypes(fold.element)]
         if fold.reducer.yields_index:
-            origin = [starts[axis][block] for axis, block in enumerate(block_id)]
             state[-1] = _whole_position(state[-1], request, shape, origin)
         states.append(tuple(state))
-    return _Block(states)
+    return states
 
 
 def _whole_position(
-    local: Array, request: ReduceRequest, shape: tuple[int, ...], origin: list[int]
+    local: Array, request: FormulaRequest, shape: tuple[int, ...], origin: list[int]
 ) -> Array:
     """Return a position within a chunk as one within the whole array. -1 stays."""
     position, rest, stride = np.zeros_like(local), local, 1
