@@ -11,7 +11,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
-from cupyx_accel._overrides.replacements import replacements
+from cupyx_accel._overrides import patches
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
 from tests.commands import python
 from tests.reference import REDUCTIONS, assert_right, sample
@@ -415,8 +415,10 @@ def dumps(request):
 def overridden_paths():
     modules = cupy, cupy.linalg, special, pytest.importorskip("cupyx.scipy.stats")
     prefixes = {cupy.ndarray: "cupy:ndarray."} | {each: f"{each.__name__}:" for each in modules}
-    public = [each for each in replacements() if each.owner in prefixes]
-    paths = [prefixes[owner] + name for owner, name, value in public if not isinstance(value, type)]
+    with ca.overrides():
+        public = [each for each in patches.in_force if each.owner in prefixes]
+    known = [each for each in public if hasattr(each.owner, each.name)]
+    paths = [prefixes[each.owner] + each.name for each in known if not isinstance(each.value, type)]
     return paths + [f"cupy:{ufunc}.{method}" for ufunc, method, _ in UFUNC_METHODS]
 
 

@@ -159,7 +159,7 @@ def test_installing_needs_no_scipy():
         "-c",
         "import sys; sys.modules['scipy'] = None\n"
         "import cupyx_accel as ca\n"
-        "ca.install()\n"
+        "ca.install(); import cupyx.scipy.stats\n"
         "print(hasattr(sys.modules['cupyx.scipy.stats'].zscore, '__wrapped__'))\n",
     )
     assert done.stdout == "True\n", done.stderr

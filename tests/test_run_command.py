@@ -1,6 +1,7 @@
 """`python -m cupyx_accel run`."""
 
 import py_compile
+import re
 import zipapp
 
 import pytest
@@ -99,7 +100,11 @@ def test_the_report_of_an_unchanged_cupy_program(tmp_path):
     )
     done = run(tmp_path, "--report", "program.py")
     assert done.stdout == "10.0 10.0 2\n", done.stderr
-    assert [" ".join(line.split()) for line in done.stderr.splitlines()[-2:]] == [
-        "argmax stock CuPy 1 only CuPy finds an index over several axes",
-        "sum native 2",
+    rows = sorted(
+        re.sub(r" +[\d.]+  (?=program)", " ", row) for row in done.stderr.splitlines()[2:4]
+    )
+    assert [" ".join(row.split()) for row in rows] == [
+        "argmax stock CuPy 1 program.py:3 only CuPy finds an index over several axes",
+        "sum native 2 program.py:3",
     ]
+    assert "Of the run's " in done.stderr

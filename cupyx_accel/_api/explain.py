@@ -1,6 +1,7 @@
 """`explain`: the dispatcher's own decision for a call, without the call."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -18,17 +19,26 @@ from cupyx_accel._runtime.gpu import is_device_array
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
     """Say which accelerator would run `function(*args, **kwargs)`, without running it.
 
+    While the overrides are on, `function` may also be one that they cover, such as `cupy.sum`,
+    `numpy.sum` or `x.sum`.
+
     None of our kernels is compiled, but `cudnn` builds its graph and `onednn` its primitive to find
     out whether they can take the call, and a `ReductionKernel` is compiled for the same reason.
     """
+    if (explain_override := _override_behind(function)) is not None:
+        return explain_override(*args, **kwargs)
     bind = _binder(function)
     if not any(map(is_dask_array, (*args, *kwargs.values()))):
         args, kwargs = tuple(map(_uncomputed, args)), {k: _uncomputed(v) for k, v in kwargs.items()}
-    key, _, operands = call = bind(*args, **kwargs)
+    return explain_call(partial(bind, *args, **kwargs))
+
+
+def explain_call(bind: Callable[[], Call]) -> Explanation:
+    key, _, operands = call = bind()
     try:
         request = request_of_call(call)
     except BindAgainError:
-        return explain(function, *args, **kwargs)
+        return explain_call(bind)
     if not isinstance(request, FusedRequest):
         cast_scalars(operands[len(operands) - len(request.scalars) :], request.scalars)
     if not is_dask_array(operands[1]):
@@ -38,6 +48,24 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     return explain_chunks(request, operands[1:])
 
 
+def _override_behind(function: Any) -> Callable[..., Explanation] | None:
+    """Return what explains the override that a call of `function` would reach, if there is one."""
+    owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
+    is_method, path = is_device_array(owner), []
+    if isinstance(owner, np.ufunc):
+        path = [owner.__name__, name]
+    elif is_method and name in ("cumsum", "cumprod"):  # these methods call the functions
+        path = [name]
+    elif getattr(function, "__module__", None) in ("numpy", "numpy.linalg"):
+        path = [*function.__module__.split(".")[1:], name]
+    if path:
+        function = sys.modules.get("cupy")
+        for part in path:
+            function = getattr(function, part, None)
+    found: Callable[..., Explanation] | None = getattr(function, "explain_override", None)
+    return partial(found, owner) if found and is_method else found
+
+
 def _binder(function: Callable[..., Any]) -> Callable[..., Call]:
     """Return what takes the function's own arguments to their `Call`."""
     bind_call: Callable[..., Call] | None = getattr(function, "bind_call", None)
@@ -45,7 +73,10 @@ def _binder(function: Callable[..., Any]) -> Callable[..., Call]:
         return partial(bind_call, function.__self__) if inspect.ismethod(function) else bind_call
     binder = BINDERS.get(function) if inspect.isfunction(function) else None
     if binder is None:
-        raise TypeError(f"function must be an array function of cupyx_accel, not {function!r}")
+        raise TypeError(
+            "function must be an array function of cupyx_accel, or one that the overrides cover "
+            f"while they are on, not {function!r}"
+        )
 
     def bind(*args: Any, **kwargs: Any) -> Call:
         arguments = inspect.signature(function).bind(*args, **kwargs)

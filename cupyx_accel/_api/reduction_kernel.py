@@ -9,7 +9,7 @@ from cupyx_accel._api.arguments import as_axes
 from cupyx_accel._api.call import Call, run
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, bind_out, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
-from cupyx_accel._dispatch.tally import count_left_to_original
+from cupyx_accel._dispatch.tally import count_left_to_original, timing_original
 from cupyx_accel._model.arrays import Overlap
 from cupyx_accel._model.user_code import Parameter, UserCode
 from cupyx_accel._runtime.gpu import gpu
@@ -51,7 +51,10 @@ class ReductionKernel(StockKernel):  # type: ignore[misc]
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run the kernel. It takes `out`, `axis`, `keepdims` and `stream`, as CuPy's does."""
         result = self._attempt(args, kwargs)
-        return super().__call__(*args, **kwargs) if result is NotImplemented else result
+        if result is not NotImplemented:
+            return result
+        with timing_original():
+            return super().__call__(*args, **kwargs)
 
     def _attempt(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Return the result, or NotImplemented if the call is left to CuPy."""

@@ -1,14 +1,15 @@
 """The command line: `python -m cupyx_accel`."""
 
 import argparse
-import sys
+import contextlib
 from collections.abc import Sequence
 
 from cupyx_accel import __version__
 from cupyx_accel._backends.registry import BACKENDS
+from cupyx_accel._cli.libraries import describe_libraries
 from cupyx_accel._cli.programs import run_module, run_script
 from cupyx_accel._dispatch.priority import get_accelerators
-from cupyx_accel._dispatch.tally import counting_calls
+from cupyx_accel._overrides.report import reporting
 from cupyx_accel._runtime.gpu import gpu
 
 
@@ -33,6 +34,9 @@ def _info(arguments: argparse.Namespace) -> None:
     for name, backend in BACKENDS.items():
         version, problem = backend.installation
         print(f"  {name:<12}{f'missing: {problem}' if problem else version}")
+    print("libraries:")
+    for name, state in describe_libraries():
+        print(f"  {name:<18}{state}")
     try:
         print(f"order: {', '.join(get_accelerators())}")
     except ValueError as error:
@@ -42,21 +46,14 @@ def _info(arguments: argparse.Namespace) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     target, *rest = arguments.program
     run = run_module if arguments.is_module else run_script
-    if not arguments.report:
+    with reporting() if arguments.report else contextlib.nullcontext():
         run(target, rest)
-        return
-    with counting_calls() as tally:
-        try:
-            run(target, rest)
-        finally:
-            sys.stdout.flush()
-            print(tally, file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m cupyx_accel")
     commands = parser.add_subparsers(dest="command", required=True)
-    info = commands.add_parser("info", help="show the device, the accelerators and their order")
+    info = commands.add_parser("info", help="show the device, the accelerators and the libraries")
     info.set_defaults(action=_info)
     run = commands.add_parser(
         "run",

@@ -14,6 +14,7 @@ import cupy
 from cupy._core import fusion, new_fusion
 
 from cupyx_accel._api.reduction_kernel import StockKernel
+from cupyx_accel._dispatch.tally import count_left_to_original, timing_original
 from cupyx_accel._overrides.kernels import adopted
 
 _METHODS = ("sum", "prod", "min", "max", "all", "any")
@@ -71,10 +72,20 @@ def _get_fusion(original: Callable[..., Any]) -> Callable[..., Any]:
     return get_fusion
 
 
+def _counted_call(original: Callable[..., Any]) -> Callable[..., Any]:
+    def call(fused: Any, *args: Any, **kwargs: Any) -> Any:
+        count_left_to_original(f"cupy.fuse({fused.name})", "CuPy's second tracer writes its kernel")
+        with timing_original():
+            return original(fused, *args, **kwargs)
+
+    return call
+
+
 def fusion_replacements() -> list[tuple[Any, str, Any]]:
     """Return the owner, the name and the value of each."""
     history = fusion._FusionHistory
     return [
         (history, "get_fusion", _get_fusion(history.get_fusion)),
+        (new_fusion.Fusion, "__call__", _counted_call(new_fusion.Fusion.__call__)),
         *((fusion._FusionVarArray, name, _method(name)) for name in _METHODS),
     ]

@@ -61,11 +61,18 @@ def _functions(module: Any, table: dict[Maker, tuple[str, ...]]) -> Iterator[Rep
             yield from under_every_name(module, name, picklable(override, path))
 
 
-def _compositions() -> Iterator[Replacement]:
+def compositions(module: Any) -> list[Replacement]:
+    found = []
     for (module_name, name), (bind, run) in COMPOSITIONS.items():
-        module = importlib.import_module(module_name)
-        override = make_override(name, bind, getattr(module, name), is_composed=True, run=run)
-        yield from under_every_name(module, name, picklable(override, f"{module_name}:{name}"))
+        if module_name == module.__name__:
+            override = make_override(name, bind, getattr(module, name), is_composed=True, run=run)
+            found += under_every_name(module, name, picklable(override, f"{module_name}:{name}"))
+    return found
+
+
+def special_functions(special: Any) -> list[Replacement]:
+    """Apart from the others, since importing `cupyx.scipy` would import SciPy."""
+    return [*_functions(special, _SPECIAL_FUNCTIONS), *compositions(special)]
 
 
 def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> list[Replacement]:
@@ -100,13 +107,13 @@ def _kernels(cupy: Any) -> list[Replacement]:
 
 def replacements() -> list[Replacement]:
     """Around whatever the names stand for now."""
-    cupy, special = gpu().cupy, importlib.import_module("cupyx.scipy.special")
+    cupy = gpu().cupy
     return [
         *_methods(cupy.ndarray),
         *_kernels(cupy),
         *_functions(cupy, _FUNCTIONS),
-        *_functions(special, _SPECIAL_FUNCTIONS),
-        *_compositions(),
+        *compositions(cupy),
+        *compositions(cupy.linalg),
         *order.replacements(),
         *groups.replacements(),
         *(each for name, methods in UFUNC_METHODS.items() for each in _ufunc(cupy, name, methods)),

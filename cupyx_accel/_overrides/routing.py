@@ -1,15 +1,17 @@
 """The override itself: it gives each call to the dispatcher or to the original."""
 
-import contextlib
 import functools
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from cupyx_accel._api.call import Binder, Call, request_of_call, run
+from cupyx_accel._api.explain import explain_call
+from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.priority import current_priority
-from cupyx_accel._dispatch.tally import count_left_to_original
+from cupyx_accel._dispatch.tally import ORIGINAL, count_left_to_original, timing_original
 from cupyx_accel._model.errors import DeclinedError
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._overrides.signatures import NUMPY_ONLY_KEYWORDS
@@ -17,6 +19,7 @@ from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
 
 _logger = logging.getLogger("cupyx_accel")
+_REFUSALS = QuirkError, DeclinedError, TypeError, ValueError
 
 # While this is clear, an override that somebody has kept a reference to is only the original.
 switched_on = threading.Event()
@@ -30,6 +33,17 @@ def _refuses(bind: Binder, args: tuple[Any, ...], kwargs: dict[str, Any]) -> boo
     except (TypeError, ValueError):
         return True
     return False
+
+
+def _subclass(a: Any) -> QuirkError:
+    return QuirkError(f"{type(a).__name__} is a subclass of cupy.ndarray")
+
+
+def left_to_original(function: str, reason: str) -> AbstractContextManager[None]:
+    """Log and count a call, and return the context for the original to run in."""
+    _logger.debug("%s left to stock CuPy: %s", function, reason)
+    count_left_to_original(function, reason)
+    return timing_original()
 
 
 def make_override(
@@ -47,30 +61,47 @@ def make_override(
     """
     ndarray, is_on = gpu().cupy.ndarray, switched_on.is_set
 
+    def first_array(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return args[0] if args else kwargs.get("a", kwargs.get("x") if is_composed else None)
+
+    def reason_for(error: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str | None:
+        """Return why the original gets a call that raised this, or None if the error stands."""
+        if isinstance(error, QuirkError):
+            return str(error)
+        if isinstance(error, DeclinedError):
+            return "no accelerator takes it whole" if is_composed else None
+        stock_may_take_it = in_stock and NUMPY_ONLY_KEYWORDS.isdisjoint(kwargs)
+        return str(error) if stock_may_take_it and _refuses(bind, args, kwargs) else None
+
     @functools.wraps(original)
     def override(*args: Any, **kwargs: Any) -> Any:
-        a: Any = args[0] if args else kwargs.get("a", kwargs.get("x") if is_composed else None)
+        a = args[0] if args else first_array(args, kwargs)
         if not isinstance(a, ndarray) or stock_cupy_is_wanted() or not is_on():
             return original(*args, **kwargs)
-        if type(a) is not ndarray:
-            reason = f"{type(a).__name__} is a subclass of cupy.ndarray"
-        else:
-            try:
-                return run(bind(*args, **kwargs))
-            except QuirkError as quirk:
-                reason = str(quirk)
-            except DeclinedError:
-                if not is_composed:
-                    raise
-                reason = "no accelerator takes it whole"
-            except (TypeError, ValueError) as error:
-                stock_may_take_it = in_stock and NUMPY_ONLY_KEYWORDS.isdisjoint(kwargs)
-                if not (stock_may_take_it and _refuses(bind, args, kwargs)):
-                    raise
-                reason = str(error)
-        _logger.debug("%s left to stock CuPy: %s", function, reason)
-        count_left_to_original(function, reason)
-        with contextlib.nullcontext() if is_composed else stock_cupy():
+        try:
+            if type(a) is not ndarray:
+                raise _subclass(a)
+            return run(bind(*args, **kwargs))
+        except _REFUSALS as error:
+            if (reason := reason_for(error, args, kwargs)) is None:
+                raise
+        with left_to_original(function, reason), nullcontext() if is_composed else stock_cupy():
             return original(*args, **kwargs)
 
+    def explain(*args: Any, **kwargs: Any) -> Explanation:
+        a = first_array(args, kwargs)
+        if not isinstance(a, ndarray):
+            raise TypeError(f"the overrides take only CuPy arrays, not a {type(a).__name__}")
+        try:
+            if not is_on():
+                raise QuirkError("the overrides are off")
+            if type(a) is not ndarray:
+                raise _subclass(a)
+            return explain_call(functools.partial(bind, *args, **kwargs))
+        except _REFUSALS as error:
+            if (reason := reason_for(error, args, kwargs)) is None:
+                raise
+        return Explanation(f"{function} of {a.dtype}{list(a.shape)}", ORIGINAL, reason, {})
+
+    vars(override)["explain_override"] = explain
     return override

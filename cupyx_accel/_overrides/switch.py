@@ -4,26 +4,48 @@ import contextlib
 import importlib.util
 import threading
 from collections.abc import Iterator
+from types import ModuleType
 
+from cupyx_accel._overrides import libraries, patches
+from cupyx_accel._overrides.imports import ImportWatcher
+from cupyx_accel._overrides.libraries.seams import SeamError
 from cupyx_accel._overrides.replacements import replacements
 from cupyx_accel._overrides.routing import switched_on
 
 _lock = threading.RLock()
+# Taken by a thread that is importing a library, so its holder must never wait for an import.
+_patch_lock = threading.RLock()
 # The overrides are on while anything is in here: `install`, or a token of an open `overrides()`.
 _holders: set[object] = set()
-_undo = contextlib.ExitStack()
+# By the name of its module, why a seam was not as expected.
+_unpatched: dict[str, str] = {}
+
+
+def _patch_library(name: str, module: ModuleType) -> None:
+    with _patch_lock:
+        if switched_on.is_set():
+            try:
+                patches.apply(libraries.patcher_of(name)(module))
+                _unpatched.pop(name, None)
+            except SeamError as error:
+                _unpatched[name] = str(error)
+
+
+_watcher = ImportWatcher(libraries.has_seam, _patch_library)
+
+
+def unpatched_seams() -> list[tuple[str, str]]:
+    """Return the name of each imported module that was left alone, and the reason."""
+    with _patch_lock:
+        return sorted(_unpatched.items())
 
 
 def _hold(holder: object) -> None:
     with _lock:
         if not _holders and importlib.util.find_spec("cupy") is not None:
-            for owner, name, value in replacements():
-                if name in vars(owner):
-                    _undo.callback(setattr, owner, name, vars(owner)[name])
-                else:
-                    _undo.callback(delattr, owner, name)
-                setattr(owner, name, value)
+            patches.apply(replacements())
             switched_on.set()
+            _watcher.start()
         _holders.add(holder)
 
 
@@ -31,21 +53,25 @@ def _release(*holders: object) -> None:
     with _lock:
         _holders.difference_update(holders)
         if not _holders:
-            switched_on.clear()
-            _undo.close()
+            _watcher.stop()
+            with _patch_lock:
+                switched_on.clear()
+                patches.undo_all()
+                _unpatched.clear()
 
 
 def install() -> None:
     """Send CuPy's and NumPy's reductions and scans of CuPy arrays to the accelerators.
 
-    It acts on the whole process, and a second call changes nothing. Without CuPy there is nothing
-    to override, and it does nothing.
+    xarray, flox, SciPy and array-api-compat are patched too, now or when they are imported. It acts
+    on the whole process, and a second call changes nothing. Without CuPy there is nothing to
+    override, and it does nothing.
     """
     _hold(install)
 
 
 def uninstall() -> None:
-    """Put CuPy's own objects back, however the overrides were turned on."""
+    """Put CuPy's and the libraries' own objects back, however the overrides were turned on."""
     with _lock:
         _release(*_holders)
 

@@ -1,18 +1,43 @@
-"""NumPy in the place of the kernels of CuPy's that join Dask's chunks.
+"""NumPy in the place of CuPy's own kernels, as far as Dask, xarray, flox and SciPy need them.
 
 CuPy's own Python still routes each call, so a function or a keyword that it lacks still fails, and
-so does a NumPy array among its arrays.
+so does a NumPy array among its arrays. CuPy's reductions have no stand-in but `any`.
 """
 
+import contextlib
+import operator
+import time
+
 import numpy as np
+
+# NumPy's names for CuPy's ufuncs, where they differ.
+UFUNCS = {"true_divide": "divide", "conj": "conjugate"}
+
+
+class HostEvent:
+    """The emulator runs each kernel at once, so the host's clock is the stream's."""
+
+    done = True
+
+    def record(self, stream):
+        self.milliseconds = 1e3 * time.perf_counter()
+
+    def synchronize(self):
+        pass
 
 
 def emulate_stock_kernels(emulator, monkeypatch):
     cupy, view = emulator.cupy, emulator.host_view
+    real_getitem = cupy.ndarray.__getitem__
+
+    def viewed(value):
+        if type(value) in (tuple, list):
+            return type(value)(map(viewed, value))
+        return view(value) if isinstance(value, cupy.ndarray) else value
 
     def on_host(value):
-        assert not isinstance(value, np.ndarray), "CuPy takes no NumPy array"
-        return view(value) if isinstance(value, cupy.ndarray) else value
+        assert not (isinstance(value, np.ndarray) and value.ndim), "CuPy takes no NumPy array"
+        return viewed(value)
 
     def through_numpy(function):
         def call(*args, **kwargs):
@@ -21,23 +46,63 @@ def emulate_stock_kernels(emulator, monkeypatch):
 
         return call
 
-    def elementwise(array, kernel, *args, **kwargs):
+    def elementwise(array, kernel, *args, out=None, **kwargs):
         name = kernel.name.removeprefix("cupy_")
         if name.endswith("_setter"):
             return setattr(view(args[1]), name.removesuffix("_setter"), on_host(args[0]))
         if name == "copy":
             return np.copyto(view(args[1]), on_host(args[0]), "unsafe")
-        return through_numpy(getattr(np, name))(*args, **kwargs)
+        function = getattr(np, UFUNCS.get(name, name))
+        result = through_numpy(function)(*args[: kernel.nin], **kwargs)
+        out = args[-1] if len(args) > kernel.nin else out
+        if out is None:
+            return result
+        np.copyto(view(out), view(result))
+        return out
 
     def concatenate(arrays, axis, out, dtype, casting):
         return emulator.to_device(np.concatenate(list(map(on_host, arrays)), axis))
 
-    methods = {name: through_numpy(getattr(np.ndarray, name)) for name in ("any", "astype", "copy")}
-    methods["__bool__"] = lambda array: bool(view(array))
-    methods["fill"] = lambda array, value: view(array).fill(value)
-    methods["__cupy_override_elementwise_kernel__"] = elementwise
+    def array(values, dtype=None, copy=True, *args, **kwargs):
+        if isinstance(values, cupy.ndarray) and not copy:
+            return astype(values, dtype or values.dtype, copy=False)
+        return emulator.to_device(np.array(viewed(values), dtype))
+
+    def astype(array, dtype, *args, copy=True, **kwargs):
+        is_same = array.dtype == dtype and not copy
+        return array if is_same else through_numpy(np.ndarray.astype)(array, dtype)
+
+    def getitem(array, key):
+        parts = key if isinstance(key, tuple) else (key,)
+        if any(isinstance(each, cupy.ndarray | np.ndarray | list) for each in parts):
+            return emulator.to_device(view(array)[viewed(key)])
+        return real_getitem(array, key)
+
+    def reshape(array, *args, **kwargs):
+        shaped = view(array).reshape(*args, **kwargs)
+        if array.size and not np.shares_memory(shaped, view(array)):
+            return emulator.to_device(shaped)
+        return cupy.ndarray(shaped.shape, array.dtype, array.data, shaped.strides)
+
+    methods = {name: through_numpy(getattr(np.ndarray, name)) for name in ("any", "copy", "take")}
+    methods |= {
+        "__bool__": lambda array: bool(view(array)),
+        "__cupy_override_elementwise_kernel__": elementwise,
+        "__getitem__": getitem,
+        "__setitem__": lambda a, key, value: operator.setitem(view(a), viewed(key), viewed(value)),
+        "astype": astype,
+        "fill": lambda array, value: view(array).fill(value),
+        "get": lambda array, **options: emulator.to_host(array),
+        "imag": property(through_numpy(np.imag), cupy.ndarray.imag.__set__),
+        "reshape": reshape,
+    }
     for name, method in methods.items():
         monkeypatch.setattr(cupy.ndarray, name, method, raising=False)
-    monkeypatch.setattr(cupy, "zeros_like", through_numpy(np.zeros_like))
-    # Not `cupy.concatenate`, which Dask would keep for good.
+    for name in ("arange", "full", "full_like", "zeros", "zeros_like"):
+        monkeypatch.setattr(cupy, name, through_numpy(getattr(np, name)))
+    # Not `cupy.concatenate` or `cupy.asarray`, which Dask and others would keep for good.
     monkeypatch.setattr(cupy._core, "concatenate_method", concatenate)
+    monkeypatch.setattr(cupy._core, "array", array)
+    monkeypatch.setattr(cupy.cuda, "Device", contextlib.nullcontext)
+    monkeypatch.setattr(cupy.cuda, "Event", HostEvent)
+    monkeypatch.setattr(cupy.cuda, "get_elapsed_time", lambda a, b: b.milliseconds - a.milliseconds)

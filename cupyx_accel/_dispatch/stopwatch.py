@@ -1,0 +1,71 @@
+"""The time that calls take on their streams, from events that nobody waits for until the end.
+
+Each start and end of a call leaves a mark on the stream. The time between two marks belongs to the
+latest call that was open then, so nested calls and threads never count the same time twice.
+"""
+
+import contextlib
+import functools
+import threading
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from cupyx_accel._dispatch.devices import on_device
+from cupyx_accel._runtime.gpu import gpu
+
+
+class _Timeline:
+    def __init__(self) -> None:
+        self.open: list[Hashable] = []
+        # Each event, and the account for the time that it ends.
+        self.marks: deque[tuple[Any, Hashable | None]] = deque()
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._milliseconds: defaultdict[Any, float] = defaultdict(float)
+        self._timelines: defaultdict[tuple[int, int], _Timeline] = defaultdict(_Timeline)
+        self._lock = threading.RLock()
+
+    @contextlib.contextmanager
+    def charging(self, account: Hashable, device: int) -> Iterator[None]:
+        """Charge the work that is queued within this on the device's current stream."""
+        stream = on_device(device, gpu().current_stream)()
+        if stream.ptr and gpu().is_capturing(stream.ptr):  # nothing runs now
+            yield
+            return
+        timeline = self._timelines[device, stream.ptr]
+        mark = functools.partial(on_device(device, self._mark), timeline, stream)
+        with self._lock:
+            mark()
+            timeline.open.append(account)
+        try:
+            yield
+        finally:
+            with self._lock:
+                mark()
+                timeline.open.remove(account)
+
+    def _mark(self, timeline: _Timeline, stream: Any) -> None:
+        self._settle(timeline)
+        event = gpu().cupy.cuda.Event()
+        event.record(stream)
+        timeline.marks.append((event, timeline.open[-1] if timeline.open else None))
+
+    def _settle(self, timeline: _Timeline) -> None:
+        """Book the marks that the GPU has passed."""
+        marks = timeline.marks
+        while len(marks) > 1 and marks[1][0].done and marks[0][0].done:
+            (start, _), (end, account) = marks.popleft(), marks[0]
+            if account is not None:
+                self._milliseconds[account] += gpu().cupy.cuda.get_elapsed_time(start, end)
+
+    def wait(self) -> dict[Any, float]:
+        """Return the milliseconds of each account, once all the work so far is done."""
+        with self._lock:
+            for timeline in self._timelines.values():
+                for event, _ in timeline.marks:
+                    event.synchronize()
+                self._settle(timeline)
+            return dict(self._milliseconds)

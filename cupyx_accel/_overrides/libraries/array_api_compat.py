@@ -1,0 +1,35 @@
+"""array-api-compat, which copies CuPy's names when it is imported."""
+
+import sys
+from types import ModuleType
+
+from cupyx_accel._overrides import patches
+from cupyx_accel._overrides.names import Replacement
+
+
+def _follow(module: ModuleType, source: ModuleType) -> list[Replacement]:
+    """Return our replacements for the names that it took from `source`, and has not redefined."""
+    found = []
+    for owner, name, original, value in patches.in_force:
+        if owner is not source:
+            continue
+        if vars(module).get(name) is value:
+            _forget(module, name, original)
+        if vars(module).get(name, patches.ABSENT) is original:
+            found.append(Replacement(module, name, value))
+    return found
+
+
+def _forget(module: ModuleType, name: str, original: object) -> None:
+    """Make it as if imported with the overrides off, which is how `uninstall` must leave it."""
+    patches.assign(module, name, original)
+    if original is patches.ABSENT and name in getattr(module, "__all__", ()):
+        vars(module)["__all__"] = [each for each in module.__all__ if each != name]
+
+
+def patch(module: ModuleType) -> list[Replacement]:
+    return _follow(module, sys.modules["cupy"])
+
+
+def patch_linalg(module: ModuleType) -> list[Replacement]:
+    return _follow(module, sys.modules["cupy.linalg"])

@@ -1,0 +1,1 @@
+"""xarray, by the module that holds each seam."""

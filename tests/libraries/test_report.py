@@ -1,0 +1,140 @@
+"""The report's times, lines and shares, and `explain` of what the overrides cover."""
+
+import inspect
+import io
+import re
+import sys
+
+import numpy as np
+import pytest
+
+import cupyx_accel as ca
+from cupyx_accel._dispatch.stopwatch import Stopwatch
+from tests.emulator.stock_kernels import HostEvent, emulate_stock_kernels
+
+VALUES = np.arange(12, dtype="f4").reshape(3, 4)
+
+
+class Clock:
+    """Time passes only when the test says so, and the GPU is behind until it is waited for."""
+
+    def __init__(self, emulator, monkeypatch):
+        emulate_stock_kernels(emulator, monkeypatch)
+        self.now, self.waits = 0.0, 0
+        monkeypatch.setattr(HostEvent, "record", lambda e, _: setattr(e, "milliseconds", self.now))
+        monkeypatch.setattr(HostEvent, "done", property(lambda event: self.waits > 0))
+        monkeypatch.setattr(HostEvent, "synchronize", lambda event: self._wait())
+        monkeypatch.setattr("time.perf_counter", lambda: self.now / 1e3)
+
+    def _wait(self):
+        self.waits += 1
+
+    def advance(self, milliseconds):
+        self.now += milliseconds
+
+
+@pytest.fixture
+def clock(emulator, monkeypatch):
+    return Clock(emulator, monkeypatch)
+
+
+def lines_of(printed):
+    return [" ".join(line.split()) for line in printed.getvalue().splitlines()]
+
+
+def test_times_lines_and_shares(emulator, clock, monkeypatch):
+    x, printed = emulator.to_device(VALUES), io.StringIO()
+    monkeypatch.setattr(emulator, "launch", lambda *arguments: clock.advance(5))
+    monkeypatch.setattr(emulator.cupy, "argmax", lambda *arguments: clock.advance(60))
+    line = inspect.currentframe().f_lineno
+    with ca.report(printed):
+        x.sum(0)
+        x.sum(0), np.sum(x, 0)
+        np.argmax(x, (0, 1))
+        clock.advance(25)
+        assert clock.waits == 0
+    assert lines_of(printed)[2:] == [
+        f"argmax stock CuPy 1 60.000 test_report.py:{line + 4} "
+        "only CuPy finds an index over several axes",
+        f"sum native 3 15.000 test_report.py:{line + 3}",
+        "Of the run's 100.0 ms, the accelerators took 15.0% and the calls left to stock CuPy "
+        "60.0%.",
+        "The other 25.0% was spent outside these calls: in other kernels, copies, compiling or "
+        "Python.",
+    ]
+
+
+def test_no_time_is_counted_twice(clock):
+    stopwatch = Stopwatch()
+    outer, inner = stopwatch.charging("outer", 0), stopwatch.charging("inner", 0)
+    for step in (outer.__enter__, inner.__enter__):
+        step()
+        clock.advance(1)
+    for context in (outer, inner):  # in the order of two threads
+        context.__exit__(None, None, None)
+        clock.advance(10)
+    assert stopwatch.wait() == {"outer": 1, "inner": 11}
+
+
+def test_nothing_is_recorded_in_a_capture(emulator, clock):
+    stopwatch, emulator.stream.ptr, emulator.is_capturing = Stopwatch(), 7, lambda stream: True
+    with stopwatch.charging("captured", 0):
+        clock.advance(1)
+    assert stopwatch.wait() == {}
+
+
+def test_a_block_takes_nothing_from_the_report_around_it():
+    outer, inner = io.StringIO(), io.StringIO()
+    with ca.report(outer):
+        ca.sum(VALUES)
+        with pytest.raises(KeyError), ca.report(inner):
+            raise KeyError(ca.sum(VALUES))
+    assert (lines_of(outer)[2:], lines_of(inner)[2:]) == (["sum numpy 2"], ["sum numpy 1"])
+
+
+def test_a_kernel_from_before_the_overrides_is_named(cupy, monkeypatch):
+    kernel = cupy.ReductionKernel("T x", "T z", "x", "a + b", "z = a", "0", "total")
+    monkeypatch.setattr(sys.modules["__main__"], "distances", kernel, raising=False)
+    with ca.report(printed := io.StringIO()):
+        pass
+    assert lines_of(printed)[-1].startswith("distances is not in the table")
+
+
+@pytest.mark.gpu
+def test_kernels_that_stay_with_cupy_are_timed():
+    import cupy
+
+    x = cupy.ones((2**20, 8), "f4")
+    with ca.report(printed := io.StringIO()):
+        cupy.ReductionKernel("T x", "T z", "x", "a + b", "z = a", "1", "odd")(x, axis=0)
+        cupy.fuse(lambda x: x - cupy.sum(x, axis=0), kernel_name="centre")(x)
+        x.sum(0)
+    for row in (r"ReductionKernel\(odd\) default", r"cupy.fuse\(centre\) stock CuPy", "sum native"):
+        found = re.search(rf"{row} 1 ([\d.]+) test_report.py:", "\n".join(lines_of(printed)))
+        assert float(found[1]) > 0
+
+
+def test_explain_follows_every_spelling(cupy):
+    x = cupy.asarray(VALUES)
+    with ca.overrides():
+        expected = ca.explain(ca.sum, x, axis=0)
+        for function in (cupy.sum, np.sum, cupy.ndarray.sum, cupy.add.reduce, np.add.reduce):
+            assert ca.explain(function, x, axis=0) == expected
+        assert ca.explain(x.sum, 0) == expected
+        assert ca.explain(x.cumsum, 1) == ca.explain(ca.cumsum, x, 1)
+        assert ca.explain(np.linalg.norm, x).call.startswith("vector_norm of")
+
+
+def test_explain_says_why_a_call_is_left_to_cupy(cupy):
+    x = cupy.asarray(VALUES)
+    with ca.overrides():
+        kept, explanation = cupy.sum, ca.explain(x.argmax, (0, 1))
+        with pytest.raises(TypeError, match="only CuPy arrays"):
+            ca.explain(np.sum, VALUES)
+    assert str(explanation).splitlines() == [
+        "argmax of float32[3, 4]",
+        "  stock CuPy: only CuPy finds an index over several axes",
+    ]
+    assert ca.explain(kept, x).strategy == "the overrides are off"
+    with pytest.raises(TypeError, match="while they are on"):
+        ca.explain(x.sum)
