@@ -1,6 +1,213 @@
-"""Segments, groups and bins of Dask arrays."""
+"""Segments, groups and bins of Dask arrays: the states of each chunk, merged in a tree."""
 
-from collections.abc import Callable
-from typing import Any
+import collections
+import functools
+import itertools
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
 
-GRAPH_BUILDERS: dict[type, Callable[..., Any]] = {}
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
+
+from cupyx_accel._dask import chunks
+from cupyx_accel._dask.reductions import as_states
+from cupyx_accel._dispatch.transfers import placed_on_gpu_of
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.operators import State
+from cupyx_accel._model.requests.groups import (
+    BincountRequest,
+    BinRequest,
+    GroupedRequest,
+    HistogramRequest,
+    LabelRequest,
+    SegmentRequest,
+)
+from cupyx_accel._ops.binning import density
+from cupyx_accel._ops.evaluation import Operands, finalize
+
+States: TypeAlias = list[State]  # one for each fold
+Block: TypeAlias = tuple[int, ...]
+
+_FAN_IN = 8
+
+
+class _Graph:
+    """The tasks of one result."""
+
+    def __init__(self, request: GroupedRequest | BinRequest, *operands: Any) -> None:
+        self._name = f"{request.function}-{tokenize(request, *operands)}"
+        self._arrays = [each for each in operands if isinstance(each, da.Array)]
+        self._tasks: dict[Any, Any] = {}
+
+    def task(self, function: Callable[..., Any], *keys: Hashable) -> Hashable:
+        key = f"part-of-{self._name}", len(self._tasks)
+        self._tasks[key] = function, *keys
+        return key
+
+    def tree(self, merge: Callable[[Any, Any], Any], keys: Sequence[Hashable]) -> Hashable:
+        while len(keys) > 1:
+            families = (keys[i : i + _FAN_IN] for i in range(0, len(keys), _FAN_IN))
+            keys = [self.task(partial(_fold, merge), *family) for family in families]
+        return keys[0]
+
+    def finish(self, block: Block, function: Callable[..., Any], *keys: Hashable) -> None:
+        self._tasks[(self._name, *block)] = function, *keys
+
+    def array(self, sizes: Sequence[tuple[float, ...]], dtype: DType) -> Array:
+        graph = HighLevelGraph.from_collections(self._name, self._tasks, self._arrays)
+        meta = chunks.result_meta(self._arrays[0], len(sizes), dtype)
+        return da.Array(graph, self._name, tuple(sizes), meta=meta)
+
+
+def _fold(merge: Callable[[Any, Any], Any], *parts: Any) -> Any:
+    return functools.reduce(merge, parts)
+
+
+def _starts(a: Array) -> list[tuple[int, ...]]:
+    return [(0, *itertools.accumulate(sizes)) for sizes in a.chunks]
+
+
+def _with(items: Sequence[Any], axis: int, item: Any) -> tuple[Any, ...]:
+    return *items[:axis], item, *items[axis + 1 :]
+
+
+def _states(
+    request: GroupedRequest,
+    scalars: Sequence[Any],
+    origin: list[int],
+    groups: int,
+    chunk: Array,
+    index: Array,
+) -> States:
+    values, formula = (chunk, placed_on_gpu_of(chunk, index), *scalars), request.formula.partial()
+    fields: dict[str, Any] = {"groups": groups}
+    with np.errstate(all="ignore"):
+        found = chunks.run_on_chunks(
+            type(request), request.function, formula, request.axes, values, **fields
+        )
+        return as_states(request, found, np.shape(chunk), origin)
+
+
+def _merge(request: GroupedRequest, earlier: States, later: States) -> States:
+    both = zip(request.formula.folds, earlier, later, strict=True)
+    with np.errstate(all="ignore"):
+        return [fold.reducer.merge(first, second) for fold, first, second in both]
+
+
+def _result(request: GroupedRequest, scalars: Sequence[Any], states: States) -> Array:
+    with np.errstate(all="ignore"):
+        return finalize(request.formula, states, Operands((), scalars), chunks.cast)[0]
+
+
+def _groups_lazily(request: LabelRequest, a: Array, labels: Array, *scalars: Any) -> Array:
+    axes, groups, starts = request.axes, request.groups, _starts(a)
+    labels = labels.rechunk(tuple(a.chunks[axis] for axis in axes))
+    graph, parts = _Graph(request, a, labels, scalars), collections.defaultdict(list)
+    for block in np.ndindex(a.numblocks):
+        origin = [own[i] for own, i in zip(starts, block, strict=True)]
+        keys = (a.name, *block), (labels.name, *(block[axis] for axis in axes))
+        target = (0,) if request.flattens else _with(block, axes[0], 0)
+        parts[target].append(graph.task(partial(_states, request, scalars, origin, groups), *keys))
+    for target, states in parts.items():
+        merged = graph.tree(partial(_merge, request), states)
+        graph.finish(target, partial(_result, request, scalars), merged)
+    sizes = [(groups,)] if request.flattens else _with(a.chunks, axes[0], (groups,))
+    return graph.array(sizes, request.formula.result_dtypes[0])
+
+
+def _part(axis: int, begin: int, end: int, states: States) -> States:
+    index = (*[slice(None)] * axis, slice(begin, end))
+    return [tuple(field[index] for field in state) for state in states]
+
+
+def _ended_segments(
+    request: SegmentRequest, scalars: Sequence[Any], count: int, states: States, *earlier: States
+) -> Array:
+    """Return the results of a chunk's first segments. The very first may have an earlier part."""
+    (axis,) = request.axes
+    if not earlier:
+        return _result(request, scalars, _part(axis, 0, count, states))
+    first = _merge(request, earlier[0], _part(axis, 0, 1, states))
+    both = (_result(request, scalars, each) for each in (first, _part(axis, 1, count, states)))
+    return np.concatenate(list(both), axis)
+
+
+def _segments_lazily(request: SegmentRequest, a: Array, offsets: Array, *scalars: Any) -> Array:
+    """A segment's result lies with those of the others that end in the same chunk."""
+    (axis,), starts, offsets = request.axes, _starts(a), offsets.astype(np.intp)
+    chunks.require_known_sizes(a, request.axes, request.function)
+    # Segments `ended[i]` to `ended[i + 1]` end in chunk i. It may also hold a part of the next.
+    ended = [0, *np.searchsorted(offsets[1:], starts[axis][1:], "right").tolist()]
+    owners = [i for i, (low, high) in enumerate(itertools.pairwise(ended)) if low < high] or [0]
+    graph = _Graph(request, a, offsets, scalars)
+    for line in np.ndindex(_with(a.numblocks, axis, 1)):
+        open_parts: list[Hashable] = []
+        done = 0
+        for i in range(owners[-1] + 1):
+            block, count = _with(line, axis, i), ended[i + 1] - ended[i]
+            origin = [own[each] for own, each in zip(starts, block, strict=True)]
+            local = (offsets[ended[i] : ended[i + 1] + 2] - origin[axis]).clip(0, a.chunks[axis][i])
+            find = partial(_states, request, scalars, origin, len(local) - 1, index=local)
+            states = graph.task(find, (a.name, *block))
+            if i == owners[done]:
+                earlier = [graph.tree(partial(_merge, request), open_parts)] if open_parts else []
+                finish = partial(_ended_segments, request, scalars, count)
+                graph.finish(_with(line, axis, done), finish, states, *earlier)
+                open_parts, done = [], done + 1
+            if len(local) > count + 1 and local[-2] < local[-1]:
+                open_parts.append(graph.task(partial(_part, axis, count, count + 1), states))
+    sizes = tuple(ended[i + 1] - ended[i] for i in owners)
+    return graph.array(_with(a.chunks, axis, sizes), request.formula.result_dtypes[0])
+
+
+def _counts(request: BinRequest, scalars: Sequence[Any], x: Array, *others: Array) -> Array:
+    """Sums of weights stay unrounded."""
+    values = x, *(placed_on_gpu_of(x, each) for each in others), *scalars
+    weights_sum = request.weights_sum and request.weights_sum.partial()
+    fields: dict[str, Any] = {"bins": request.bins, "weights_sum": weights_sum}
+    return chunks.run_on_chunks(
+        type(request), request.function, request.formula, request.axes, values, **fields
+    )
+
+
+def _add_counts(first: Array, second: Array) -> Array:
+    """Those of `bincount` may differ in length."""
+    short, long = sorted((first, second), key=len)
+    return np.concatenate([long[: len(short)] + short, long[len(short) :]])
+
+
+def _bins_lazily(request: BinRequest, *operands: Any) -> Array:
+    (x, *others), scalars = Operands.split(request.formula, operands)
+    weights = [others.pop().rechunk(x.chunks)] if request.weights_sum else []
+    graph = _Graph(request, x, *others, *weights, scalars)
+    parts = []
+    for block in np.ndindex(x.numblocks):
+        keys = [(edges.name, 0) for edges in others] + [(each.name, *block) for each in weights]
+        parts.append(graph.task(partial(_counts, request, scalars), (x.name, *block), *keys))
+    dtype = request.weights_sum.result_dtypes[0] if request.weights_sum else dtypes.INTP
+    graph.finish((0,), partial(chunks.cast, dtype=dtype), graph.tree(_add_counts, parts))
+    if not isinstance(request, HistogramRequest):
+        return graph.array([(math.nan,)], dtype)
+    counts = graph.array([(request.bins,)], dtype)
+    if not request.is_density:
+        return counts
+    meta = chunks.result_meta(x, 1, dtypes.promote(dtype, dtypes.FLOAT64))
+    return da.blockwise(_density, "i", counts, "i", others[0], "j", concatenate=True, meta=meta)
+
+
+def _density(counts: Array, edges: Array) -> Array:
+    return density(counts, placed_on_gpu_of(counts, edges))
+
+
+GRAPH_BUILDERS: dict[type, Callable[..., Any]] = {
+    SegmentRequest: _segments_lazily,
+    LabelRequest: _groups_lazily,
+    BincountRequest: _bins_lazily,
+    HistogramRequest: _bins_lazily,
+}

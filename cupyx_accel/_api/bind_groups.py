@@ -1,0 +1,171 @@
+"""From the arguments of a reduction by segment or group to its key, and on to its request."""
+
+import numbers
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from cupyx_accel._api.arguments import as_axis, warn_of_casts
+from cupyx_accel._api.bind_reduction import bind_reduction
+from cupyx_accel._api.call import Call, run_step
+from cupyx_accel._dispatch import operands
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
+from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._dispatch.transfers import on_host, placed_on_gpu_of
+from cupyx_accel._model.arrays import LAZY, Array, Order
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.requests.groups import GroupedRequest, LabelRequest, SegmentRequest
+from cupyx_accel._ops.grouped import GROUPED_REDUCTIONS, TAKING_DDOF, default_fill, grouped_formula
+
+
+def as_data(value: Any, name: str) -> Array:
+    """Return an array of NumPy, CuPy or Dask. A wrapper's Dask array stays lazy."""
+    if type(value) in ARRAY_TYPES or operands.is_dask_array(value):
+        return value
+    if isinstance(value, operands.TracedArray):
+        raise TypeError(f"{name} is traced, but a fused function cannot hold a grouped reduction")
+    return operands.as_array(value, name)
+
+
+def as_integers(value: Any, name: str) -> Array:
+    array = as_data(value, name)
+    if isinstance(value, list | tuple) and array.size == 0:
+        return array.astype(np.intp)
+    if array.dtype.kind not in "iub":
+        raise TypeError(f"{name} must be integers, not {array.dtype}")
+    return array.view(np.uint8) if array.dtype.kind == "b" else array
+
+
+def placed_beside(a: Array, other: Array, name: str) -> Array:
+    """Return a host array on the GPU of `a`, if that has one; or any array as lazy as `a`."""
+    if operands.is_dask_array(a):
+        return operands.as_lazy(other, name)
+    if operands.is_dask_array(other):
+        raise TypeError(f"{name} is a Dask array, so the array beside it must be one too")
+    return placed_on_gpu_of(a, other)
+
+
+def bind_segments(
+    function: str,
+    a: Any,
+    offsets: Any,
+    func: Any,
+    axis: Any = 0,
+    ddof: Any = 0,
+    fill_value: Any = None,
+    dtype: DType | None = None,
+    order: Order = "K",
+) -> Call:
+    a, offsets = as_data(a, "a"), as_integers(offsets, "offsets")
+    axis = normalize_axis_index(as_axis(axis), a.ndim)
+    if offsets.ndim != 1 or offsets.size == 0:
+        raise ValueError(f"offsets must have one axis and an element, not shape {offsets.shape}")
+    if operands.is_dask_array(a):
+        offsets = on_host(offsets, "the graph of a Dask array")  # they decide its shape
+    if type(offsets) is np.ndarray:
+        _check_offsets(offsets, a.shape[axis])
+    if not operands.is_dask_array(a):
+        offsets = placed_beside(a, offsets, "offsets")
+    scalars, has_fill = _scalars(func, a.dtype, ddof, fill_value)
+    key = (
+        current_priority(), _request, function, fingerprint(a), fingerprint(offsets),
+        SegmentRequest, func, axis, offsets.size - 1, has_fill, dtype, order,
+    )  # fmt: skip
+    return key, None, (None, a, offsets, *scalars)
+
+
+def bind_groups(
+    function: str,
+    a: Any,
+    labels: Any,
+    func: Any,
+    axis: Any = 0,
+    size: Any = None,
+    ddof: Any = 0,
+    fill_value: Any = None,
+) -> Call:
+    a, labels = as_data(a, "a"), as_integers(labels, "labels")
+    if axis is not None:
+        axis = normalize_axis_index(as_axis(axis), a.ndim)
+    check_known_shapes(a, labels)
+    wanted = a.shape if axis is None else (a.shape[axis],)
+    if labels.shape != wanted:
+        raise ValueError(f"labels has shape {labels.shape}, but axis={axis} needs {wanted}")
+    scalars, has_fill = _scalars(func, a.dtype, ddof, fill_value)
+    size = _size_for(labels) if size is None else as_count(size, "size")
+    labels = placed_beside(a, labels, "labels")
+    key = (
+        current_priority(), _request, function, fingerprint(a), fingerprint(labels),
+        LabelRequest, func, axis, size, has_fill, None, "K",
+    )  # fmt: skip
+    return key, None, (None, a, labels, *scalars)
+
+
+def check_known_shapes(*arrays: Array) -> None:
+    if any(array.size != array.size for array in arrays):
+        raise ValueError("a Dask array has chunks of unknown size; call its compute_chunk_sizes()")
+
+
+def as_count(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if (count := operator.index(value)) < 0:
+        raise ValueError(f"{name} must not be negative, but is {count}")
+    return count
+
+
+def _size_for(labels: Array) -> int:
+    if labels.size == 0:
+        return 0
+    return max(int(on_host(run_step(bind_reduction("max", labels)), "size=None")) + 1, 0)
+
+
+def _check_offsets(offsets: Array, length: int) -> None:
+    if (offsets[1:] < offsets[:-1]).any():
+        raise ValueError("offsets must not fall")
+    if offsets[0] < 0 or offsets[-1] > length:
+        raise ValueError(f"offsets run from {offsets[0]} to {offsets[-1]}, outside 0 to {length}")
+
+
+def _scalars(func: Any, given: DType, ddof: Any, fill_value: Any) -> tuple[list[Any], bool]:
+    """Return the formula's scalars, and whether the last is a fill."""
+    if not isinstance(func, str):
+        raise TypeError(f'func must be a name such as "sum", not {type(func).__name__}')
+    if func not in GROUPED_REDUCTIONS:
+        raise ValueError(f"func must be one of {', '.join(GROUPED_REDUCTIONS)}, not {func!r}")
+    if type(ddof) is not int and not isinstance(ddof, numbers.Real):
+        raise TypeError(f"ddof must be a real number, not {type(ddof).__name__}")
+    if ddof != 0 and func not in TAKING_DDOF:
+        raise ValueError(f"ddof has no meaning for {func}")
+    scalars = [float(ddof)] if func in TAKING_DDOF else []
+    if fill_value is None:
+        fill_value = default_fill(func, given)
+    elif not operands.is_scalar(
+        fill_value := operands.as_array_or_scalar(fill_value, "fill_value")
+    ):
+        raise TypeError("fill_value must be a scalar on the host")
+    return (scalars, False) if fill_value is None else ([*scalars, fill_value], True)
+
+
+def _request(
+    function: str,
+    a: Fingerprint,
+    index: Fingerprint,
+    kind: type[GroupedRequest],
+    func: str,
+    axis: int | None,
+    groups: int,
+    has_fill: bool,
+    dtype: DType | None,
+    order: Order,
+) -> GroupedRequest:
+    first, has_labels = operands.describe(a, "a"), kind is LabelRequest
+    beside = None if first.device == LAZY else first
+    second = operands.describe(index, "labels" if has_labels else "offsets", beside)
+    formula = grouped_formula(func, first.dtype, second.dtype, dtype, has_labels, has_fill)
+    if dtype is not None:
+        warn_of_casts(first.dtype, dtype, dtype, None)
+    axes = tuple(range(first.ndim)) if axis is None else (axis,)
+    return kind(function, formula, (first, second), first.shape, axes, order, groups=groups)

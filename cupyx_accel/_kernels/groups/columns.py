@@ -1,0 +1,51 @@
+"""The planner of columns.cu."""
+
+import math
+
+from cupyx_accel._kernels.common import access
+from cupyx_accel._kernels.common.integers import ceil_div
+from cupyx_accel._kernels.common.parameters import divisor
+from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
+from cupyx_accel._kernels.groups.steps import Operand
+
+
+def _pack_size(planner: WalkPlanner) -> int:
+    """Return how many lines are one aligned pack in the values and in the results."""
+    *slower, (extent, strides) = planner.across
+    if strides != (1, 1):
+        return 1
+    traits = planner.traits
+    most = min(
+        access.PACK_BYTES // planner.itemsize,
+        tuning.HEAVY_COLUMNS if traits.is_heavy else tuning.MAX_COLUMNS,
+        tuning.MAX_STATE_BYTES // traits.state_bytes or 1,
+    )
+    borders = [stride for axis in (*slower, planner.along) for stride in axis.strides]
+    phase = access.phase(planner.values.spec, 0)
+    return math.gcd(1 << most.bit_length() - 1, extent, phase, *borders)
+
+
+def plan_columns(planner: WalkPlanner, offsets: Operand, order: Operand | None = None) -> None:
+    size, traits = _pack_size(planner), planner.traits
+    loads = tuning.COLUMN_LOADS
+    if traits.is_heavy:
+        loads = tuning.HEAVY_COLUMN_LOADS
+    elif size * planner.itemsize <= 4:
+        loads = tuning.SINGLE_COLUMN_LOADS
+    packs = planner.lines // size
+    walker = Walker(
+        f"a thread for each {size} lines",
+        "groups/columns.cu",
+        "SegmentColumns",
+        (order is not None, size, loads),
+        {"packs": divisor(packs, planner.bits)},
+        tuning.COLUMN_THREADS,
+        tuning.COLUMN_WARPS,
+        warp_bytes=0,
+        threads_for_each_share=packs,
+        min_steps=tuning.MIN_ROWS,
+        max_steps=tuning.MAX_ROWS,
+        ample_steps=ceil_div(tuning.ROWS_FOR_EACH_STATE * traits.state_bytes, planner.itemsize),
+    )
+    planner.walk(Path(offsets, planner.places, tuning.COLUMN_WEIGHT, order=order), walker)

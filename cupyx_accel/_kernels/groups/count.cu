@@ -1,0 +1,197 @@
+// Counts the values in each bin, into a result that holds zeros. Sums of integers do not depend on
+// their order, so atomics give the same bits on every run.
+//
+// If the binning asks for it, the place after the last count gets the greatest bin of any value.
+
+#include "groups/binning.cuh"
+#include "groups/labels.cuh"
+
+namespace accel {
+
+struct Counting {
+  i64 size;
+  i64 slots;        // the bins that a block has in shared memory
+  i64 copies_log2;  // of each of them
+};
+
+// A block counts one window of neighbouring bins. With a copy for each lane, no values can make its
+// atomics collide. If the window `HoldsAll` values of the type, none needs a test.
+template <bool HoldsAll>
+class WindowOfBins {
+ public:
+  WindowOfBins(const Counting& p, u64* counts, int window)
+      : counts_(counts),
+        first_(window * u32(p.slots)),
+        slots_(lesser(p.slots, p.size - first_)),
+        copies_log2_(p.copies_log2),
+        own_copy_(shared() + threadIdx.x % kWarpSize % (1 << copies_log2_)) {
+    for (u32 i = threadIdx.x; i < slots_ << copies_log2_; i += kThreads) shared()[i] = 0;
+    __syncthreads();
+  }
+
+  template <class Bin>
+  void add(Bin bin, bool present) const {
+    const Bin slot = HoldsAll ? bin : bin - first_;
+    if (present && (HoldsAll || slot < slots_))
+      atomicAdd(own_copy_ + (u32(slot) << copies_log2_), 1u);
+  }
+
+  // Returns the greatest bin that this thread found in use.
+  u32 flush() const {
+    const u32 copies = 1 << copies_log2_;
+    u32 greatest = 0;
+    for (u32 slot = threadIdx.x; slot < slots_; slot += kThreads) {
+      u32 count = 0;
+      for (u32 i = 0; i < copies; ++i)
+        count += shared()[slot * copies + ((slot + i) & (copies - 1))];
+      if (count) atomicAdd(counts_ + (greatest = first_ + slot), u64(count));
+    }
+    return greatest;
+  }
+
+ private:
+  static u32* shared() { return static_cast<u32*>(dynamic_shared_memory()); }
+
+  u64* counts_;
+  u32 first_, slots_, copies_log2_;
+  u32* own_copy_;
+};
+
+// Too many bins for shared memory. Atomics on one address of global memory take turns, so a run of
+// lanes with one bin adds once, and the first bin to claim a slot is counted there: a common bin
+// nearly always gets one.
+class CachedBins {
+ public:
+  CachedBins(const Counting& p, u64* counts, int)
+      : counts_(counts), size_(p.size), slots_(p.slots) {
+    for (u32 i = threadIdx.x; i < slots_; i += kThreads) shared()[i] = {kFree, 0};
+    __syncthreads();
+  }
+
+  template <class Bin>
+  void add(Bin bin, bool present) const {
+    const int lane = threadIdx.x % kWarpSize;
+    const u64 own = present && bin < size_ ? bin : size_;
+    const u32 starts = __ballot_sync(kWholeWarp, from_lane_below(own, 1) != own) | 1;
+    if (own == size_ || !(starts >> lane & 1)) return;
+    const u32 later_starts = starts & lanes_above();
+    const u32 run = (later_starts ? __ffs(later_starts) - 1 : kWarpSize) - lane;
+
+    Slot& slot = shared()[own & (slots_ - 1)];
+    const u32 holder = own < kFree ? atomicCAS(&slot.bin, kFree, u32(own)) : 0;
+    if (holder == kFree || holder == own) {
+      atomicAdd(&slot.count, run);
+    } else {
+      atomicAdd(counts_ + own, u64(run));
+    }
+  }
+
+  u32 flush() const {
+    for (u32 i = threadIdx.x; i < slots_; i += kThreads) {
+      const Slot slot = shared()[i];
+      if (slot.count) atomicAdd(counts_ + slot.bin, u64(slot.count));
+    }
+    return 0;
+  }
+
+ private:
+  static constexpr u32 kFree = ~0u;
+
+  struct Slot {
+    u32 bin, count;
+  };
+
+  static Slot* shared() { return static_cast<Slot*>(dynamic_shared_memory()); }
+
+  u64* counts_;
+  u64 size_;
+  u32 slots_;  // a power of two
+};
+
+// `PackSize` is 1 unless the values have no gaps.
+template <class Formula, class Value, class Binning, class Bins, int Rank, int PackSize, int Loads>
+class Count {
+ public:
+  struct Parameters {
+    Counting counting;
+    SmallDivisor windows;
+    Strides origin;
+    Axes<Rank> axes;
+    i64 head;  // the values before the first pack
+    i64 packs;
+    i64 singles;  // the head, and the values after the last pack
+  };
+
+  static void run(const Arguments& arguments, const Parameters& p) {
+    const auto [share, window] = p.windows.divide(blockIdx.x);
+    const Index stride = Index(p.windows.divide(gridDim.x).whole) * kBatch, packs = p.packs;
+    u64* counts = output<u64>(arguments);
+    const Binning bin_of(arguments, p.counting.size);
+    const Bins bins(p.counting, counts, window);
+    decltype(bin_of(Value{})) greatest = 0;
+    const auto add = [&](Value value, bool present) {
+      const auto bin = bin_of(value);
+      // Every byte has a bin, so `flush` knows the greatest.
+      if (sizeof(Value) > 1 && present) greatest = greater(greatest, bin);
+      bins.add(bin, present);
+    };
+
+    Index first = Index(share) * kBatch;
+    Packs next = load_packs(arguments, p, first);
+#pragma unroll 1
+    for (; first + kBatch <= packs; first += stride) {
+      const Packs batch = next;
+      next = load_packs(arguments, p, first + stride);
+#pragma unroll
+      for (int n = 0; n < Loads * PackSize; ++n) {
+        add(reinterpret<Unit>(batch.at[n / PackSize]).at[n % PackSize], true);
+      }
+    }
+
+    // One block has a last batch that is not full, and takes the singles too.
+    if (first <= packs) {
+      const Index rest = (packs - first) * PackSize + Index(p.singles);
+#pragma unroll 1
+      for (Index done = 0; done < rest; done += kThreads) {
+        const Index i = done + threadIdx.x, flat = i < Index(p.head) ? i : i + first * PackSize;
+        add(i < rest ? load<Value>(address(arguments, p, flat)) : Value{}, i < rest);
+      }
+    }
+    __syncthreads();
+    greatest = greater<decltype(greatest)>(greatest, bins.flush());
+    if constexpr (Binning::kReportsGreatest) report(counts + p.counting.size, greatest);
+  }
+
+ private:
+  using Unit = Pack<Value, PackSize>;
+  using Packs = Pack<Word<sizeof(Unit)>, Loads>;
+
+  static constexpr int kBatch = Loads * kThreads;
+
+  static const Value* address(const Arguments& arguments, const Parameters& p, Index flat) {
+    const Value* origin = arguments.address<0, Value>(p.origin.times(1));
+    return origin + (PackSize > 1 ? flat : p.axes.locate(flat)[0]);
+  }
+
+  // Loads nothing of a batch that is not full.
+  static Packs load_packs(const Arguments& arguments, const Parameters& p, Index first) {
+    Packs batch = {};
+    if (first + kBatch > Index(p.packs)) return batch;
+#pragma unroll
+    for (int i = 0; i < Loads; ++i) {
+      const Index flat = Index(p.head) + (first + i * kThreads + threadIdx.x) * PackSize;
+      batch.at[i] = load_word<sizeof(Unit)>(address(arguments, p, flat));
+    }
+    return batch;
+  }
+
+  static void report(u64* place, u64 greatest) {
+#pragma unroll
+    for (int flipped = kWarpSize / 2; flipped > 0; flipped /= 2) {
+      greatest = greater(greatest, from_lane_across(greatest, flipped));
+    }
+    if (threadIdx.x % kWarpSize == 0 && greatest > 0) atomicMax(place, greatest);
+  }
+};
+
+}  // namespace accel

@@ -1,0 +1,24 @@
+// The PTX of this family. The CPU emulator in the tests replaces this file.
+#pragma once
+
+namespace accel {
+
+// The lanes whose `vote` is zero if this lane's is, and is not if it is not. From C++, the compiler
+// would test the vote twice.
+inline unsigned lanes_that_agree(unsigned vote) {
+  unsigned lanes;
+  asm volatile(
+      "{ .reg .pred p;"
+      "  setp.ne.u32 p, %1, 0;"
+      "  vote.sync.ballot.b32 %0, p, 0xffffffff;"
+      "  @!p not.b32 %0, %0; }"
+      : "=r"(lanes)
+      : "r"(vote));
+  return lanes;
+}
+
+// One instruction each. A value out of range gives the nearest int.
+inline int floor_to_int(float value) { return __float2int_rd(value); }
+inline int floor_to_int(double value) { return __double2int_rd(value); }
+
+}  // namespace accel

@@ -1,0 +1,31 @@
+"""The planner of rows.cu."""
+
+from cupyx_accel._kernels.common import access
+from cupyx_accel._kernels.common.source import WARP_SIZE
+from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
+from cupyx_accel._kernels.groups.steps import Operand
+
+_BORDER_BYTES = 4
+
+
+def plan_rows(planner: WalkPlanner, offsets: Operand) -> None:
+    packs, is_heavy = tuning.RUN_PACKS, planner.traits.is_heavy
+    run = packs * access.PACK_BYTES // planner.itemsize
+    batch_packs = packs if run <= tuning.MAX_RUN_BATCH and not is_heavy else 1
+    loads = tuning.HEAVY_END_LOADS if is_heavy else tuning.END_LOADS
+    walker = Walker(
+        "a warp along each line",
+        "groups/rows.cu",
+        "SegmentRows",
+        (planner.along.strides[0] == 1, packs, batch_packs, loads),
+        {},
+        tuning.ROW_THREADS,
+        tuning.ROW_WARPS,
+        warp_bytes=WARP_SIZE * (packs * access.PACK_BYTES + _BORDER_BYTES),
+        threads_for_each_share=planner.lines * WARP_SIZE,
+        min_steps=tuning.MIN_TILES * WARP_SIZE * run,
+        max_steps=tuning.MAX_TILES * WARP_SIZE * run,
+        ample_steps=tuning.AMPLE_TILES * WARP_SIZE * run,
+    )
+    planner.walk(Path(offsets, planner.places, tuning.ROW_WEIGHT), walker)

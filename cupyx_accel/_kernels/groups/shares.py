@@ -1,0 +1,166 @@
+"""What the planners of rows.cu, columns.cu and bins.cu share: the lines, the cuts and the join."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
+from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
+from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
+from cupyx_accel._kernels.common.traits import kernel_traits
+from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._kernels.groups.steps import Operand, Steps, index_dtype
+from cupyx_accel._model.cuda_types import cuda_type
+from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.layout import Axis, coalesce, count
+from cupyx_accel._model.operators import Usage
+
+_INPUTS = 5  # of `Input` in segments.cuh
+_HUGE_LENGTH = 2**33
+_BYTE = np.dtype(np.uint8)
+
+
+class Path(NamedTuple):
+    """`Segments` in segments.cuh, and the arrays that the walk reads."""
+
+    offsets: Operand | None  # None if the whole axis is one segment
+    segments: int
+    weight: int
+    bins: int = 1
+    values: Operand | None = None  # in place of the call's own
+    order: Operand | None = None
+    labels: Operand | None = None
+
+
+class Walker(NamedTuple):
+    """A kernel that walks shares. Its template arguments follow `Offset` and `Rank`."""
+
+    strategy: str
+    file: str
+    template: str
+    arguments: tuple[str | int, ...]
+    fields: Fields  # those after `Walk`
+    threads: int  # in a block
+    warps: int  # on a multiprocessor
+    warp_bytes: int  # of shared memory
+    threads_for_each_share: int  # over all lines
+    min_steps: int
+    max_steps: int
+    ample_steps: int  # enough to pay for a share's start and end many times over
+
+
+class WalkPlanner:
+    """The facts of one reduction by segment or group, along `axis` of the values."""
+
+    def __init__(
+        self,
+        steps: Steps,
+        formula: Formula,
+        values: Operand,
+        index: Operand,
+        results: Sequence[Operand],
+        axis: int,
+    ) -> None:
+        self.steps, self.values, self.results = steps, values, results
+        self.uses_position, self.itemsize = formula.uses_position, values.dtype.itemsize
+        spec, result = values.spec, results[0].spec
+        self.length, self.places = spec.shape[axis], result.shape[axis]
+        usage = Usage(is_huge=self.length >= _HUGE_LENGTH)
+        self.traits = kernel_traits(formula, formula.result_dtypes, usage)
+
+        # Each axis has two strides: in the values, and in every result.
+        strides = zip(spec.element_strides, result.element_strides, strict=True)
+        across = list(map(Axis, spec.shape, strides))
+        self.along = across.pop(axis)
+        self.across = coalesce(sorted(across, key=lambda each: -each.abs_stride(0)))
+        self.lines = count(self.across)
+        self.bits = index_bits((), [], max(values.reach, index.reach, result.size, 1))
+
+    @property
+    def suits_columns(self) -> bool:
+        """Whether threads should lie along the lines, and not along the axis."""
+        if not self.across:
+            return False
+        fastest = self.across[-1]
+        is_wide = fastest.extent * self.itemsize >= tuning.MIN_ROW_BYTES
+        is_across = fastest.abs_stride(0) < self.along.abs_stride(0)
+        return (is_across and is_wide) or self.length < tuning.MIN_WARP_LENGTH
+
+    def walk(self, path: Path, walker: Walker) -> None:
+        """Add the steps that cut the path into shares, walk them, and join what was cut."""
+        total = self.length + path.weight * path.segments
+        share = self._steps_of_share(total, walker)
+        shares = ceil_div(total, share) or 1
+        stride = path.offsets.stride if path.offsets else 0
+        segments = path.segments, self.length, stride, path.weight, share, shares
+        offset_type = cuda_type(path.offsets.dtype) if path.offsets else "void"
+        cuts = path.offsets and self._cut(path.offsets, segments, share, shares)
+
+        values = path.values or self.values
+        inputs = [each or values for each in (values, path.offsets, cuts, path.order, path.labels)]
+        columns = self.lines * path.bins
+        state_bytes = 2 * shares * columns * self.traits.state_bytes if shares > 1 else 0
+        outputs = [*self.results, self.steps.temporary((state_bytes,), _BYTE)]
+        fields = self._walk_field(segments, path)
+        leading = offset_type, rank(self.across)
+
+        block_warps = walker.threads // WARP_SIZE
+        kernel = Kernel(
+            walker.file, walker.template, (*leading, *walker.arguments), self.bits,
+            walker.warps // block_warps, walker.threads,
+        )  # fmt: skip
+        self.steps.launch(
+            f"{walker.strategy}, in {shares} shares", kernel, fields | walker.fields,
+            inputs, outputs,
+            blocks=ceil_div(shares * walker.threads_for_each_share, walker.threads),
+            shared_bytes=block_warps * walker.warp_bytes, traits=self.traits,
+        )  # fmt: skip
+        if shares == 1:
+            return
+
+        # The threads of a block take the pieces of a long segment in about as many turns.
+        depth = min(power_of_two_from(math.isqrt(shares)), THREADS)
+        width = min(THREADS // depth, power_of_two_from(columns))
+        tiles = ceil_div(columns, width)
+        self.steps.launch(
+            "a join of the cut pieces", Kernel("groups/join.cu", "JoinPieces", leading, self.bits),
+            fields | {"width": divisor(width, 32), "tiles": divisor(tiles, 32)}, inputs, outputs,
+            blocks=tiles * ceil_div(shares, THREADS // width), traits=self.traits,
+        )  # fmt: skip
+
+    def _steps_of_share(self, total: int, walker: Walker) -> int:
+        """Fill the GPU a whole number of times: as often as leaves each share ample work."""
+        resident = self.steps.device.multiprocessors * walker.warps * WARP_SIZE
+        in_one_wave = total * walker.threads_for_each_share // resident
+        waves = min(in_one_wave // walker.ample_steps, tuning.WAVES) or 1
+        shares = waves * resident // walker.threads_for_each_share or 1
+        steps = max(min(ceil_div(total, shares), walker.max_steps), walker.min_steps)
+        return ceil_div(total, ceil_div(total, steps) or 1) or 1
+
+    def _cut(self, offsets: Operand, segments: Sequence[int], share: int, shares: int) -> Operand:
+        cuts = self.steps.temporary((shares + 1, 2), index_dtype(self.bits))
+        kernel = Kernel("groups/cuts.cu", "FindCuts", (cuda_type(offsets.dtype),), self.bits)
+        self.steps.launch(
+            "a search for the cuts", kernel,
+            {"segments": segments, "max_uncut": share // 2}, [offsets, offsets], [cuts],
+            blocks=ceil_div(shares + 1, THREADS),
+        )  # fmt: skip
+        return cuts
+
+    def _walk_field(self, segments: Sequence[int], path: Path) -> Fields:
+        def by_operand(value: int, result: int) -> tuple[int, ...]:
+            return value, *[0] * (_INPUTS - 1), result, *[0] * (len(self.results) + 1)
+
+        value_stride, result_stride = self.along.strides
+        along = by_operand(path.values.stride if path.values else value_stride, result_stride)
+        across = [Axis(extent, by_operand(*strides)) for extent, strides in self.across]
+        return {
+            "walk.segments": segments,
+            "walk.lines": divisor(self.lines, self.bits),
+            "walk.bins": divisor(path.bins, self.bits),
+            "walk.places": self.places,
+            "walk.along": along,
+            "walk.across": axes_field(across, along, self.bits),
+        }

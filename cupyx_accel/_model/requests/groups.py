@@ -1,0 +1,60 @@
+"""The requests of reductions by segment, group and bin."""
+
+from dataclasses import dataclass
+
+from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.requests.base import FormulaRequest
+
+
+@dataclass(slots=True)
+class GroupedRequest(FormulaRequest):
+    """The inputs are `a` and its offsets or labels. `axes` is one axis, or all of them."""
+
+    groups: int = 0
+
+    @property
+    def flattens(self) -> bool:
+        return len(self.axes) != 1
+
+    @property
+    def result_shape(self) -> tuple[int, ...]:
+        if self.flattens:
+            return (self.groups,)
+        (axis,) = self.axes
+        return (*self.shape[:axis], self.groups, *self.shape[axis + 1 :])
+
+    def __str__(self) -> str:
+        along = "its flattened elements" if self.flattens else f"axis {self.axes[0]}"
+        return f"{self.subject} along {along}, into {self.groups}"
+
+
+class SegmentRequest(GroupedRequest):
+    __slots__ = ()
+
+
+class LabelRequest(GroupedRequest):
+    __slots__ = ()
+
+
+@dataclass(slots=True)
+class BinRequest(FormulaRequest):
+    """The formula only names the operands. Weights, if there are any, are the last input."""
+
+    bins: int = 0
+    weights_sum: Formula | None = None  # of the `LabelRequest` that adds up the weights
+
+    def __str__(self) -> str:
+        return f"{self.subject}{' with weights' * bool(self.weights_sum)}"
+
+
+class BincountRequest(BinRequest):
+    """`bins` is the least length of the result."""
+
+    __slots__ = ()
+
+
+@dataclass(slots=True)
+class HistogramRequest(BinRequest):
+    """The second input is the edges, and the scalars are the estimate of `_ops/binning.py`."""
+
+    is_density: bool = False
