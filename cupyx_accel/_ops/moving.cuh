@@ -25,94 +25,79 @@ struct Counted : Reducer<Counted<Op>, CountedState<typename Op::State>> {
     return {Op::combine(a.value, b.value), a.count + b.count};
   }
 
+  template <class Item>
+  static State append(State state, const Item& item) {
+    return item.present ? combine(state, {item.value, 1}) : state;
+  }
+
   template <class Item, int Size>
   static State reduce(State state, const Item (&items)[Size]) {
+    State batch = identity();
 #pragma unroll
-    for (int i = 0; i < Size; ++i) {
-      if (items[i].present) state = combine(state, {items[i].value, 1});
-    }
-    return state;
+    for (int i = 0; i < Size; ++i) batch = append(batch, items[i]);
+    return combine(state, batch);
   }
 
   static Real project(State state, const Constants&) { return state.value; }
 };
 
-// One step of Newton's method rounds as a division would, at half its instructions and no branch.
-template <class Real>
-Real over_count(Real total, Real count) {
-  const Real reciprocal = ratio_of_counts(Real(1), count), guess = total * reciprocal;
-  const Real excess = fma(-guess, count, total);
-  return is_nan(excess) ? guess : fma(excess, reciprocal, guess);
-}
-
 template <class SumOp>
 struct MovingMean : SumOp {
   template <class Real>
   static Real project(Real total, const Constants& constants) {
-    return over_count(total, Real(constants.length));
+    return divide(total, Real(constants.length));
   }
 
   template <class Real>
   static Real project(CountedState<Real> state, const Constants&) {
-    return over_count(state.value, state.count);
-  }
-};
-
-// Plain sums of the deviations from one centre, and of their squares: a third of the instructions
-// of `Deviations`. The centre is the mean of some elements that every window holds. If those are a
-// sixth of a window, the squares about it are at most six times those about the window's own mean,
-// so that little cancels.
-template <class Real>
-class SumsAboutCentre {
- public:
-  using Whole = typename Deviations<Real>::State;
-
-  struct State {
-    Real count, total, squares;
-  };
-
-  // Whether that holds for windows with up to so many `others` beside the `shared` elements.
-  static bool suits(Whole shared, int others) { return shared.count >= Real(others) / 5; }
-
-  explicit SumsAboutCentre(Whole shared) : centre_(shared.pivot + shared.offset) {}
-
-  State from(Whole shared) const {
-    const Real offset = (shared.pivot - centre_) + shared.offset, total = offset * shared.count;
-    return {shared.count, total, fma(total, offset, shared.squares)};
-  }
-
-  // Enough of it for `project`.
-  Whole to_whole(State sums) const {
-    const Real offset = sums.total * ratio_of_counts(Real(1), sums.count);
-    const Real squares = fma(-sums.total, offset, sums.squares);
-    return {centre_, offset, sums.count, squares < 0 ? 0 : squares};
-  }
-
-  static State identity() { return {}; }
-  static State combine(State a, State b) {
-    return {a.count + b.count, a.total + b.total, a.squares + b.squares};
-  }
-
-  template <class Item>
-  State reduce(State sums, const Item (&items)[1]) const {
-    const Real deviation = items[0].value - centre_;
-    if (!items[0].present) return sums;
-    return {sums.count + 1, sums.total + deviation, fma(deviation, deviation, sums.squares)};
+    return divide(state.value, state.count);
   }
 
  private:
-  Real centre_;
+  // One step of Newton's method rounds as a division would, at half its instructions and no branch.
+  template <class Real>
+  static Real divide(Real total, Real count) {
+    const Real reciprocal = quick_reciprocal(count), guess = total * reciprocal;
+    const Real excess = fma(-guess, count, total);
+    return is_nan(excess) ? guess : fma(excess, reciprocal, guess);
+  }
 };
 
+// `Deviations` without a branch, so that a thread's windows overlap in the pipeline.
 template <class Real, bool Root>
-struct MovingVariance : Deviations<Real> {
-  using Centred = SumsAboutCentre<Real>;
+struct MovingVariance : Reducer<MovingVariance<Real, Root>, typename Deviations<Real>::State> {
+  using State = typename Deviations<Real>::State;
 
-  static constexpr bool kIsMonotone = false;
+  static constexpr bool kCombinesCheaply = false;
 
-  static Real project(typename Deviations<Real>::State state, const Constants& constants) {
+  static State identity() { return {}; }
+
+  static State combine(State a, State b) {
+    const Real pivot = a.count == 0 ? b.pivot : a.pivot, count = a.count + b.count;
+    const Real gap = (b.pivot - pivot) + (b.offset - a.offset);
+    const Real pull = gap * (b.count * quick_reciprocal(fmax(count, Real(1))));
+    return {pivot, a.offset + pull, count, a.squares + fma(pull * a.count, gap, b.squares)};
+  }
+
+  // Welford's update.
+  template <class Item>
+  static State append(State state, const Item& item) {
+    const Real pivot = item.present && state.count == 0 ? item.value : state.pivot;
+    const Real count = state.count + Real(item.present);
+    const Real gap = item.present ? (item.value - pivot) - state.offset : 0;
+    const Real pull = gap * quick_reciprocal(fmax(count, Real(1)));
+    return {pivot, state.offset + pull, count, fma(gap, gap - pull, state.squares)};
+  }
+
+  template <class Item, int Size>
+  static State reduce(State state, const Item (&items)[Size]) {
+    return Deviations<Real>::reduce(state, items);
+  }
+
+  static Real project(State state, const Constants& constants) {
     const Real freedom = state.count - Real(constants.ddof);
-    const Real variance = freedom > 0 ? over_count(state.squares, freedom) : not_a_number<Real>();
+    const Real variance =
+        state.squares * quick_reciprocal(freedom > 0 ? freedom : not_a_number<Real>());
     return Root ? quick_sqrt(variance) : variance;
   }
 };

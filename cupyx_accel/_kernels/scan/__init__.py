@@ -20,7 +20,7 @@ def plan_scan(
 ) -> tuple[Step, ...]:
     layout = scan_layout(request, outputs)
     traits = kernel_traits(request.formula, tuple([array.dtype for array in outputs]), _USAGE)
-    if suits_columns(request, layout, device):
+    if suits_columns(request, layout, traits, device):
         scan = Step(plan_columns(request, layout, traits))
     else:
         scan = Step(plan_tiles(request, outputs, layout, traits, device))

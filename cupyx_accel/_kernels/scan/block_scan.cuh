@@ -48,6 +48,12 @@ struct BlockScan {
     __syncthreads();
   }
 
+  // For a total of the first `rows` alone, which spares the other warps their shuffles.
+  void post_first(State state, int rows) const {
+    const bool warp_has_rows = int(threadIdx.x) / kWarpSize * kWarpSize < rows * width();
+    post(state, y, warp_has_rows ? rows - 1 : 0);
+  }
+
   // The states of this thread's column in the `count` rows that end at `row`, which must be all
   // the rows that `row` could reach. One posted state covers a warp's worth of them.
   State read(int row, int count) const {

@@ -1,4 +1,5 @@
-// Many short scans along a slow axis. Each thread walks whole columns, so no two ever meet.
+// Scans along a slow axis that are short, or very many. Each thread walks whole columns, so no two
+// ever meet.
 
 #include "scan/thread_scan.cuh"
 

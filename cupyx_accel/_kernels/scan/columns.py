@@ -5,29 +5,42 @@ from cupyx_accel._kernels.common.integers import ceil_div
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, index_bits, rank, unit_axis
 from cupyx_accel._kernels.common.source import THREADS, Kernel, build
 from cupyx_accel._kernels.common.traits import KernelTraits
+from cupyx_accel._kernels.scan import tuning as scan_tuning
 from cupyx_accel._model.layout import ScanLayout, coalesce, count
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.scan import ScanRequest
 
 
-def suits_columns(request: ScanRequest, layout: ScanLayout, device: Device) -> bool:
+def suits_columns(
+    request: ScanRequest, layout: ScanLayout, traits: KernelTraits, device: Device
+) -> bool:
     if 0 in request.shape:
         return True
     length = count(layout.scanned)
-    if not layout.inner or len(layout.scanned) > 1 or length > tuning.MAX_WALK:
+    if not layout.inner or len(layout.scanned) > 1:
         return False
     wide = count(layout.inner) * request.a.dtype.itemsize >= tuning.MIN_WALK_BYTES
+    each = count(layout.outer + layout.inner) // device.multiprocessors
+    if length > tuning.MAX_WALK:
+        is_costly = traits.state_bytes >= scan_tuning.WIDE_STATE_BYTES and not traits.is_heavy
+        return wide and is_costly and each >= scan_tuning.MIN_LONG_WALKS
     # A tile needs room for its totals, which very short scans could not pay for.
-    plenty = count(layout.outer + layout.inner) >= device.multiprocessors * THREADS
-    return wide and (plenty or length <= tuning.MAX_LONE_WALK)
+    return wide and (each >= THREADS or length <= tuning.MAX_LONE_WALK)
 
 
 def plan_columns(request: ScanRequest, layout: ScanLayout, traits: KernelTraits) -> Launch:
     origin, columns = layout.origin, coalesce(layout.outer + layout.inner)
     along = layout.scanned[-1] if layout.scanned else unit_axis(origin)
     loads = tuning.HEAVY_WALK_LOADS if traits.is_heavy else tuning.WALK_LOADS
-    is_bulky = traits.is_heavy or sum([dtype.itemsize for dtype in traits.inputs]) >= 8
+    step_bytes = sum([dtype.itemsize for dtype in traits.inputs])
+    is_bulky = traits.is_heavy or step_bytes >= 8
     per_thread = tuning.HEAVY_WALK_COLUMNS if is_bulky else tuning.WALK_COLUMNS
+    resident = tuning.WIDE_RESIDENT_BLOCKS if traits.is_heavy else tuning.RESIDENT_BLOCKS
+    threads = THREADS
+    if along.extent > tuning.MAX_WALK:
+        threads, per_thread = scan_tuning.LONG_WALK_THREADS, 1
+        resident = scan_tuning.LONG_WALK_RESIDENT_BLOCKS
+        loads = min(scan_tuning.LONG_WALK_BYTES // step_bytes, scan_tuning.MAX_LONG_WALK_LOADS)
     bits = index_bits(origin, columns + layout.scanned)
     fields: Fields = {
         "origin": origin,
@@ -37,9 +50,8 @@ def plan_columns(request: ScanRequest, layout: ScanLayout, traits: KernelTraits)
         "length": along.extent,
     }
     arguments = request.exclusive, rank(columns), per_thread, loads
-    resident = tuning.WIDE_RESIDENT_BLOCKS if traits.is_heavy else tuning.RESIDENT_BLOCKS
-    kernel = Kernel("scan/columns.cu", "ScanColumns", arguments, bits, resident)
+    kernel = Kernel("scan/columns.cu", "ScanColumns", arguments, bits, resident, threads)
     program, parameters = build(kernel, traits, fields)
-    blocks = ceil_div(count(columns), THREADS * per_thread) if along.extent else 0
+    blocks = ceil_div(count(columns), threads * per_thread) if along.extent else 0
     strategy = f"columns, {per_thread} whole scans for each thread"
-    return Launch(strategy, program, blocks, THREADS, parameters)
+    return Launch(strategy, program, blocks, threads, parameters)

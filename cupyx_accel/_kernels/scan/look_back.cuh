@@ -122,8 +122,7 @@ class LookBack {
       state = Op::combine(state, nodes_.await(find_node(number)));
     }
     __syncthreads();  // the posted states are about to be overwritten
-    const bool warp_has_nodes = int(threadIdx.x) / kWarpSize * kWarpSize < rows * block_.width();
-    block_.post(state, block_.y, warp_has_nodes ? rows - 1 : 0);
+    block_.post_first(state, rows);
     return block_.read(rows - 1, rows);
   }
 

@@ -10,6 +10,7 @@ from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from, ro
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel, build
 from cupyx_accel._kernels.common.traits import KernelTraits
+from cupyx_accel._kernels.scan import tuning as scan_tuning
 from cupyx_accel._kernels.scan.look_back import Tree, node_bytes, plan_tree
 from cupyx_accel._kernels.scan.staging import (
     choose_width,
@@ -38,14 +39,14 @@ class _Shape(NamedTuple):
         return ceil_div(self.height, self.run)
 
 
-def _max_run(slot_bytes: int, planes: int, traits: KernelTraits, device: Device) -> int:
+def _max_run(words: int, slot_bytes: int, planes: int, traits: KernelTraits, device: Device) -> int:
     """Return a thread's slots in each plane.
 
     They leave shared memory for several blocks, and fill an odd number of words, or of wider
     slots, so that the threads' banks do not collide.
     """
     unit = max(slot_bytes, 4)
-    wanted = (tuning.RUN_WORDS // planes | 1) * 4 // unit | 1
+    wanted = (words // planes | 1) * 4 // unit | 1
     blocks = tuning.HEAVY_SCAN_RESIDENT_BLOCKS if traits.is_heavy else tuning.MIN_SCAN_BLOCKS
     room = (device.shared_bytes // blocks - _SHARED_OVERHEAD_BYTES) // THREADS - traits.state_bytes
     fitting = room // (planes * unit) - 1 | 1
@@ -125,7 +126,10 @@ def plan_tiles(
     arrays, itemsize = (*request.inputs, *outputs), request.a.dtype.itemsize
     slot_bytes = max([array.dtype.itemsize for array in arrays])
     planes = max(len(request.inputs), len(outputs))
-    max_run, pack = _max_run(slot_bytes, planes, traits, device), PACK_BYTES // slot_bytes
+    is_wide = traits.state_bytes >= scan_tuning.WIDE_STATE_BYTES and not traits.is_heavy
+    is_long = length * columns * planes * slot_bytes > THREADS * tuning.RUN_WORDS * 4
+    words = scan_tuning.WIDE_RUN_WORDS if is_wide and is_long else tuning.RUN_WORDS
+    max_run, pack = _max_run(words, slot_bytes, planes, traits, device), PACK_BYTES // slot_bytes
     node_share = node_bytes(traits) / outputs[0].dtype.itemsize
     width, height, run = shape = _choose_shape(layout, max_run, slot_bytes, node_share, device)
     tiles, strips = ceil_div(rows, height), ceil_div(columns, width)
@@ -163,6 +167,8 @@ def plan_tiles(
     resident = tuning.STRIP_RESIDENT_BLOCKS if layout.inner else tuning.ROW_RESIDENT_BLOCKS
     if traits.is_monotone and slot_bytes > 4:
         batch = tuning.WIDE_RUN_BATCH
+    if is_wide:
+        batch, resident = scan_tuning.WIDE_BATCH, scan_tuning.WIDE_RESIDENT_BLOCKS
     if traits.is_heavy:
         batch, unroll = tuning.HEAVY_RUN_BATCH, tuning.HEAVY_RUN_UNROLL
         resident = tuning.HEAVY_SCAN_RESIDENT_BLOCKS

@@ -35,11 +35,11 @@ class Gap {
     const int radix_log2 = tree_.radix_log2;
     int level = 0, shift = 0;  // the first node of the level, and the size of its groups
 #pragma unroll 1
-    while (true) {
-      const State total = column_total(share, block_.y == 0);
+    for (int rows = block_.depth;; rows = fetching_rows()) {
+      const State total = total_in_top_row(share, rows);
       if (block_.y == 0) nodes_.store(level + (tile_ >> shift), total);
       const int own = 1 << shift, group = own << radix_log2;
-      if (group > tree_.gap || (tile_ + 1) % group != 0) return;
+      if (group > tree_.gap || ((tile_ + 1) & (group - 1)) != 0) return;
       share = Op::combine(share_of(tile_ + 1 - group, tile_ + 1 - own), total);
       level += int(tree_.tiles) >> shift;
       shift += radix_log2;
@@ -48,30 +48,39 @@ class Gap {
 
   // The whole block takes part.
   State total() const {
-    return column_total(share_of(greater(tile_ - int(tree_.gap), 0), tile_), true);
+    const State share = share_of(greater(tile_ - int(tree_.gap), 0), tile_);
+    const State total = total_in_top_row(share, fetching_rows());
+    if (block_.y == 0) block_.posted[block_.x] = total;  // which only this thread has read
+    __syncthreads();
+    return block_.posted[block_.x];
   }
 
  private:
-  static constexpr int kInFlight = OneColumn ? 1 : kWordsIn<State> <= 4 ? 4 : 2;
+  static constexpr int kInFlight = kWordsIn<State> <= 4 ? 4 : 2;
 
-  // Only a thread that `needs` it gets it; the others get the identity.
-  State column_total(State share, bool needs) const {
+  // A range has a few dozen nodes at most.
+  int fetching_rows() const { return lesser(block_.depth, kWarpSize); }
+
+  // Of the shares in the first `rows`. The other rows get the identity.
+  State total_in_top_row(State share, int rows) const {
     __syncthreads();  // the posted states are about to be overwritten
-    block_.post(share, block_.y, block_.depth - 1);
-    return block_.read(block_.depth - 1, needs ? block_.depth : 0);
+    block_.post_first(share, rows);
+    return block_.read(rows - 1, block_.y == 0 ? rows : 0);
   }
 
   // The rows of threads take the nodes of a range of tiles in turn.
   State share_of(int begin, int end) const {
+    const int rows = fetching_rows();
     State share = Op::identity();
-    if (block_.y >= block_.depth) return share;
+    if (block_.y >= rows) return share;
 #pragma unroll 1
-    for (int first = block_.y;; first += kInFlight * block_.depth) {
+    for (int first = block_.y;; first += kInFlight * rows) {
       int nodes[kInFlight];
       State states[kInFlight] = {};
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i)
-        nodes[i] = find_node(begin, end, first + i * block_.depth);
+      for (int i = 0; i < kInFlight; ++i) {
+        nodes[i] = i > 0 && nodes[i - 1] < 0 ? -1 : find_node(begin, end, first + i * rows);
+      }
       nodes_.await_all(nodes, states);
 #pragma unroll
       for (int i = 0; i < kInFlight; ++i) {

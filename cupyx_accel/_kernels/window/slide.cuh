@@ -14,96 +14,71 @@
 
 namespace accel {
 
-// A reducer may have a cheaper form `Centred` for windows that share a large enough middle.
-template <class Op, class = void>
-constexpr bool kHasCentredForm = false;
-template <class Op>
-constexpr bool kHasCentredForm<Op, decltype(void(sizeof(typename Op::Centred)))> = true;
-
 // A column of a tile in shared memory, of which the rows from `begin` up to `end` exist.
 template <class Formula, class Slot, bool SkipsNan>
 struct WindowColumn {
   using Op = typename Formula::Op;
   using State = typename Op::State;
-  using Inputs = typename Formula::Inputs;
 
   const Arguments& arguments;
   const Slot* slots;
   int spacing, begin, end;
 
-  // Rows that exist, all of them.
+  // Takes in `Size` rows, which must all exist.
   template <int Size>
-  State fold_all(int first) const {
+  State fold_batch(State state, int first) const {
     ItemOf<Formula> items[Size];
 #pragma unroll
-    for (int i = 0; i < Size; ++i) items[i] = item_at(first + i, true, true);
-    return Op::reduce(Op::identity(), items);
+    for (int i = 0; i < Size; ++i) items[i] = item_at(first + i);
+    return Op::reduce(state, items);
   }
 
-  // Those from `first` up to `last` that exist.
-  template <int BatchSize>
+  // Of the rows from `first` up to `last` that exist.
   State fold(int first, int last) const {
+    constexpr int kBatchSize = 4;
     State state = Op::identity();
+    first = greater(first, begin);
     last = lesser(last, end);
 #pragma unroll 1
-    for (first = greater(first, begin); first < last; first += BatchSize) {
-      ItemOf<Formula> items[BatchSize];
+    for (; first + kBatchSize <= last; first += kBatchSize)
+      state = fold_batch<kBatchSize>(state, first);
 #pragma unroll
-      for (int i = 0; i < BatchSize; ++i) {
-        items[i] = item_at(first + i, i < last - first, i < last - first);
-      }
-      state = Op::reduce(state, items);
+    for (int i = 0; i < kBatchSize - 1; ++i) {
+      if (first + i < last) state = Op::append(state, item_at(first + i));
     }
     return state;
   }
 
-  // Calls `emit(i, state)` for the window that ends in row `first + i`. `middle` is the state of
-  // the `window - Run` rows before `first`, and `first` is a row that exists.
+  // Calls `emit(i, state)` for the window that ends in row `first + i`. Row `first` must exist, and
+  // `middle` is the state of the `window - Run` rows before it.
   template <int Run, class Emit>
-  void slide(int first, int window, State middle, Index min_count, Emit emit) const {
-    if constexpr (kHasCentredForm<Op>) {
-      // Precision is of no use to a run that is all NaN, as one is that has rows missing.
-      const bool is_moot = SkipsNan ? middle.count + Run < min_count : first + Run - window < begin;
-      if (is_moot || Op::Centred::suits(middle, Run)) {
-        const typename Op::Centred centred(middle);
-        return slide_with<Run>(centred, first, window, centred.from(middle),
-                               [&](int i, auto sums) { emit(i, centred.to_whole(sums)); });
-      }
-    }
-    slide_with<Run>(Op{}, first, window, middle, emit);
-  }
-
- private:
-  auto item_at(int row, bool exists, bool present) const {
-    const Slot slot = exists ? slots[row * spacing] : Slot{};
-    return Formula::transform(arguments, tuple(reinterpret<TypeAt<0, Inputs>>(slot)), 0, present);
-  }
-
-  template <int Run, class Form, class Emit>
-  void slide_with(const Form& form, int first, int window, typename Form::State middle,
-                  Emit emit) const {
-    const auto append = [&](typename Form::State state, int row, bool exists, bool present) {
-      const ItemOf<Formula> items[] = {item_at(row, exists, present)};
-      return form.reduce(state, items);
-    };
-
-    // A missing row can only spoil windows whose results go unused, unless NaN is skipped.
-    const int oldest = first - window + 1, missing = begin - oldest, size = end - first;
-    typename Form::State suffixes[Run];
-    suffixes[Run - 1] = form.identity();
+  void slide(int first, int window, State middle, Emit emit) const {
+    // Unless NaN is skipped, a window that lacks a row has no result, so that row may count as 0.
+    const int oldest = first - window + 1, missing = begin - oldest;
+    State suffixes[Run];
+    suffixes[Run - 1] = Op::identity();
 #pragma unroll
     for (int i = Run - 2; i >= 0; --i) {
       const bool exists = i >= missing;
-      suffixes[i] = append(suffixes[i + 1], oldest + i, exists, exists || !SkipsNan);
+      suffixes[i] = Op::append(suffixes[i + 1], item_at(oldest + i, exists, exists || !SkipsNan));
     }
 
-    // The middle joins last, since small elements would vanish beside it one by one.
-    auto prefix = form.identity();
+    // As in a scan, the middle stays apart where that is affordable. Small elements then add up
+    // among themselves, where one by one they would vanish beside it.
+    State prefix = Op::kCombinesCheaply ? Op::identity() : middle;
 #pragma unroll
     for (int i = 0; i < Run; ++i) {
-      prefix = append(prefix, first + i, i < size, true);
-      emit(i, form.combine(middle, i < Run - 1 ? form.combine(suffixes[i], prefix) : prefix));
+      prefix = Op::append(prefix, item_at(first + i, i < end - first));
+      const State ends = i < Run - 1 ? Op::combine(suffixes[i], prefix) : prefix;
+      emit(i, Op::kCombinesCheaply ? Op::combine(middle, ends) : ends);
     }
+  }
+
+ private:
+  auto item_at(int row, bool exists = true, bool present = true) const {
+    using Input = TypeAt<0, typename Formula::Inputs>;
+    const Slot slot = exists ? slots[row * spacing] : Slot{};
+    return Formula::transform(arguments, tuple(reinterpret<Input>(slot)), 0, present);
   }
 };
 

@@ -1,216 +1,193 @@
 """The planner of tiles.cu."""
 
-import collections
-import math
+import itertools
 from typing import NamedTuple
 
 from cupyx_accel._kernels.common import access
 from cupyx_accel._kernels.common.access import PACK_BYTES
 from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from, round_up
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
-from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel, build
-from cupyx_accel._kernels.common.traits import KernelTraits, kernel_traits
-from cupyx_accel._kernels.common.tuning import LINE_BYTES, SECTOR_BYTES
+from cupyx_accel._kernels.common.source import THREADS, Kernel, build
+from cupyx_accel._kernels.common.traits import kernel_traits
+from cupyx_accel._kernels.common.tuning import LINE_BYTES
 from cupyx_accel._kernels.scan.look_back import TICKET_BYTES, node_bytes
-from cupyx_accel._kernels.scan.staging import (
-    choose_width,
-    rows_follow_each_other,
-    staging_field,
-    strip_borders,
-)
+from cupyx_accel._kernels.scan.staging import rows_follow_each_other, staging_field, strip_borders
 from cupyx_accel._kernels.window import tuning
+from cupyx_accel._kernels.window.shapes import Problem, Shape, choose_run, choose_shape, choose_span
 from cupyx_accel._model.arrays import ArraySpec
-from cupyx_accel._model.layout import coalesce, count, scan_layout
+from cupyx_accel._model.cuda_types import Cost
+from cupyx_accel._model.layout import Axis, ScanLayout, coalesce, count, scan_layout
 from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.window import WindowRequest
-from cupyx_accel._ops.moving import MovingVariance
-
-_BANKS = 32
 
 
-class _Problem(NamedTuple):
-    scans: int
-    length: int
-    columns: int
-    window: int
-    slot_bytes: int
+class _Grid(NamedTuple):
+    """The numbers of `WindowTiling`."""
+
+    group_rows: int
+    tiles: int
+    stack: int
+    strips: int
+    panel: int
+
+    @property
+    def blocks(self) -> int:
+        return self.stack * round_up(self.strips, self.panel)
 
 
-class _Shape(NamedTuple):
-    width: int
-    height: int  # without the halo
-    gap: int = 0  # in tiles
+class _SpanTable(NamedTuple):
+    middle: int = 0  # spans
+    halo: int = 0
+    entries: int = 0  # of each scan
+    scans: int = 0
+    group: int = 1
+    middle_groups: int = 0
+
+    @property
+    def groups(self) -> int:
+        return ceil_div(self.entries, self.group)
+
+    @property
+    def rows(self) -> int:
+        return self.scans * (self.entries + self.groups * (self.middle_groups > 0))
+
+    def field(self) -> list[int]:
+        """Return the `SpanCounts`."""
+        loose = self.middle - self.middle_groups * self.group
+        divisors = *divisor(self.group, 32), *divisor(self.groups, 32)
+        return [self.entries, loose, self.middle_groups, *divisors, self.scans * self.entries]
 
 
-def _choose_span(problem: _Problem, longest: int) -> int:
-    """Return the span that wastes least on the ends of short scans, and on conflicts of banks."""
-    length = problem.length
-
-    def cost(span: int) -> float:
-        spans, ways = ceil_div(length, span), 1
-        if problem.columns == 1:
-            starts = (lane // spans * length + lane % spans * span for lane in range(WARP_SIZE))
-            ways = max(collections.Counter(start % _BANKS for start in starts).values())
-        return spans * (span * (1 + tuning.BANK_CONFLICT_COST * (ways - 1)) + tuning.SPAN_OVERHEAD)
-
-    return min((span for span in tuning.SPANS if span <= longest), key=cost)
+class _GapTree(NamedTuple):
+    tiles: int
+    nodes: int
+    radix_log2: int
+    gap: int
 
 
-def _choose_run(window: int, span: int, is_centred: bool) -> int:
-    """Return the longest run within a window. A centred form needs a middle to centre on."""
-    longest = max(window - ceil_div(window, 4), 1) if is_centred else window
-    if span <= longest or window <= tuning.MAX_COMPILED_WINDOW:
-        return min(span, longest)
-    return next(run for run in tuning.SHORT_RUNS if run <= longest)
+def _plan_grid(problem: Problem, shape: Shape, device: Device) -> _Grid:
+    group_rows = max(shape.height, problem.length)
+    tiles, strips = ceil_div(group_rows, shape.height), ceil_div(problem.columns, shape.width)
+    panel_bytes = int(tuning.PANEL_L2_SHARE * device.l2_bytes) // (problem.window + shape.height)
+    widest = max(panel_bytes, tuning.MIN_PANEL_BYTES) // (shape.width * problem.slot_bytes)
+    stack = tiles * ceil_div(problem.scans * problem.length, group_rows)
+    return _Grid(group_rows, tiles, stack, strips, ceil_div(strips, ceil_div(strips, widest)))
 
 
-def _near_shape(problem: _Problem, width: int, rows: int, span: int) -> _Shape:
-    """Return tiles of up to so many rows: whole scans, or equal parts of one with their halos."""
-    scans, length, _, window, _ = problem
-    if length <= rows:
-        return _Shape(width, min(rows // length, scans) * length)
-    most, round_rows = rows - (window - 1), THREADS // width * span
-    # A last round of spans that is nearly empty would take as long as a full one.
-    if most > round_rows and most % round_rows < round_rows // 2:
-        most -= most % round_rows
-    return _Shape(width, min(round_up(ceil_div(length, ceil_div(length, most)), span), most))
+def _plan_table(problem: Problem, shape: Shape, span: int) -> _SpanTable:
+    middle = max((problem.window - shape.gap * shape.height) // span - 1, 0)
+    if middle < tuning.MIN_MIDDLE_SPANS and not shape.gap:
+        return _SpanTable()
+    period = min(shape.height, problem.length)
+    halo = middle if period < problem.length else 0
+    table = _SpanTable(middle, halo, halo + ceil_div(period, span), shape.height // period)
+    if middle <= tuning.MAX_LOOSE_SPANS:
+        return table
+    # Each group needs a row of threads.
+    each = THREADS // shape.width // table.scans
+    if each == 0:
+        return table
+    group = max(ceil_div(table.entries, each), tuning.MIN_GROUP)
+    return table._replace(group=group, middle_groups=max((middle + 1) // group - 1, 0))
 
 
-def _far_shape(problem: _Problem, width: int, rows: int) -> _Shape:
-    """Return the tallest tiles that fit with a halo, which takes what whole tiles leave over."""
-    window, pack = problem.window, PACK_BYTES // problem.slot_bytes
-    granule = pack // math.gcd(width, pack)  # keeps the halo aligned as the tile is
-    heights = range(rows // 2 // granule * granule, 0, -granule)
-    height = next(each for each in heights if 2 * each + window % each <= rows)
-    return _Shape(width, height, window // height - 1)
+def _plan_tree(tiles: int, shape: Shape) -> _GapTree:
+    radix = min(max(power_of_two_from(THREADS // shape.width), tuning.MIN_RADIX), tuning.MAX_RADIX)
+    groups = itertools.takewhile(shape.gap.__ge__, (radix**level for level in itertools.count()))
+    nodes = sum(tiles // group for group in groups)
+    return _GapTree(tiles, nodes, radix.bit_length() - 1, shape.gap)
 
 
-def _choose_shape(problem: _Problem, span: int, device: Device) -> _Shape:
-    scans, length, columns, window, slot_bytes = problem
-    pack, unit = PACK_BYTES // slot_bytes, max(slot_bytes, 4)
-    # A small array is spread more thinly, since its time is that of one block.
-    spread = max(scans * length * columns // device.multiprocessors, THREADS * span)
-    # A GPU with little shared memory must still hold two blocks.
-    large = min(tuning.LARGE_TILE_BYTES, device.shared_bytes // 3) // unit
-    usual = min(tuning.TILE_BYTES // unit, spread, large)
-    widths = [
-        choose_width(columns, min(each // slot_bytes, THREADS), pack) for each in tuning.STRIP_BYTES
-    ]
-    for width in widths:
-        rows = usual // width
-        if length <= rows or (window - 1 <= tuning.MAX_HALO_SHARE * rows and rows >= 2 * span):
-            return _near_shape(problem, width, rows, span)
-    # A tile with a gap is over a third of these rows, and must hold two spans.
-    width = min(widths[-1], LINE_BYTES // unit, large // (8 * span))
-    rows = large // width
-    if length <= rows or window <= rows // 2:
-        return _near_shape(problem, width, rows, span)
-    return _far_shape(problem, width, rows)
+def _plan_movers(
+    arrays: tuple[ArraySpec, ArraySpec], layout: ScanLayout, sequence: list[Axis], shape: Shape
+) -> tuple[list[int], list[bool]]:
+    """Return each array's `Staging`, and whether it is dense."""
+    staging, dense = list[int](), list[bool]()
+    has_one_stride = len(sequence) == 1 or shape.height <= count(layout.scanned)
+    for operand, array in enumerate(arrays):
+        borders = strip_borders(layout, sequence, operand, shape.width)
+        borders.append(access.phase(array, layout.origin[operand]))
+        staging += staging_field(borders, shape.width, PACK_BYTES // arrays[1].dtype.itemsize)
+        is_whole = rows_follow_each_other(layout, sequence, operand, shape.width)
+        dense.append(has_one_stride and is_whole)
+    return staging, dense
 
 
-def _plan_tree(tiles: int, gap: int, depth: int) -> tuple[int, int, int, int]:
-    """Return the `GapTree` of a scan."""
-    radix = min(max(power_of_two_from(depth), tuning.MIN_RADIX), tuning.MAX_RADIX)
-    nodes, group = 0, 1
-    while group <= gap:
-        nodes, group = nodes + tiles // group, group * radix
-    return tiles, nodes, radix.bit_length() - 1, gap
-
-
-def _resident_blocks(traits: KernelTraits, suffix_bytes: int) -> int:
-    return next(blocks for most, blocks in tuning.RESIDENT_BLOCKS.items() if suffix_bytes <= most)
+def _describe(shape: Shape, run: int, table: _SpanTable) -> str:
+    strategy = f"windows in tiles of {shape.height} by {shape.width}, in runs of {run}"
+    strategy += f", each after {table.middle} spans" if table.middle else ""
+    return strategy + (f" and a gap of {shape.gap} tiles" if shape.gap else "")
 
 
 def plan_window(request: WindowRequest, output: ArraySpec, device: Device) -> Launch:
     layout, (fold,) = scan_layout(request, [output]), request.formula.folds
     traits = kernel_traits(request.formula, (output.dtype,), Usage(is_scan=True))
     origin, sequence = layout.origin, coalesce(layout.outer + layout.scanned)
-    scans, length, columns = map(count, (layout.outer, layout.scanned, layout.inner))
     slot_bytes, window = output.dtype.itemsize, request.window
-    problem = _Problem(scans or 1, length or 1, columns or 1, window, slot_bytes)
+    scans, length, columns = (
+        count(axes) or 1 for axes in (layout.outer, layout.scanned, layout.inner)
+    )
+    problem = Problem(scans, length, columns, window, slot_bytes, traits.state_bytes)
 
-    is_centred = isinstance(fold.reducer, MovingVariance)
-    suffix_bytes = tuning.MAX_VARIANCE_SUFFIX_BYTES if is_centred else tuning.MAX_SUFFIX_BYTES
-    span = _choose_span(problem, suffix_bytes // traits.state_bytes)
-    width, height, gap = _choose_shape(problem, span, device)
-    near_window, depth = window - gap * height, THREADS // width
-    run = _choose_run(near_window, span, is_centred)
+    is_light = traits.cost is Cost.LIGHT
+    suffix_bytes = tuning.MAX_SUFFIX_BYTES if is_light else tuning.MAX_COSTLY_SUFFIX_BYTES
+    span = choose_span(problem, suffix_bytes // traits.state_bytes)
+    width, height, gap = shape = choose_shape(problem, span, device)
+    near_window, period = window - gap * height, min(height, length)
+    run, grid = choose_run(near_window, span), _plan_grid(problem, shape, device)
+    table, tree = _plan_table(problem, shape, span), _plan_tree(grid.tiles, shape)
+    staging, dense = _plan_movers((request.a, output), layout, sequence, shape)
 
-    period, group_rows = min(height, problem.length), max(height, problem.length)
-    tiles, spans = ceil_div(group_rows, height), ceil_div(period, span)
-    stack, strips = tiles * ceil_div(scans * length, group_rows), ceil_div(columns, width)
-    panels = ceil_div(strips, max(tuning.PANEL_BYTES // (width * slot_bytes), 1))
-    panel = ceil_div(strips, panels or 1)
-
-    middle_spans = near_window // span - 1
-    if middle_spans < tuning.MIN_MIDDLE_SPANS and not gap:
-        middle_spans = 0
-    table_rows = height // period * spans + middle_spans * (tiles > 1) if middle_spans else 0
+    # Elements may be shifted by up to a line, and results by up to two.
     line = LINE_BYTES // slot_bytes
-    body_slot = round_up((near_window - 1) * width * (tiles > 1), line)
+    body_slot = round_up((near_window - 1) * width, line) if height < length else 0
     table_slot = round_up(body_slot + height * width + 2 * line, line)
-    shared_bytes = table_slot * slot_bytes + table_rows * width * traits.state_bytes
-
-    staging: list[int] = []
-    dense = []
-    for operand, array in enumerate((request.a, output)):
-        borders = strip_borders(layout, sequence, operand, width)
-        borders.append(access.phase(array, origin[operand]))
-        staging += staging_field(borders, width, PACK_BYTES // slot_bytes)
-        is_one_piece = len(sequence) == 1 or height <= length
-        dense.append(is_one_piece and rows_follow_each_other(layout, sequence, operand, width))
-
-    tree = _plan_tree(tiles, gap, depth)
-    tile_bytes = height * width * request.a.dtype.itemsize
     bits = index_bits(origin, sequence + layout.inner)
     fields: Fields = {
-        "origin": origin,
-        "sequence": axes_field(sequence, origin, bits),
-        "columns": axes_field(layout.inner, origin, bits),
-        "row_count": scans * length,
-        "column_count": columns,
-        "group_rows": group_rows,
-        "height": height,
+        "tiling": [
+            *origin,
+            *axes_field(sequence, origin, bits),
+            *axes_field(layout.inner, origin, bits),
+            *(scans * length, columns, grid.group_rows, height),
+            *(word for n in (width, grid.panel, grid.stack, grid.tiles) for word in divisor(n, 32)),
+        ],
         "period": period,
-        "panel": divisor(panel, 32),
-        "stack": divisor(stack, 32),
-        "tiles": divisor(tiles, 32),
-        "width": divisor(width, 32),
-        "spans": divisor(spans, 32),
-        "depth": depth,
+        "spans": divisor(ceil_div(period, span), 32),
+        "depth": THREADS // width,
         "staging": staging,
         "body_slot": body_slot,
         "table_slot": table_slot,
         "window": window,
         "min_count": request.min_count,
         "near_window": near_window,
-        "middle_spans": middle_spans,
+        "middle_spans": table.middle,
+        "halo_spans": table.halo,
+        "span_counts": table.field(),
         "tree": tree,
-        "lookahead": int(tuning.PREFETCH_SHARE * device.l2_bytes) // tile_bytes,
-        "prefetch_spacing": LINE_BYTES // request.a.dtype.itemsize,
     }
-    arguments = (
-        *(fold.where is not None, rank(sequence), len(layout.inner), slot_bytes, span, run),
+    arguments: tuple[str | int, ...] = (
+        *(fold.where is not None, rank(sequence), len(layout.inner), span, run),
         window if window <= tuning.MAX_COMPILED_WINDOW else 0,
-        *(ceil_div(table_rows, depth), gap > 0, *dense),
-        tuning.DIRECT and width * slot_bytes >= 4 * SECTOR_BYTES,
+        f"Middle::{'kTiles' if gap else 'kSpans' if table.middle else 'kRows'}",
+        *dense,
+        width * slot_bytes >= tuning.MIN_DIRECT_BYTES,
     )
-    resident = _resident_blocks(traits, max(run * traits.state_bytes, span * max(slot_bytes, 4)))
+    held_bytes = max(run * traits.state_bytes, span * max(slot_bytes, 4))
+    resident = next(n for most, n in tuning.RESIDENT_BLOCKS.items() if held_bytes <= most)
+    shared_bytes = table_slot * slot_bytes + table.rows * width * traits.state_bytes
+    # Registers need not be spared for more blocks than shared memory holds.
+    resident = min(resident, device.shared_bytes // shared_bytes)
     kernel = Kernel("window/tiles.cu", "WindowTiles", arguments, bits, resident)
     program, parameters = build(kernel, traits, fields)
 
-    strategy = f"windows in tiles of {height} by {width}, in runs of {run}"
-    if middle_spans:
-        strategy += f", each after {middle_spans} spans"
-    if gap:
-        strategy += f" and a gap of {gap} tiles"
+    nodes = scans * grid.strips * width * tree.nodes
     return Launch(
-        strategy,
+        _describe(shape, run, table),
         program,
-        stack * panel * panels,
+        grid.blocks if request.size else 0,
         THREADS,
         parameters,
         shared_bytes=shared_bytes,
-        zeroed_bytes=gap and TICKET_BYTES + scans * strips * width * tree[1] * node_bytes(traits),
+        zeroed_bytes=TICKET_BYTES + nodes * node_bytes(traits) if gap else 0,
     )

@@ -2,33 +2,38 @@
 
 # The rows that a thread takes at a time. Each is odd, so that banks do not collide.
 SPANS = (31, 15, 7, 3)
-# The suffixes of a run wait in registers. A variance's are mostly in a form a quarter smaller.
+# The suffixes of a run wait in registers. A costly merge is worth fewer blocks for longer runs.
 MAX_SUFFIX_BYTES = 128
-MAX_VARIANCE_SUFFIX_BYTES = 240
-# What a span costs beside its rows, and what a row's accesses do for each further thread in a bank;
-# both in rows.
+MAX_COSTLY_SUFFIX_BYTES = 240
+# Blocks that the registers must allow on a multiprocessor, by the bytes of those suffixes.
+RESIDENT_BLOCKS = {64: 5, 128: 4, 240: 3}
+# What a span costs beside its rows, and what a row costs for each further thread in its bank; both
+# in rows.
 SPAN_OVERHEAD = 4
 BANK_CONFLICT_COST = 0.2
 # Windows up to this long have kernels of their own. Longer ones that no span fits have these runs.
 MAX_COMPILED_WINDOW = 10
 SHORT_RUNS = (16, 8)
-# A middle of fewer spans is quicker to fold row by row.
-MIN_MIDDLE_SPANS = 2
 
-# A tile with its halo, and the larger one for long windows. Narrow types have as many elements.
+# A middle of fewer spans is quicker to fold row by row, and one of more in groups of spans.
+MIN_MIDDLE_SPANS = 2
+MAX_LOOSE_SPANS = 8
+MIN_GROUP = 3
+
+# A tile with its halo. For a long window it fills what shared memory leaves to so many blocks.
 TILE_BYTES = 32 * 1024
-LARGE_TILE_BYTES = 46 * 1024
+LARGE_TILE_BLOCKS = 4
+GAP_TILE_BLOCKS = 3
 # The widest of these strips whose halo takes no more than this share of a tile.
 STRIP_BYTES = (1024, 512, 256, 128)
 MAX_HALO_SHARE = 0.15
-# Neighbouring strips take turns, this many bytes of a row at a time.
-PANEL_BYTES = 4096
+# From this width, results go straight from registers to memory.
+MIN_DIRECT_BYTES = 64
+# Neighbouring strips take turns. So many that a window of them fills this share of L2, or these
+# bytes of a row if that is more.
+PANEL_L2_SHARE = 0.15
+MIN_PANEL_BYTES = 2048
 
-# Blocks that the registers must allow on a multiprocessor, by the bytes of a run's suffixes.
-RESIDENT_BLOCKS = {64: 5, 128: 4, 240: 3}
-
-# Siblings in the tree of tiles.
+# Siblings in the tree of tiles: within these bounds, one for each row of threads.
 MIN_RADIX = 8
 MAX_RADIX = 32
-PREFETCH_SHARE = 0.025
-DIRECT = True

@@ -1,0 +1,19 @@
+"""The numbers behind scans with a wide state, such as recurrences, from timings on an H100.
+
+Those of other scans are in common/tuning.py.
+"""
+
+# From this size, a state takes the registers of a block or two.
+WIDE_STATE_BYTES = 20
+WIDE_RESIDENT_BLOCKS = 4
+WIDE_BATCH = 6
+# Joining tiles costs so much that they are made larger, if they must be joined.
+WIDE_RUN_WORDS = 50
+
+# With this many columns for each multiprocessor, a thread walks a whole one of any length, and so
+# joins nothing. The blocks are small so as to spread evenly, and loads make up for the few threads.
+MIN_LONG_WALKS = 120
+LONG_WALK_THREADS = 64
+LONG_WALK_RESIDENT_BLOCKS = 8
+LONG_WALK_BYTES = 256
+MAX_LONG_WALK_LOADS = 32

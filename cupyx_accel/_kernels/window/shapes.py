@@ -1,0 +1,107 @@
+"""How tiles.cu cuts its work: into tiles for the blocks, and spans and runs for the threads."""
+
+import collections
+import math
+from typing import NamedTuple
+
+from cupyx_accel._kernels.common.access import PACK_BYTES
+from cupyx_accel._kernels.common.integers import ceil_div, round_up
+from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE
+from cupyx_accel._kernels.scan.staging import choose_width
+from cupyx_accel._kernels.window import tuning
+from cupyx_accel._model.plan import Device
+
+_BANKS = 32
+# The driver's part of a block's shared memory, the ticket, and the lines that align the slots.
+_SHARED_OVERHEAD_BYTES = 2048
+
+
+class Problem(NamedTuple):
+    scans: int
+    length: int
+    columns: int
+    window: int
+    slot_bytes: int
+    state_bytes: int
+
+
+class Shape(NamedTuple):
+    width: int
+    height: int  # without the halo
+    gap: int = 0  # in tiles
+
+
+def choose_span(problem: Problem, longest: int) -> int:
+    """Return the span that wastes least on the ends of short scans, and on conflicts of banks."""
+    length = problem.length
+
+    def cost(span: int) -> float:
+        spans, ways = ceil_div(length, span), 1
+        if problem.columns == 1:
+            starts = (lane // spans * length + lane % spans * span for lane in range(WARP_SIZE))
+            ways = max(collections.Counter(start % _BANKS for start in starts).values())
+        return spans * (span * (1 + tuning.BANK_CONFLICT_COST * (ways - 1)) + tuning.SPAN_OVERHEAD)
+
+    return min((span for span in tuning.SPANS if span <= longest), key=cost)
+
+
+def choose_run(window: int, span: int) -> int:
+    """Return a run no longer than the window, of few enough kinds that kernels are reused."""
+    if span <= window or window <= tuning.MAX_COMPILED_WINDOW:
+        return min(span, window)
+    return next(run for run in tuning.SHORT_RUNS if run <= window)
+
+
+def _near_shape(problem: Problem, width: int, rows: int, span: int) -> Shape:
+    """Return tiles of up to so many rows: whole scans, or equal parts of one with their halos."""
+    length = problem.length
+    if length <= rows:
+        return Shape(width, min(rows // length, problem.scans) * length)
+    most, round_rows = rows - (problem.window - 1), THREADS // width * span
+    # A last round of spans that is nearly empty would take as long as a full one.
+    if most > round_rows and most % round_rows < round_rows // 2:
+        most -= most % round_rows
+    return Shape(width, min(round_up(ceil_div(length, ceil_div(length, most)), span), most))
+
+
+def _far_shape(problem: Problem, width: int, rows: int) -> Shape:
+    """Return the tallest tiles that fit with a halo, which takes what whole tiles leave over."""
+    window, pack = problem.window, PACK_BYTES // problem.slot_bytes
+    granule = pack // math.gcd(width, pack)  # keeps the halo aligned as the tile is
+    heights = range(rows // 2 // granule * granule, 0, -granule)
+    height = next(each for each in heights if 2 * each + window % each <= rows)
+    return Shape(width, height, window // height - 1)
+
+
+def _capacity(problem: Problem, span: int, blocks: int, device: Device) -> int:
+    """Return the elements of a tile, if so many blocks are to fit with their tables of states."""
+    room = device.shared_bytes // blocks - _SHARED_OVERHEAD_BYTES
+    room -= 2 * THREADS * problem.state_bytes  # for the groups, and for the gap
+    return room * span // (problem.slot_bytes * span + problem.state_bytes)
+
+
+def choose_shape(problem: Problem, span: int, device: Device) -> Shape:
+    scans, length, columns, window, slot_bytes, _ = problem
+    widths = [
+        choose_width(columns, min(strip_bytes // slot_bytes, THREADS), PACK_BYTES // slot_bytes)
+        for strip_bytes in tuning.STRIP_BYTES
+    ]
+    # Where shared memory is scarce, fewer blocks must do.
+    least = 4 * THREADS * PACK_BYTES // slot_bytes
+    large, largest = (
+        max(_capacity(problem, span, blocks, device), least)
+        for blocks in (tuning.LARGE_TILE_BLOCKS, tuning.GAP_TILE_BLOCKS)
+    )
+    # A small array is spread more thinly, since its time is that of one block.
+    spread = max(scans * length * columns // device.multiprocessors, THREADS * span)
+    usual = min(tuning.TILE_BYTES // slot_bytes, spread, large)
+    for width in widths:
+        rows = usual // width
+        if length <= rows or (window - 1 <= tuning.MAX_HALO_SHARE * rows and rows >= 2 * span):
+            return _near_shape(problem, width, rows, span)
+
+    width = widths[-1]
+    for rows in (large // width, largest // width):
+        if length <= rows or window <= rows // 2:
+            return _near_shape(problem, width, rows, span)
+    return _far_shape(problem, width, largest // width)

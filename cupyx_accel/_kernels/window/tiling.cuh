@@ -1,0 +1,125 @@
+// Where the tiles of moving windows lie, and how they move to and from shared memory.
+#pragma once
+
+#include "scan/staging.cuh"
+
+namespace accel {
+
+// The scans lie end to end as one sequence of rows, and faster axes form its columns. A group of
+// rows is either the whole scans that share a tile, or the one scan that several tiles share.
+template <int SequenceRank, int ColumnRank>
+struct WindowTiling {
+  Strides origin;
+  Axes<SequenceRank> sequence;
+  Axes<greater(ColumnRank, 1)> columns;
+  i64 row_count;
+  i64 column_count;
+  i64 group_rows;
+  i64 height;          // of a tile, without its halo
+  SmallDivisor width;  // of a tile
+  SmallDivisor panel;  // strips whose tiles take turns; so few that a halo is still in L2
+  SmallDivisor stack;  // tiles in a strip
+  SmallDivisor tiles;  // in a group
+
+  // The `Coord` of a `Tile`.
+  struct Rectangle {
+    const WindowTiling& tiling;
+    Index top, left;
+    int rows, columns;
+
+    Offsets locate(int row, int column) const {
+      const Offsets at = tiling.origin.times(1) + tiling.sequence.locate(top + row);
+      return ColumnRank == 0 ? at : at + tiling.columns.locate(left + column);
+    }
+  };
+
+  struct Coord {
+    Rectangle body;  // with no columns, for the spare tiles of the last panel
+    int group;       // a number for each group of each strip
+    int index;       // in its group
+    Index above;     // the rows of its scan before it
+
+    // Up to `most` rows of its scan, which end `gap` rows before it.
+    Rectangle halo(Index gap, int most) const {
+      const int rows = greater<Index>(lesser<Index>(above - gap, most), 0);
+      return {body.tiling, rows > 0 ? body.top - gap - rows : 0, body.left, rows, body.columns};
+    }
+  };
+
+  Coord locate_tile(int number) const {
+    const auto [turn, within_panel] = panel.divide(number);
+    const auto [panels_before, down] = stack.divide(turn);
+    const auto [groups_above, index] = tiles.divide(down);
+    const int strip = panels_before * int(panel.value) + within_panel;
+    const Index above = index * Index(height), top = groups_above * Index(group_rows) + above;
+    const Index left = strip * Index(width.value);
+    const Index below = lesser(Index(group_rows) - above, Index(row_count) - top);
+    const int rows = lesser<Index>(height, below);
+    const int own_columns = lesser<Index>(width.value, Index(column_count) - left);
+    const int group = tiles.divide(strip * int(stack.value) + down).whole;
+    return {{*this, top, left, rows, own_columns}, group, index, above};
+  }
+};
+
+// Moves the rectangles of operand `K`. Those of a `Dense` one lie in one piece, and move in packs
+// wherever they start. For that, their slots must lie `shift` after the start of a line.
+template <int K, class Stored, class Slot, bool Dense>
+class Mover {
+ public:
+  static constexpr int kLine = 128 / sizeof(Slot);
+
+  template <class Rectangle>
+  static int shift(const Arguments& arguments, const Rectangle& rectangle) {
+    const u32 address = reinterpret<u32>(arguments.address<K, Stored>(rectangle.locate(0, 0)));
+    return Dense ? address / sizeof(Stored) % kLine : 0;
+  }
+
+  template <class Rectangle>
+  static void start_loading(const Arguments& arguments, Slot* slots, const Rectangle& rectangle,
+                            const Staging& staging) {
+    for_each_part(arguments, slots, rectangle, staging, [&](const auto& part, const Staging& own) {
+      part.template start_loading<K, Stored>(arguments, own);
+    });
+  }
+
+  template <class Rectangle>
+  static void store(const Arguments& arguments, Slot* slots, const Rectangle& rectangle,
+                    const Staging& staging) {
+    for_each_part(arguments, slots, rectangle, staging, [&](const auto& part, const Staging& own) {
+      part.template store_to<K, Stored>(arguments, own);
+    });
+  }
+
+ private:
+  // Neighbouring elements, as the rows of one column.
+  struct Stretch {
+    Offsets start;
+    int skipped, rows, columns = 1;
+
+    Offsets locate(int row, int) const {
+      Offsets at = start;
+      at.of[K] += skipped + row;
+      return at;
+    }
+  };
+
+  template <class Rectangle, class Move>
+  static void for_each_part(const Arguments& arguments, Slot* slots, const Rectangle& rectangle,
+                            const Staging& staging, Move move) {
+    const SmallDivisor& width = rectangle.tiling.width;
+    if constexpr (Dense) {
+      using Part = Tile<Slot, Stretch>;
+      constexpr int kStride = kThreads * Part::kPackSize;
+      const SmallDivisor one{1, 1, 0};
+      const Offsets start = rectangle.locate(0, 0);
+      const int size = rectangle.rows * int(width.value);
+      const int head = lesser(-shift(arguments, rectangle) & (kLine - 1), size);
+      move(Part{slots + head, one, {start, head, size - head}}, Staging{true, kStride, kStride});
+      move(Part{slots, one, {start, 0, head}}, Staging{false, kThreads, kThreads});
+    } else {
+      move(Tile<Slot, Rectangle>{slots, width, rectangle}, staging);
+    }
+  }
+};
+
+}  // namespace accel
