@@ -135,15 +135,22 @@ def bind_recurrence(function: str, a: Any, b: Any, axis: Any, initial: Any, reve
     b, axis = _as_array_or_dask(b, "b"), as_axis(axis)
     if type(b) in ARRAY_TYPES and (operands.is_dask_array(a) or operands.is_dask_array(initial)):
         b = operands.as_lazy(b, "b")
-    others = [operands.as_operand_beside(b, a, "a")]
+    others = [_beside(b, a, "a")]
     if initial is not None:
-        others.append(_lined_up(operands.as_operand_beside(b, initial, "initial"), b.shape, axis))
+        others.append(_lined_up(_beside(b, initial, "initial"), b.shape, axis))
     scalars = [each for each in others if operands.is_scalar(each)]
     arrays = [each for each in others if not operands.is_scalar(each)]
     keys = [operands.scalar_type(x) if operands.is_scalar(x) else fingerprint(x) for x in others]
     first = _fingerprint(b, axis, function, 0 if arrays else small.MAX_SCANNED_SIZE)
     key = current_priority(), _recurrence_request, function, first, axis, bool(reverse), *keys
     return key, None, (None, b, *arrays, *scalars)
+
+
+def _beside(b: Array, value: Any, name: str) -> Any:
+    """Return a numeric scalar, or an array of the kind of `b`."""
+    if not operands.is_scalar(value) and not hasattr(value, "__dask_graph__"):
+        operands.check_numeric(operands.as_array_or_lazy(value, name).dtype, name)
+    return operands.as_operand_beside(b, value, name)
 
 
 def _lined_up(initial: Any, shape: tuple[int, ...], axis: int) -> Any:

@@ -22,9 +22,9 @@ class Case(NamedTuple):
     def __str__(self):
         return "-".join(map(str, (self.function, self.dtype, *self.shape, *self.arguments)))
 
-    def values(self):
+    def values(self, seed=0):
         """Small whole numbers, whose sums are exact; and NaNs, unless they would spoil all."""
-        generator = np.random.default_rng(0)
+        generator = np.random.default_rng(seed)
         values = generator.integers(-9, 10, self.shape).astype(self.dtype)
         if values.dtype.kind == "f" and (self.function == "push" or self.arguments[1:]):
             values[generator.random(self.shape) < 0.3] = np.nan
@@ -54,6 +54,7 @@ CASES = [
     Case("gap", "move_max", "f8", (2, 9001, 3), 1, (5000, 9), "mirrored"),
     Case("tree", "push", "f4", (300_001,), 0, (1,)),
     Case("tree", "linear_recurrence", "f4", (7001, 40), 0),
+    Case("whole scans", "linear_recurrence", "f4", (27, 53_001), 0),
 ]
 
 

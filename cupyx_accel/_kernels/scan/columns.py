@@ -6,9 +6,18 @@ from cupyx_accel._kernels.common.parameters import Fields, axes_field, index_bit
 from cupyx_accel._kernels.common.source import THREADS, Kernel, build
 from cupyx_accel._kernels.common.traits import KernelTraits
 from cupyx_accel._kernels.scan import tuning as scan_tuning
+from cupyx_accel._kernels.scan.look_back import has_wide_state
 from cupyx_accel._model.layout import ScanLayout, coalesce, count
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.scan import ScanRequest
+
+
+def _step_bytes(traits: KernelTraits) -> int:
+    return sum([dtype.itemsize for dtype in traits.inputs])
+
+
+def _long_walk_loads(traits: KernelTraits) -> int:
+    return min(scan_tuning.LONG_WALK_BYTES // _step_bytes(traits), scan_tuning.MAX_LONG_WALK_LOADS)
 
 
 def suits_columns(
@@ -22,8 +31,8 @@ def suits_columns(
     wide = count(layout.inner) * request.a.dtype.itemsize >= tuning.MIN_WALK_BYTES
     each = count(layout.outer + layout.inner) // device.multiprocessors
     if length > tuning.MAX_WALK:
-        is_costly = traits.state_bytes >= scan_tuning.WIDE_STATE_BYTES and not traits.is_heavy
-        return wide and is_costly and each >= scan_tuning.MIN_LONG_WALKS
+        in_flight = each * _long_walk_loads(traits) * _step_bytes(traits)
+        return wide and has_wide_state(traits) and in_flight >= scan_tuning.MIN_BYTES_IN_FLIGHT
     # A tile needs room for its totals, which very short scans could not pay for.
     return wide and (each >= THREADS or length <= tuning.MAX_LONE_WALK)
 
@@ -32,15 +41,14 @@ def plan_columns(request: ScanRequest, layout: ScanLayout, traits: KernelTraits)
     origin, columns = layout.origin, coalesce(layout.outer + layout.inner)
     along = layout.scanned[-1] if layout.scanned else unit_axis(origin)
     loads = tuning.HEAVY_WALK_LOADS if traits.is_heavy else tuning.WALK_LOADS
-    step_bytes = sum([dtype.itemsize for dtype in traits.inputs])
-    is_bulky = traits.is_heavy or step_bytes >= 8
+    is_bulky = traits.is_heavy or _step_bytes(traits) >= 8
     per_thread = tuning.HEAVY_WALK_COLUMNS if is_bulky else tuning.WALK_COLUMNS
     resident = tuning.WIDE_RESIDENT_BLOCKS if traits.is_heavy else tuning.RESIDENT_BLOCKS
     threads = THREADS
     if along.extent > tuning.MAX_WALK:
         threads, per_thread = scan_tuning.LONG_WALK_THREADS, 1
         resident = scan_tuning.LONG_WALK_RESIDENT_BLOCKS
-        loads = min(scan_tuning.LONG_WALK_BYTES // step_bytes, scan_tuning.MAX_LONG_WALK_LOADS)
+        loads = _long_walk_loads(traits)
     bits = index_bits(origin, columns + layout.scanned)
     fields: Fields = {
         "origin": origin,

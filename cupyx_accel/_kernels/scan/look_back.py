@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cupyx_accel._kernels.common import tuning
 from cupyx_accel._kernels.common.integers import power_of_two_from, round_up
 from cupyx_accel._kernels.common.traits import KernelTraits
+from cupyx_accel._kernels.scan.tuning import WIDE_STATE_BYTES
 
 TICKET_BYTES = 128  # kTicketWords
 
@@ -22,6 +23,11 @@ class Tree(NamedTuple):
 
 def node_bytes(traits: KernelTraits) -> int:
     return 2 * round_up(traits.state_bytes, 4)  # each word has its mark
+
+
+def has_wide_state(traits: KernelTraits) -> bool:
+    """Return whether joining states costs far more than a walk does."""
+    return traits.state_bytes >= WIDE_STATE_BYTES and not traits.is_heavy
 
 
 def plan_tree(traits: KernelTraits, columns: int, tiles: int, depth: int) -> Tree:

@@ -11,7 +11,7 @@ from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, 
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel, build
 from cupyx_accel._kernels.common.traits import KernelTraits
 from cupyx_accel._kernels.scan import tuning as scan_tuning
-from cupyx_accel._kernels.scan.look_back import Tree, node_bytes, plan_tree
+from cupyx_accel._kernels.scan.look_back import Tree, has_wide_state, node_bytes, plan_tree
 from cupyx_accel._kernels.scan.staging import (
     choose_width,
     rows_follow_each_other,
@@ -126,7 +126,7 @@ def plan_tiles(
     arrays, itemsize = (*request.inputs, *outputs), request.a.dtype.itemsize
     slot_bytes = max([array.dtype.itemsize for array in arrays])
     planes = max(len(request.inputs), len(outputs))
-    is_wide = traits.state_bytes >= scan_tuning.WIDE_STATE_BYTES and not traits.is_heavy
+    is_wide = has_wide_state(traits)
     is_long = length * columns * planes * slot_bytes > THREADS * tuning.RUN_WORDS * 4
     words = scan_tuning.WIDE_RUN_WORDS if is_wide and is_long else tuning.RUN_WORDS
     max_run, pack = _max_run(words, slot_bytes, planes, traits, device), PACK_BYTES // slot_bytes

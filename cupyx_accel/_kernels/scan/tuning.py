@@ -10,9 +10,9 @@ WIDE_BATCH = 6
 # Joining tiles costs so much that they are made larger, if they must be joined.
 WIDE_RUN_WORDS = 50
 
-# With this many columns for each multiprocessor, a thread walks a whole one of any length, and so
-# joins nothing. The blocks are small so as to spread evenly, and loads make up for the few threads.
-MIN_LONG_WALKS = 120
+# A thread walks a whole column of any length, and so joins nothing, if that keeps this much in
+# flight on each multiprocessor. The blocks are small so as to spread evenly.
+MIN_BYTES_IN_FLIGHT = 50 * 1024
 LONG_WALK_THREADS = 64
 LONG_WALK_RESIDENT_BLOCKS = 8
 LONG_WALK_BYTES = 256

@@ -52,23 +52,30 @@ def choose_run(window: int, span: int) -> int:
     return next(run for run in tuning.SHORT_RUNS if run <= window)
 
 
+def _in_full_rounds(rows: int, width: int, span: int) -> int:
+    """Drop a last round of spans that is mostly empty, since it takes as long as a full one."""
+    round_rows = THREADS // width * span
+    return (
+        rows - rows % round_rows
+        if round_rows < rows and rows % round_rows < round_rows // 2
+        else rows
+    )
+
+
 def _near_shape(problem: Problem, width: int, rows: int, span: int) -> Shape:
     """Return tiles of up to so many rows: whole scans, or equal parts of one with their halos."""
     length = problem.length
     if length <= rows:
         return Shape(width, min(rows // length, problem.scans) * length)
-    most, round_rows = rows - (problem.window - 1), THREADS // width * span
-    # A last round of spans that is nearly empty would take as long as a full one.
-    if most > round_rows and most % round_rows < round_rows // 2:
-        most -= most % round_rows
+    most = _in_full_rounds(rows - (problem.window - 1), width, span)
     return Shape(width, min(round_up(ceil_div(length, ceil_div(length, most)), span), most))
 
 
-def _far_shape(problem: Problem, width: int, rows: int) -> Shape:
+def _far_shape(problem: Problem, width: int, rows: int, span: int) -> Shape:
     """Return the tallest tiles that fit with a halo, which takes what whole tiles leave over."""
     window, pack = problem.window, PACK_BYTES // problem.slot_bytes
     granule = pack // math.gcd(width, pack)  # keeps the halo aligned as the tile is
-    heights = range(rows // 2 // granule * granule, 0, -granule)
+    heights = range(_in_full_rounds(rows // 2, width, span) // granule * granule, 0, -granule)
     height = next(each for each in heights if 2 * each + window % each <= rows)
     return Shape(width, height, window // height - 1)
 
@@ -80,12 +87,14 @@ def _capacity(problem: Problem, span: int, blocks: int, device: Device) -> int:
     return room * span // (problem.slot_bytes * span + problem.state_bytes)
 
 
+def _strip(problem: Problem, strip_bytes: int) -> int:
+    widest = min(strip_bytes // problem.slot_bytes, THREADS)
+    return choose_width(problem.columns, widest, PACK_BYTES // problem.slot_bytes)
+
+
 def choose_shape(problem: Problem, span: int, device: Device) -> Shape:
     scans, length, columns, window, slot_bytes, _ = problem
-    widths = [
-        choose_width(columns, min(strip_bytes // slot_bytes, THREADS), PACK_BYTES // slot_bytes)
-        for strip_bytes in tuning.STRIP_BYTES
-    ]
+    widths = [_strip(problem, strip_bytes) for strip_bytes in tuning.STRIP_BYTES]
     # Where shared memory is scarce, fewer blocks must do.
     least = 4 * THREADS * PACK_BYTES // slot_bytes
     large, largest = (
@@ -100,8 +109,10 @@ def choose_shape(problem: Problem, span: int, device: Device) -> Shape:
         if length <= rows or (window - 1 <= tuning.MAX_HALO_SHARE * rows and rows >= 2 * span):
             return _near_shape(problem, width, rows, span)
 
-    width = widths[-1]
-    for rows in (large // width, largest // width):
+    # A halo as tall as the tile still costs less than a gap, even in narrower strips.
+    width, narrow = widths[-1], _strip(problem, tuning.NARROW_STRIP_BYTES)
+    for each, elements in ((width, large), (width, largest), (narrow, largest)):
+        rows = elements // each
         if length <= rows or window <= rows // 2:
-            return _near_shape(problem, width, rows, span)
-    return _far_shape(problem, width, largest // width)
+            return _near_shape(problem, each, rows, span)
+    return _far_shape(problem, width, largest // width, span)

@@ -14,6 +14,20 @@
 
 namespace accel {
 
+// A reducer may have a cheaper form `Centred`, for windows that share most of their elements.
+template <class Op, class = void>
+constexpr bool kHasCentredForm = false;
+template <class Op>
+constexpr bool kHasCentredForm<Op, decltype(void(sizeof(typename Op::Centred)))> = true;
+
+// The windows that end in the `Size` rows from `first`, which must exist.
+template <int Size>
+struct WindowRun {
+  int first;
+  int window;
+  int loose;  // rows at the start of their middle, which have yet to be folded
+};
+
 // A column of a tile in shared memory, of which the rows from `begin` up to `end` exist.
 template <class Formula, class Slot, bool SkipsNan>
 struct WindowColumn {
@@ -24,54 +38,27 @@ struct WindowColumn {
   const Slot* slots;
   int spacing, begin, end;
 
-  // Takes in `Size` rows, which must all exist.
+  // Of those of the `Size` rows from `first` that exist.
   template <int Size>
-  State fold_batch(State state, int first) const {
-    ItemOf<Formula> items[Size];
-#pragma unroll
-    for (int i = 0; i < Size; ++i) items[i] = item_at(first + i);
-    return Op::reduce(state, items);
+  State total(int first) const {
+    const bool is_whole = begin <= first && first + Size <= end;
+    return is_whole ? fold_batch<Size>(Op{}, Op::identity(), first)
+                    : fold(Op{}, Op::identity(), first, first + Size);
   }
 
-  // Of the rows from `first` up to `last` that exist.
-  State fold(int first, int last) const {
-    constexpr int kBatchSize = 4;
-    State state = Op::identity();
-    first = greater(first, begin);
-    last = lesser(last, end);
-#pragma unroll 1
-    for (; first + kBatchSize <= last; first += kBatchSize)
-      state = fold_batch<kBatchSize>(state, first);
-#pragma unroll
-    for (int i = 0; i < kBatchSize - 1; ++i) {
-      if (first + i < last) state = Op::append(state, item_at(first + i));
+  // Calls `emit(i, state)` for each window of the run. `middle` lacks the loose rows, and `IsLong`
+  // if it covers at least two runs' worth.
+  template <bool IsLong, int Size, class Emit>
+  void slide(WindowRun<Size> run, State middle, Emit emit) const {
+    if constexpr (IsLong && kHasCentredForm<Op>) {
+      // Unless NaN is skipped, a middle can only fall short where windows have no result.
+      if (!SkipsNan || Op::Centred::suits(middle, Size + run.loose)) {
+        const typename Op::Centred centred(middle);
+        const auto emit_whole = [&](int i, auto sums) { emit(i, centred.to_whole(sums)); };
+        return slide_in(centred, run, centred.from(middle), emit_whole);
+      }
     }
-    return state;
-  }
-
-  // Calls `emit(i, state)` for the window that ends in row `first + i`. Row `first` must exist, and
-  // `middle` is the state of the `window - Run` rows before it.
-  template <int Run, class Emit>
-  void slide(int first, int window, State middle, Emit emit) const {
-    // Unless NaN is skipped, a window that lacks a row has no result, so that row may count as 0.
-    const int oldest = first - window + 1, missing = begin - oldest;
-    State suffixes[Run];
-    suffixes[Run - 1] = Op::identity();
-#pragma unroll
-    for (int i = Run - 2; i >= 0; --i) {
-      const bool exists = i >= missing;
-      suffixes[i] = Op::append(suffixes[i + 1], item_at(oldest + i, exists, exists || !SkipsNan));
-    }
-
-    // As in a scan, the middle stays apart where that is affordable. Small elements then add up
-    // among themselves, where one by one they would vanish beside it.
-    State prefix = Op::kCombinesCheaply ? Op::identity() : middle;
-#pragma unroll
-    for (int i = 0; i < Run; ++i) {
-      prefix = Op::append(prefix, item_at(first + i, i < end - first));
-      const State ends = i < Run - 1 ? Op::combine(suffixes[i], prefix) : prefix;
-      emit(i, Op::kCombinesCheaply ? Op::combine(middle, ends) : ends);
-    }
+    slide_in(Op{}, run, middle, emit);
   }
 
  private:
@@ -79,6 +66,55 @@ struct WindowColumn {
     using Input = TypeAt<0, typename Formula::Inputs>;
     const Slot slot = exists ? slots[row * spacing] : Slot{};
     return Formula::transform(arguments, tuple(reinterpret<Input>(slot)), 0, present);
+  }
+
+  template <int Size, class Form>
+  auto fold_batch(const Form& form, typename Form::State state, int first) const {
+    ItemOf<Formula> items[Size];
+#pragma unroll
+    for (int i = 0; i < Size; ++i) items[i] = item_at(first + i);
+    return form.reduce(state, items);
+  }
+
+  // Takes in the rows from `first` up to `last` that exist.
+  template <class Form>
+  auto fold(const Form& form, typename Form::State state, int first, int last) const {
+    constexpr int kBatch = 4;
+    first = greater(first, begin);
+    last = lesser(last, end);
+#pragma unroll 1
+    for (; first + kBatch <= last; first += kBatch) state = fold_batch<kBatch>(form, state, first);
+#pragma unroll
+    for (int i = 0; i < kBatch - 1; ++i) {
+      if (first + i < last) state = form.append(state, item_at(first + i));
+    }
+    return state;
+  }
+
+  template <class Form, int Size, class Emit>
+  void slide_in(const Form& form, WindowRun<Size> run, typename Form::State middle,
+                Emit emit) const {
+    const int oldest = run.first - run.window + 1, newest = oldest + Size - 1;
+    if (run.loose > 0) middle = fold(form, middle, newest, newest + run.loose);
+
+    typename Form::State suffixes[Size];
+    suffixes[Size - 1] = form.identity();
+#pragma unroll
+    for (int i = Size - 2; i >= 0; --i) {
+      // Unless NaN is skipped, a window that lacks a row has no result, so that row may count as 0.
+      const bool exists = i >= begin - oldest;
+      suffixes[i] = form.append(suffixes[i + 1], item_at(oldest + i, exists, exists || !SkipsNan));
+    }
+
+    // As in a scan, the middle stays apart where that is affordable. Small elements then add up
+    // among themselves, where one by one they would vanish beside it.
+    auto prefix = Form::kCombinesCheaply ? form.identity() : middle;
+#pragma unroll
+    for (int i = 0; i < Size; ++i) {
+      prefix = form.append(prefix, item_at(run.first + i, i < end - run.first));
+      const auto ends = i < Size - 1 ? form.combine(suffixes[i], prefix) : prefix;
+      emit(i, Form::kCombinesCheaply ? form.combine(middle, ends) : ends);
+    }
   }
 };
 

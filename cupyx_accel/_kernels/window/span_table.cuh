@@ -63,11 +63,12 @@ struct SpanTable {
     if (grouped > 0 && group > 0) {
       state = (*this)[int(counts.first_group) + scan * int(counts.groups.value) + group - 1];
     }
+    const int own = scan * int(counts.entries) + entry;
+    // A middle that the scan's start cuts short within its groups has no loose spans before them.
+    const int loose = lesser<int>(counts.loose, greater(entry - grouped, within));
 #pragma unroll 1
-    for (int i = 0; i < int(counts.loose); ++i) {
-      const int earlier = entry - 1 - i - (i < within ? 0 : grouped);
-      if (earlier < 0) break;
-      state = Op::combine((*this)[scan * int(counts.entries) + earlier], state);
+    for (int i = 0; i < loose; ++i) {
+      state = Op::combine((*this)[own - 1 - i - (i < within ? 0 : grouped)], state);
     }
     return state;
   }

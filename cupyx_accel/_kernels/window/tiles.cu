@@ -132,9 +132,7 @@ class WindowTiles {
 #pragma unroll 1
     for (int number = y_ - halo_spans; works_ && number < spans_; number += int(p_.depth)) {
       const auto [column, scan, span, row] = place_of(number);
-      const State total = column.begin <= row && row + Span <= column.end
-                              ? column.template fold_batch<Span>(Op::identity(), row)
-                              : column.fold(row, row + Span);
+      const State total = column.template total<Span>(row);
       table()[halo_spans + number] = total;
       if (number >= 0) share = Op::combine(share, total);
     }
@@ -153,29 +151,29 @@ class WindowTiles {
     }
   }
 
-  // Of the windows that end in the run from row `first`.
-  State middle_of(const Place& place, int first, State gap) const {
-    if constexpr (Window == Run) return Op::identity();
-    const int oldest = first - near_window() + Run;
-    if constexpr (Parts == Middle::kRows) return place.column.fold(oldest, first);
-    const State rows = place.column.fold(oldest, first - int(p_.middle_spans) * Span);
-    const State near =
-        Op::combine(rows, table().middle_before(place.scan, int(p_.halo_spans) + place.span));
-    return Parts == Middle::kTiles ? Op::combine(gap, near) : near;
+  // Of a span's windows, but for its loose rows.
+  State middle_of(const Place& place, State gap) const {
+    if constexpr (Parts == Middle::kRows) return Op::identity();
+    const State spans = table().middle_before(place.scan, int(p_.halo_spans) + place.span);
+    return Parts == Middle::kTiles ? Op::combine(gap, spans) : spans;
   }
 
   void slide(const Place& place, State gap, Output (&results)[Span]) const {
+    constexpr bool kIsLong = Parts != Middle::kRows;
     const Index window = Window ? Window : Index(p_.window);
+    const int near_window = Window ? Window : int(p_.near_window);
+    const int loose = near_window - Run - (kIsLong ? int(p_.middle_spans) * Span : 0);
+    const State middle = middle_of(place, gap);
     // So many of the span's windows reach beyond the start of the scan.
     const Index behind = coord_.above + place.span * Span;
     const int cut_short = greater<Index>(lesser<Index>(window - 1 - behind, Span), 0);
 
-    for_each_index<0, (Span + Run - 1) / Run>([&](auto run) {
-      constexpr int kSkipped = decltype(run)::value * Run;
+    for_each_index<0, (Span + Run - 1) / Run>([&](auto index) {
+      constexpr int kSkipped = decltype(index)::value * Run;
       const int first = place.row + kSkipped;
       if (kSkipped > 0 && first >= place.column.end) return;
-      const State middle = middle_of(place, first, gap);
-      place.column.template slide<Run>(first, near_window(), middle, [&](int i, State state) {
+      const WindowRun<Run> run{first, near_window, loose};
+      place.column.template slide<kIsLong>(run, middle, [&](int i, State state) {
         if (kSkipped + i >= Span) return;
         auto answer = Formula::project(arguments_, state, window);
         using Real = decltype(answer);
@@ -201,8 +199,6 @@ class WindowTiles {
       }
     }
   }
-
-  int near_window() const { return Window ? Window : int(p_.near_window); }
 
   const Arguments& arguments_;
   const Parameters& p_;

@@ -6,7 +6,7 @@ SPANS = (31, 15, 7, 3)
 MAX_SUFFIX_BYTES = 128
 MAX_COSTLY_SUFFIX_BYTES = 240
 # Blocks that the registers must allow on a multiprocessor, by the bytes of those suffixes.
-RESIDENT_BLOCKS = {64: 5, 128: 4, 240: 3}
+RESIDENT_BLOCKS = {64: 5, 240: 4}
 # What a span costs beside its rows, and what a row costs for each further thread in its bank; both
 # in rows.
 SPAN_OVERHEAD = 4
@@ -27,6 +27,7 @@ GAP_TILE_BLOCKS = 3
 # The widest of these strips whose halo takes no more than this share of a tile.
 STRIP_BYTES = (1024, 512, 256, 128)
 MAX_HALO_SHARE = 0.15
+NARROW_STRIP_BYTES = 64  # only to avoid a gap
 # From this width, results go straight from registers to memory.
 MIN_DIRECT_BYTES = 64
 # Neighbouring strips take turns. So many that a window of them fills this share of L2, or these
