@@ -33,7 +33,7 @@ def run_on_chunks(
     formula: Formula,
     axes: tuple[int, ...],
     values: Sequence[Any],
-    **flags: bool,
+    **flags: Any,
 ) -> Any:
     """Return the formula's results for chunks of one shape, which the scalars follow."""
     count = len(formula.inputs)

@@ -1,6 +1,98 @@
 """Order statistics of Dask arrays."""
 
-from collections.abc import Callable
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-GRAPH_BUILDERS: dict[type, Callable[..., Any]] = {}
+import dask.array as da
+import numpy as np
+
+from cupyx_accel._dask.chunks import require_known_sizes, result_meta, run_on_chunks, unzipped
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._model.requests.order import QuantileRequest, TopKRequest
+
+# Chunks whose best elements meet in one task.
+_FAN_IN = 8
+_SHARED_FIELDS = {field.name for field in dataclasses.fields(FormulaRequest)}
+
+
+def _for_chunks(request: FormulaRequest, **changes: Any) -> Callable[[Sequence[Any]], Any]:
+    """Return what takes a chunk, and any fractions, to the result of the same request."""
+    names = [each.name for each in dataclasses.fields(request) if each.name not in _SHARED_FIELDS]
+    flags = {name: getattr(request, name) for name in names} | changes
+    return partial(
+        run_on_chunks, type(request), request.function, request.formula, request.axes, **flags
+    )
+
+
+def _quantiles_of_chunk(chunk: Array, run: Callable[..., Array], fractions: Array) -> Array:
+    return run([chunk, fractions])
+
+
+def _quantiles_lazily(request: QuantileRequest, a: Array, fractions: Array) -> Array:
+    """An exact quantile needs its whole slice, so chunks are joined along the reduced axes."""
+    axes, (dtype,), leading = request.axes, request.formula.result_dtypes, len(request.q_shape)
+    if any(a.numblocks[axis] > 1 for axis in axes):
+        require_known_sizes(a, axes, request.function)
+        others = "auto" if math.prod(a.shape) > 0 else None
+        a = a.rechunk({axis: -1 if axis in axes else others for axis in range(a.ndim)})
+    kept = request.kept_axes
+    q_axes = {a.ndim + index: extent for index, extent in enumerate(request.q_shape)}
+    return da.blockwise(
+        _quantiles_of_chunk,
+        (*q_axes, *kept),
+        a,
+        tuple(range(a.ndim)),
+        new_axes=q_axes,
+        adjust_chunks={axis: 1 for axis in axes if request.keepdims},
+        concatenate=True,
+        token=request.function,
+        meta=result_meta(a, leading + len(kept), dtype),
+        run=_for_chunks(request),
+        fractions=fractions,
+    )
+
+
+def _best_of_chunk(chunk: Array, start: Array, run: Callable[..., Any]) -> tuple[Array, Array]:
+    values, indices = run([chunk])
+    return values, indices + start.item()
+
+
+def _best_of_best(
+    parts: Any, axis: tuple[int], keepdims: bool, run: Callable[..., Any]
+) -> tuple[Array, Array]:
+    """The parts come in their order along the axis, so ties still go to the lower index."""
+    parts = parts if isinstance(parts, list) else [parts]
+    values, indices = (np.concatenate(field, *axis) for field in zip(*parts, strict=True))
+    values, chosen = run([values])
+    return values, np.take_along_axis(indices, chosen, *axis)
+
+
+def _top_k_lazily(request: TopKRequest, a: Array) -> tuple[Array, Array]:
+    (axis,), every = request.axes, tuple(range(a.ndim))
+    metas = [result_meta(a, a.ndim, dtype) for dtype in request.formula.result_dtypes]
+    run = _for_chunks(request, is_sorted=True)
+    starts = da.from_array(np.cumsum((0, *a.chunks[axis][:-1])), chunks=1)
+    parts = da.blockwise(
+        _best_of_chunk, every, a, every, starts, (axis,), align_arrays=False,
+        adjust_chunks={axis: (1,) * a.numblocks[axis]}, token="top_k", meta=metas[0], run=run,
+    )  # fmt: skip
+    best = da.reduction(
+        parts, _as_it_is, partial(_best_of_best, run=run), axis, keepdims=True,
+        dtype=a.dtype, split_every=_FAN_IN, concatenate=False, output_size=request.k, meta=metas[0],
+    )  # fmt: skip
+    values, indices = unzipped(best, metas)
+    return values, indices
+
+
+def _as_it_is(part: Any, axis: tuple[int], keepdims: bool) -> Any:
+    return part
+
+
+GRAPH_BUILDERS: dict[type, Callable[..., Any]] = {
+    QuantileRequest: _quantiles_lazily,
+    TopKRequest: _top_k_lazily,
+}

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Mapping
+from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
 from cupyx_accel._model.arrays import ArraySpec
@@ -72,4 +73,6 @@ class Schedule(NamedTuple):
 
     @property
     def strategy(self) -> str:
-        return "; then ".join([step.launch.strategy for step in self.steps])
+        return "; then ".join(
+            [each for each, _ in groupby(step.launch.strategy for step in self.steps)]
+        )

@@ -1,0 +1,140 @@
+"""From the arguments of an order statistic to its key, and from the key to its request."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from cupyx_accel._api.arguments import NO_VALUE, Axes, as_axes, as_axis, resolve_axes
+from cupyx_accel._api.call import Call
+from cupyx_accel._dispatch import operands
+from cupyx_accel._dispatch.operands import Fingerprint, TracedArray, fingerprint
+from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array, ArraySpec, Order
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.formula import Formula, FormulaBuilder
+from cupyx_accel._model.requests.order import QuantileRequest, TopKRequest
+from cupyx_accel._ops.quantiles import METHODS, result_dtype
+from cupyx_accel._runtime.gpu import gpu, is_device_array
+
+_MODES = ("largest", "smallest")
+
+
+def _as_ordered(function: str, a: Any) -> Array:
+    if isinstance(a, TracedArray):
+        raise TypeError(f"fuse cannot follow {function}; call it outside the fused function")
+    return operands.as_array_or_lazy(a, "a")
+
+
+def _describe_ordered(a: Fingerprint) -> ArraySpec:
+    spec = operands.describe(a, "a")
+    if spec.dtype.kind == "c":
+        raise TypeError(f"a must hold real numbers, not {spec.dtype}")
+    return spec
+
+
+def _casts(given: DType, *results: DType) -> Formula:
+    builder = FormulaBuilder()
+    return builder.formula(*map(builder.input(given).astype, results))
+
+
+def _as_fractions(q: Any, whole: int) -> tuple[Array, DType | type]:
+    """Return `q / whole` in float64, and what `q` brings to the result's dtype."""
+    given = gpu().to_host(q) if is_device_array(q) else operands.as_array(q, "q")
+    if not dtypes.is_numeric(given.dtype) or given.dtype.kind == "c":
+        raise TypeError(f"q must hold real numbers, not {given.dtype}")
+    fractions = given.astype(np.float64) / whole
+    if not ((fractions >= 0) & (fractions <= 1)).all():
+        raise ValueError(f"q must lie in the range [0, {whole}]")
+    if type(q) in (int, float):
+        return fractions, type(q) if whole == 1 else float
+    return fractions, given.dtype if whole == 1 else dtypes.inexact(given.dtype)
+
+
+def bind_quantile(
+    function: str,
+    a: Any,
+    q: Any = 0.5,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: Any = False,
+    method: Any = "linear",
+    keepdims: Any = False,
+    order: Order = "K",
+) -> Call:
+    a = _as_ordered(function, a)
+    if not isinstance(method, str) or method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    fractions, q_type = _as_fractions(q, 100 if function.endswith("percentile") else 1)
+    target, out_key, _ = operands.bind_out(out, a)
+    key = (
+        *(current_priority(), _quantile_request, function, fingerprint(a)),
+        None if axis is None else as_axes(tuple(axis) if isinstance(axis, list) else axis),
+        keepdims is not NO_VALUE and bool(keepdims),
+        # A dtype equals the Python type that stands for it, so it alone cannot tell them apart.
+        *(fractions.shape, q_type, isinstance(q_type, type)),
+        *(method, order, out_key),
+    )
+    return key, out, (target, a, fractions.reshape(-1))
+
+
+def _quantile_request(
+    function: str,
+    a: Fingerprint,
+    axis: Axes,
+    keepdims: bool,
+    q_shape: tuple[int, ...],
+    q_type: DType | type,
+    _is_weak: bool,
+    method: str,
+    order: Order,
+    out: Fingerprint | None,
+) -> QuantileRequest:
+    first = _describe_ordered(a)
+    dtype = result_dtype(first.dtype, method, q_type)
+    request = QuantileRequest(
+        function,
+        _casts(first.dtype, dtype),
+        (first,),
+        first.shape,
+        resolve_axes(axis, first.ndim, scalar_has_axis=False),
+        order,
+        operands.describe_out(out, first),
+        keepdims=keepdims,
+        q_shape=q_shape,
+        method=method,
+        skips_nan=function.startswith("nan"),
+    )
+    operands.check_out_shape(request.out, request.result_shape)
+    if request.length == 0 and not dtypes.is_inexact(dtype):
+        raise ValueError(f"an empty slice has no {function} of dtype {dtype}")
+    return request
+
+
+def bind_top_k(
+    function: str, a: Any, k: Any, axis: Any = -1, mode: Any = "largest", sorted: Any = True
+) -> Call:
+    a = _as_ordered(function, a)
+    if isinstance(k, bool | np.bool_) or not hasattr(k, "__index__"):
+        raise TypeError(f"k must be an integer, not {type(k).__name__}")
+    if not isinstance(mode, str) or mode not in _MODES:
+        raise ValueError(f"mode must be 'largest' or 'smallest', not {mode!r}")
+    k, axis = operator.index(k), as_axis(axis)
+    if operands.is_dask_array(a) and np.isnan(a.shape).any():
+        raise ValueError("a has chunks of unknown size; call a.compute_chunk_sizes()")
+    options = k, axis, mode == "largest", bool(sorted)
+    return (current_priority(), _top_k_request, function, fingerprint(a), *options), None, (None, a)
+
+
+def _top_k_request(
+    function: str, a: Fingerprint, k: int, axis: int, is_largest: bool, is_sorted: bool
+) -> TopKRequest:
+    first = _describe_ordered(a)
+    axes = resolve_axes(axis, first.ndim, scalar_has_axis=False)
+    length = first.shape[axis]
+    if not 0 <= k <= length:
+        raise ValueError(f"k must lie between 0 and the length of the axis, {length}, not {k}")
+    formula = _casts(first.dtype, first.dtype, dtypes.INTP)
+    flags: dict[str, Any] = {"is_largest": is_largest, "is_sorted": is_sorted}
+    return TopKRequest(function, formula, (first,), first.shape, axes, k=k, **flags)

@@ -1,0 +1,1 @@
+"""The kernels of quantiles and of `top_k`."""

@@ -1,0 +1,216 @@
+"""Plans `top_k` from best.cu, compact.cu and merge.cu, and the kernels of other families."""
+
+import math
+from typing import NamedTuple, TypeAlias
+
+from cupyx_accel._kernels.common.integers import (
+    ceil_div,
+    power_of_two_from,
+    power_of_two_up_to,
+    round_up,
+)
+from cupyx_accel._kernels.common.parameters import Fields, divisor
+from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
+from cupyx_accel._kernels.common.steps import Operand, Steps, index_dtype, operands
+from cupyx_accel._kernels.order import tuning
+from cupyx_accel._kernels.order.network import largest_network, network_for
+from cupyx_accel._kernels.order.quantiles import Quantiles
+from cupyx_accel._kernels.order.selection import select
+from cupyx_accel._kernels.order.slices import Slices, slices_of, unsliced
+from cupyx_accel._kernels.reduce import plan_reduction
+from cupyx_accel._kernels.scan import plan_scan
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.formula import Formula, FormulaBuilder
+from cupyx_accel._model.operators import Operator, Options
+from cupyx_accel._model.plan import Device, Schedule
+from cupyx_accel._model.requests.order import TopKRequest
+from cupyx_accel._model.requests.reduce import ReduceRequest
+from cupyx_accel._model.requests.scan import ScanRequest
+from cupyx_accel._ops.quantiles import QuantileMethod, Rounding
+from cupyx_accel._ops.registry import REDUCTIONS, SCANS
+
+_Best: TypeAlias = tuple[Operand, Operand]  # values and positions
+
+
+class _Shortlist(NamedTuple):
+    """k groups of neighbours in each slice, which with its tail hold all the best elements."""
+
+    groups: Operand
+    size: int  # of a group
+
+
+def _formula(operator: Operator, dtype: DType) -> Formula:
+    operator, builder = operator.for_dtype(dtype), FormulaBuilder()
+    results = operator.apply(
+        builder.input(dtype), operator.resolve_dtypes(dtype, dtype, None), Options()
+    )
+    return Formula(builder.inputs, (), results, operator=operator)
+
+
+def _replaced(values: tuple[int, ...], axis: int, *new: int) -> tuple[int, ...]:
+    return *values[:axis], *new, *values[axis + 1 :]
+
+
+def _item_bytes(slices: Slices) -> int:
+    return 2 * max(slices.key_bytes, slices.bits // 8)
+
+
+class _Planner:
+    def __init__(self, request: TopKRequest, device: Device) -> None:
+        (self.axis,) = request.axes
+        self.k, self.is_largest = request.result_shape[self.axis], request.is_largest
+        self.steps = Steps(device)
+        self.ranking: Fields = {"ranking": -request.is_largest}
+        self.busy_threads = tuning.BUSY_THREADS * device.multiprocessors
+
+    def temporary(self, like: ArraySpec, length: int, dtype: DType) -> Operand:
+        shape = _replaced(like.shape, self.axis, length)
+        return self.steps.temporary(shape, dtype, like.memory_order)
+
+    def new_best(self, like: ArraySpec) -> _Best:
+        return self.temporary(like, self.k, like.dtype), self.temporary(like, self.k, dtypes.INTP)
+
+    def top_k(self, a: Operand, best: _Best, is_sorted: bool) -> None:
+        slices, k = slices_of([self.axis], [a], best), self.k
+        # Later slices have more operands, but none that spans more than these.
+        length, largest = slices.length, largest_network(_item_bytes(slices))
+        is_streamed = k <= tuning.MAX_STREAMED_K or length <= tuning.MAX_STREAMED_RUNS * k
+        if k <= largest and length >= tuning.MIN_SHORTLIST_RATIO * k:
+            self.keep_best(a, self.best_groups(a), best)
+        elif k <= largest and is_streamed:
+            self.keep_best(a, None, best)
+        else:
+            shortlist = None if k == length else self.best_elements(a)
+            lengths = range(largest.bit_length() - 1, (k - 1).bit_length()) if is_sorted else ()
+            turns = [best, self.new_best(a.spec) if lengths else best]
+            self.keep_best(a, shortlist, turns[len(lengths) % 2], piece=min(k, largest))
+            for left, bits in zip(range(len(lengths), 0, -1), lengths, strict=True):
+                self.merge(turns[left % 2], turns[(left - 1) % 2], 1 << bits)
+
+    def best_groups(self, a: Operand) -> _Shortlist:
+        """Rank the groups by their best elements. No other group can hold one of the k best."""
+        spec, axis, k = a.spec, self.axis, self.k
+        length, stride = spec.shape[axis], spec.strides[axis]
+        size = min(math.isqrt(length // k), tuning.MAX_SHORTLIST // k, tuning.MAX_GROUP)
+        size = max(power_of_two_up_to(size), tuning.MIN_GROUP)
+        grouped = spec._replace(
+            shape=_replaced(spec.shape, axis, length // size, size),
+            strides=_replaced(spec.strides, axis, stride * size, stride),
+        )
+        delegates = self.temporary(spec, length // size, spec.dtype)
+        function = "nanmax" if self.is_largest else "nanmin"
+        formula = _formula(REDUCTIONS[function], spec.dtype)
+        request = ReduceRequest(function, formula, (grouped,), grouped.shape, (axis + 1,))
+        launch = plan_reduction(request, [delegates.spec], self.steps.device)
+        strategy = f"the best of every {size} elements"
+        self.steps.add(launch._replace(strategy=strategy), a, delegates)
+        best = self.new_best(spec)
+        self.top_k(delegates, best, is_sorted=False)
+        return _Shortlist(best[1], size)
+
+    def threshold(self, a: Operand) -> Operand:
+        """Select the k-th best number, or else the worst. The fraction must be `is_largest`."""
+        offset = self.k if self.is_largest else 1 - self.k
+        quantiles = Quantiles(
+            QuantileMethod(offset=offset, rounding=Rounding.DOWN), True, 0, 1, 1, 0
+        )
+        found = self.temporary(a.spec, 1, a.spec.dtype)
+        select(self.steps, a, [self.axis], quantiles, found)
+        return found
+
+    def best_elements(self, a: Operand) -> _Shortlist:
+        threshold, positions = self.threshold(a), self.temporary(a.spec, self.k, dtypes.INTP)
+        slices = slices_of([self.axis], [a, threshold, unsliced(a)], [positions])
+        lanes = 1 if slices.are_columns else WARP_SIZE
+        chunks = ceil_div(4 * self.busy_threads, slices.number * lanes)
+        chunk = round_up(ceil_div(slices.length, chunks), tuning.MIN_CHUNK_ELEMENTS * lanes)
+        chunks = ceil_div(slices.length, chunk)
+        fields: Fields = {
+            **self.ranking,
+            "k": self.k,
+            "slice_count": divisor(slices.number, slices.bits),
+            "chunks": chunks,
+            "chunk_length": chunk,
+        }
+        counts = self.steps.temporary((slices.number, chunks, 2), index_dtype(slices.bits))
+        slices = slices._replace(inputs=[a, threshold], outputs=[counts, positions])
+
+        def compact(strategy: str, writes: bool) -> None:
+            kernel = Kernel(
+                "order/compact.cu", "Compact", (slices.ranks[0], lanes, writes), slices.bits
+            )
+            blocks = ceil_div(slices.number * chunks * lanes, THREADS)
+            slices.launch(self.steps, strategy, kernel, fields, blocks)
+
+        compact("counting what beats the k-th best", writes=False)
+        if chunks > 1:
+            spec, formula = counts.spec, _formula(SCANS["cumsum"], counts.dtype)
+            request = ScanRequest("cumsum", formula, (spec,), spec.shape, (1,))
+            for step in plan_scan(request, [spec], self.steps.device):
+                self.steps.add(step.launch, counts, counts)
+        compact("listing the k best", writes=True)
+        return _Shortlist(positions, 1)
+
+    def keep_best(
+        self, a: Operand, shortlist: _Shortlist | None, best: _Best, piece: int = 0
+    ) -> None:
+        """Sort the best entries, or with `piece`, all of them in pieces of that length."""
+        inputs = [a, shortlist.groups] if shortlist else [a]
+        slices, size = slices_of([self.axis], inputs, best), shortlist.size if shortlist else 1
+        grouped = self.k * size if shortlist else 0
+        entries = grouped + slices.length % size if shortlist else slices.length
+        network = network_for(piece or self.k, _item_bytes(slices), tuning.RANKED_RUN_BYTES)
+        pieces = ceil_div(entries, piece or entries)
+
+        wanted = max(
+            1 if slices.are_columns else tuning.STREAMING_ROW_THREADS,
+            self.busy_threads // slices.number,
+        )
+        useful = ceil_div(piece or entries, network.items)
+        threads = max(min(power_of_two_from(min(wanted, useful)), THREADS), network.lanes)
+        fields: Fields = {
+            **self.ranking,
+            "group_bits": size.bit_length() - 1,
+            "grouped": grouped,
+            "entries": entries,
+            "pieces": divisor(pieces, slices.bits),
+            "piece_entries": piece or entries,
+            "kept": piece or self.k,
+            "lanes": network.lanes,
+            "thread_bits": threads.bit_length() - 1,
+        }
+        arguments = slices.ranks[0], network.items, shortlist is not None
+        slices.launch(
+            self.steps,
+            f"keeping the best {network.size} in registers",
+            Kernel("order/best.cu", "KeepBest", arguments, slices.bits),
+            fields,
+            ceil_div(slices.number * pieces * threads, THREADS),
+            network.shared_bytes if threads > WARP_SIZE else 0,
+        )
+
+    def merge(self, source: _Best, target: _Best, run_length: int) -> None:
+        slices = slices_of([self.axis], source, target)
+        threads = ceil_div(slices.length, tuning.MERGED_ITEMS)
+        threads = threads if slices.are_columns else round_up(threads, WARP_SIZE)
+        fields: Fields = {
+            **self.ranking,
+            "run_length": run_length,
+            "fastest": divisor(slices.number if slices.are_columns else threads, slices.bits),
+        }
+        arguments = slices.ranks[0], tuning.MERGED_ITEMS, not slices.are_columns
+        kernel = Kernel("order/merge.cu", "MergeRuns", arguments, slices.bits)
+        slices.launch(
+            self.steps, "merging runs", kernel, fields, ceil_div(slices.number * threads, THREADS)
+        )
+
+
+def plan_top_k(request: TopKRequest, device: Device) -> Schedule:
+    """The call's scalars must be `SCALAR_FRACTIONS` times the number `is_largest`."""
+    planner, results = _Planner(request, device), request.new_results()
+    if results[0].size:
+        values, positions = operands("result", results)
+        planner.top_k(Operand(("input", 0), request.a), (values, positions), request.is_sorted)
+    return planner.steps.schedule(results)

@@ -1,0 +1,57 @@
+"""The numbers behind the planners of order statistics, chosen by timing on an H100."""
+
+# A thread's part of a sorting network. A step within a thread costs least, but `top_k` holds two
+# runs at a time.
+MIN_ITEMS = 4
+MAX_RUN_BYTES = 128
+RANKED_RUN_BYTES = 64
+# Sorting costs more for each element as slices grow, and selection as quantiles are added. This is
+# the longest slice to be sorted for each quantile.
+SORTED_LENGTH_PER_QUANTILE = 256
+
+# Of a block that selects. Columns get more threads where shared memory is roomy.
+ROW_THREADS = 256
+COLUMN_THREADS = 512
+ROOMY_SHARED_BYTES = 208 * 1024
+BIN_BYTES_PER_THREAD = 128
+MAX_TILE_TARGETS = 256
+SELECT_RESIDENT_THREADS = 1024  # on a multiprocessor
+# Of a slice. The bin of a quantile holds at most so many times the mean, as a rule.
+MIN_BINS = 128
+MAX_BINS = 4096
+BIN_CROWDING = 8
+# Of a slice in one launch, and the bins that each has at least.
+MAX_TARGETS = 64
+MIN_QUOTA = 8
+# Elements that a thread reads before a row gets more threads.
+ROW_ELEMENTS = 64
+# Of a strip of columns: the best, the least that beats splitting, and the least of all.
+STRIP_BYTES = 128
+UNSPLIT_STRIP_BYTES = 64
+MIN_STRIP_BYTES = 32
+MAX_WIDTH = 32
+# Tiles are split if each multiprocessor would get fewer threads, unless they are small.
+MIN_SELECTING_THREADS = 768
+MIN_SPLIT_TILE_BYTES = 256 * 1024
+# Of a split pass: the threads for each multiprocessor, and the least that a block reads.
+SPLIT_THREADS = 2048
+MIN_SPLIT_ELEMENTS = 16 * 1024
+# One block selects from a target's candidates, so it takes no more than this or a 256th of a slice.
+MAX_CANDIDATES = 2**18
+CANDIDATE_THREADS = 512
+CANDIDATE_BINS = 2048
+
+# `top_k` first ranks groups of neighbours by their best, if a slice is so many times k.
+MIN_SHORTLIST_RATIO = 32
+MAX_SHORTLIST = 4096  # elements, unless groups would be too small
+MIN_GROUP = 8
+MAX_GROUP = 256
+# All elements go through a network that holds up to so many, or that takes the slice in a few runs.
+MAX_STREAMED_K = 64
+MAX_STREAMED_RUNS = 4
+# Neighbouring threads along a row, so that their loads share sectors.
+STREAMING_ROW_THREADS = 2
+# Threads for each multiprocessor that keep it busy.
+BUSY_THREADS = 1024
+MIN_CHUNK_ELEMENTS = 64  # for each thread that compacts
+MERGED_ITEMS = 16

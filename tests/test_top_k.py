@@ -1,0 +1,104 @@
+"""`top_k` gives the beginning of a stable sort."""
+
+import math
+
+import numpy as np
+import pytest
+
+import cupyx_accel as ca
+from cupyx_accel._kernels.common import parameters
+from tests.kernels.order import TOP_K_CASES, best_indices, values_of
+from tests.layouts import VIEWS
+from tests.test_quantiles import REALS, assert_same, on_host_and_device, on_host_and_gpu
+
+inf, nan = math.inf, math.nan
+MODES = "largest", "smallest"
+
+
+def assert_best(got, x, k, axis=-1, mode="largest"):
+    values, indices = got
+    assert_same(indices, best_indices(x, k, axis, mode))
+    expected = np.take_along_axis(x, indices, axis)
+    assert (values.dtype, values.tobytes()) == (x.dtype, expected.tobytes())
+
+
+@on_host_and_device
+@pytest.mark.parametrize("kind", ["normal", "sorted", "two-valued", "mostly NaN", "infinite"])
+@pytest.mark.parametrize("case", TOP_K_CASES, ids=str)
+def test_every_kernel_on_every_kind_of_data(ours, case, kind):
+    x = values_of(kind, case.shape, case.dtype)
+    held = ours.array(x)
+    assert ours.is_host or case.strategy in case.explain(held).strategy
+    for mode in MODES:
+        got = ours.get(ours.call(case.bound(held, mode=mode)))
+        assert_best(got, VIEWS[case.view](x), case.k, case.axis, mode)
+
+
+@on_host_and_device
+@pytest.mark.parametrize("mode", MODES)
+def test_zeros_tie_and_nans_come_last_with_their_own_bits(ours, mode):
+    x = np.array([-nan, 0.0, -inf, -0.0, nan, inf, 0.0], "f4")
+    assert_best(ours.run(ca.top_k, x, 7, mode=mode), x, 7, mode=mode)
+
+
+@on_host_and_device
+def test_the_best_may_lie_after_the_last_whole_group(ours):
+    x = np.arange(20_003, dtype="f4").reshape(1, -1)
+    assert_best(ours.run(ca.top_k, x, 5), x, 5)
+
+
+@on_host_and_device
+def test_unsorted_results_are_the_same_elements(ours):
+    x = values_of("half zero", 20_001, "f4")
+    values, indices = ours.run(ca.top_k, x, 15_000, sorted=False)
+    assert_same(np.sort(indices), np.sort(best_indices(x, 15_000)))
+    assert_same(values, x[indices])
+
+
+def test_64_bit_indices(native, monkeypatch):
+    monkeypatch.setattr(parameters, "_MAX_FOR_32_BITS", 0)
+    x = values_of("half zero", 9001, "f4")
+    assert_best(native.run(ca.top_k, x, 5000), x, 5000)
+
+
+@on_host_and_gpu
+@pytest.mark.parametrize("dtype", REALS, ids=lambda dtype: np.dtype(dtype).name)
+def test_every_dtype(ours, dtype):
+    x = values_of("normal", (3, 12_001), dtype)
+    for k, mode in ((3, "largest"), (3, "smallest"), (5000, "largest"), (5000, "smallest")):
+        assert_best(ours.run(ca.top_k, x, k, mode=mode), x, k, mode=mode)
+
+
+@on_host_and_gpu
+@pytest.mark.parametrize("view", VIEWS)
+def test_views_and_axes(ours, view):
+    x = values_of("half zero", (7, 900, 41), "f4")
+    held, x = VIEWS[view](ours.array(x)), VIEWS[view](x)
+    for axis, length in enumerate(x.shape):
+        for k in (1, length // 8, length):
+            assert_best(ours.get(ours.call(ca.top_k, held, k, axis=axis)), x, k, axis)
+
+
+@on_host_and_device
+@pytest.mark.parametrize(("shape", "k"), [((2, 3), 0), ((2, 0), 0), ((0, 3), 2), ((2, 1), 1)])
+def test_empty_results_and_single_elements(ours, shape, k):
+    x = np.ones(shape, "f4")
+    assert_best(ours.run(ca.top_k, x, k), x, k)
+
+
+@pytest.mark.parametrize(
+    ("shape", "k", "options", "error", "message"),
+    [
+        (3, 4, {}, ValueError, "between 0 and the length of the axis, 3"),
+        (3, -1, {}, ValueError, "between 0"),
+        (3, 1.0, {}, TypeError, "k must be an integer"),
+        (3, True, {}, TypeError, "k must be an integer"),
+        (3, 1, {"mode": "max"}, ValueError, "mode must be"),
+        (3, 1, {"axis": None}, TypeError, "axis must be an integer"),
+        ((), 1, {}, np.exceptions.AxisError, "out of bounds"),
+    ],
+)
+def test_bad_arguments_raise_before_anything_runs(emulator, shape, k, options, error, message):
+    with pytest.raises(error, match=message):
+        ca.top_k(emulator.to_device(np.ones(shape)), k, **options)
+    assert emulator.launches == 0
