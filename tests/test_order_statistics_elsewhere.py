@@ -83,7 +83,7 @@ def test_names_reach_the_kernels_and_are_removed_again(emulator):
         with pytest.raises(TypeError, match="takes a CuPy array"):
             cupy.nanquantile(values, 0.5)
         with pytest.raises(ValueError, match="range"):
-            cupy.nanquantile(x, 2)
+            cupy.nanquantile(x, 2.0)
     assert not any(hasattr(cupy, name) for name in set(ADDED) - before)
 
 

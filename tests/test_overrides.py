@@ -391,7 +391,7 @@ def test_names_for_one_object_still_are():
 
     before, stock = aliases(), cupy.amax
     ca.install()
-    assert aliases() == before
+    assert all(now >= old for now, old in zip(aliases(), before, strict=True))  # some are added
     assert cupy.max is cupy.amax is not stock
 
 

@@ -22,6 +22,10 @@ def _check_real(a: Array) -> None:
         raise QuirkError("it is for real numbers only")
 
 
+def _holds_integers(q: Any) -> bool:
+    return (q if is_device_array(q) else np.asarray(q)).dtype.kind in "biu"
+
+
 def _median(function: str) -> Binder:
     def call(
         a: Array,
@@ -52,6 +56,8 @@ def _quantile(function: str, in_stock: bool) -> Binder:
             raise QuirkError(f"it takes no {' or '.join(others)}")
         if in_stock and keepdims and np.shape(q) == (1,):
             raise QuirkError("with keepdims, CuPy drops the axis of a single q")
+        if in_stock and function == "quantile" and _holds_integers(q):
+            raise QuirkError("CuPy promotes the result with a q of integers")
         if in_stock and dtypes.is_bfloat16(a.dtype):
             raise QuirkError("CuPy has its own result dtypes for a quantile of bfloat16")
         return bind_quantile(function, a, q, axis, out, overwrite_input, method, keepdims, "C")

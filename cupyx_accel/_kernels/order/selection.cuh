@@ -151,19 +151,22 @@ class Selection {
   template <class Body>
   void for_each_batch(Body body) const {
     const auto [x, y] = own_coordinates();
-    const Index depth = tiling_.depth.value, length = source_.length;
-    if (x >= tile.width || y >= depth) return;
+    const Index depth = tiling_.depth.value, length = source_.length, size = kBatch * depth;
+    const bool is_busy = x < tile.width && y < depth;
     const auto slice = source_.open(x);
     Stored values[kBatch] = {};
-    Index first = split_ * kBatch * depth + y;
+    i64 batch = split_ * size;  // its last step may pass the end by far
 #pragma unroll 1
-    for (; first + (kBatch - 1) * depth < length; first += splits_ * kBatch * depth) {
-      slice.load_every(depth, first, kBatch, values);
-      body(values, kBatch);
+    for (; batch + size <= length; batch += i64(splits_) * size) {
+      if (is_busy) {
+        slice.load_every(depth, batch + y, kBatch, values);
+        body(values, kBatch);
+      }
+      __syncwarp();  // or lanes that took more turns fall behind for good, and load alone
     }
-    if (first < length) {
-      const int count = tiling_.depth.divide(int(length - first) - 1).whole + 1;
-      slice.load_every(depth, first, count, values);
+    if (is_busy && batch + y < length) {
+      const int count = tiling_.depth.divide(int(length - batch) - y - 1).whole + 1;
+      slice.load_every(depth, batch + y, count, values);
       body(values, count);
     }
   }

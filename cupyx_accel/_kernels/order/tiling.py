@@ -73,9 +73,10 @@ def _narrowest(slices: Slices) -> int:
 
 
 def _threads(slices: Slices, device: Device) -> int:
-    """Wide strips need many bins, and so large blocks, of which two must fit a multiprocessor."""
+    """Wide strips of long columns need many bins, and so large blocks."""
     is_roomy = device.shared_bytes >= tuning.ROOMY_SHARED_BYTES
-    return tuning.COLUMN_THREADS if slices.are_columns and is_roomy else tuning.ROW_THREADS
+    is_long = slices.are_columns and slices.length >= tuning.MIN_LONG_COLUMN
+    return tuning.LONG_COLUMN_THREADS if is_long and is_roomy else tuning.SELECT_THREADS
 
 
 def _total_bins(slices: Slices, device: Device) -> int:

@@ -4,14 +4,15 @@
 # runs at a time.
 MIN_ITEMS = 4
 MAX_RUN_BYTES = 128
-RANKED_RUN_BYTES = 64
+RANKED_RUN_BYTES = 32
 # Sorting costs more for each element as slices grow, and selection as quantiles are added. This is
 # the longest slice to be sorted for each quantile.
 SORTED_LENGTH_PER_QUANTILE = 256
 
-# Of a block that selects. Columns get more threads where shared memory is roomy.
-ROW_THREADS = 256
-COLUMN_THREADS = 512
+# Of a block that selects. Long columns get more threads where shared memory is roomy.
+SELECT_THREADS = 256
+LONG_COLUMN_THREADS = 512
+MIN_LONG_COLUMN = 2048
 ROOMY_SHARED_BYTES = 208 * 1024
 BIN_BYTES_PER_THREAD = 128
 MAX_TILE_TARGETS = 256
@@ -24,7 +25,7 @@ BIN_CROWDING = 8
 MAX_TARGETS = 64
 MIN_QUOTA = 8
 # Elements that a thread reads before a row gets more threads.
-ROW_ELEMENTS = 64
+ROW_ELEMENTS = 96
 # Of a strip of columns: the best, the least that beats splitting, and the least of all.
 STRIP_BYTES = 128
 UNSPLIT_STRIP_BYTES = 64
