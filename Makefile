@@ -35,6 +35,7 @@ sanitize: $(TOOLS)
 bench: $(TOOLS)
 	$(PY) -m pytest -q bench --results=$(RESULTS) --benchmark-quiet
 	$(PY) -m bench.programs --output $(RESULTS)/programs.json
+	$(PY) -m bench.libraries --output $(RESULTS)/libraries.json
 	$(PY) -m bench.host_matmul $(RESULTS)
 
 tables: $(TOOLS)

@@ -228,16 +228,36 @@ def host_matmul():
 
 
 def programs():
+    rows = results.record("programs")
+    header = ["Program", "The rest goes to", "Stock CuPy, ms", "With the overrides, ms"]
+    header += ["Of that, in the accelerators", "Stock / ours", "With `fuse` too, ms"]
+    table = [
+        [
+            row["program"],
+            row["rest"],
+            f"{row['stock_ms']:.2f}",
+            f"{row['accelerated_ms']:.2f}",
+            f"{row['in_accelerators_ms']:.2f}",
+            ratio(row["accelerated_ms"], row["stock_ms"]),
+            f"{row['fused_ms']:.2f}" if "fused_ms" in row else "",
+        ]
+        for row in rows
+    ]
+    mean = geometric_mean(row["stock_ms"] / row["accelerated_ms"] for row in rows)
+    return markdown(header, [*table, ["geometric mean", "", "", "", "", f"{mean:.2f}", ""]], 2)
+
+
+def libraries():
     return markdown(
-        ["Program", "Stock CuPy, ms", "With the overrides, ms", "Stock / ours"],
+        ["Call", "Stock CuPy, ms", "With the overrides, ms", "Stock / ours"],
         [
             [
-                row["program"],
-                f"{row['stock_ms']:.2f}",
+                f"`{row['call']}`",
+                row.get("stock_error") or f"{row['stock_ms']:.2f}",
                 f"{row['accelerated_ms']:.2f}",
-                ratio(row["accelerated_ms"], row["stock_ms"]),
+                ratio(row["accelerated_ms"], row.get("stock_ms")),
             ]
-            for row in results.record("programs")
+            for row in results.record("libraries")
         ],
     )
 
@@ -254,6 +274,7 @@ TABLES = {
     "matmul": matmul,
     "host_matmul": host_matmul,
     "programs": programs,
+    "libraries": libraries,
     "reduction_kernel": formula_tables.reduction_kernel,
     "formulas": formula_tables.formulas,
     "new_shapes": new_shapes,

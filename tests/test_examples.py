@@ -1,13 +1,14 @@
 """The example programs, overridden, against NumPy in double precision."""
 
 import importlib
+import runpy
 
 import numpy as np
 import pytest
 
 import cupyx_accel as ca
 from examples import cox, image_statistics
-from tests.commands import python
+from tests.commands import ROOT, python
 from tests.machines import has_gpu
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -65,20 +66,44 @@ def test_cox(module):
     assert float(cox.log_likelihood(*arrays)) == pytest.approx(expected, rel=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("name", "printed", "function"),
-    [
-        ("climatology", "chunked: mean 288.5", "nanstd"),
-        ("image_statistics", "green: 0 to 127, mean 63.", "std"),
-        ("cox", "1.0 times the true coefficients: log-likelihood -", "logcumsumexp"),
-    ],
-)
-def test_each_runs_as_its_docstring_says(name, printed, function):
-    if name == "climatology":
-        climatology_example()
-    done = python("-m", "cupyx_accel", "run", "--report", f"examples/{name}.py")
+# What each prints, a function that it reaches on a GPU, and the packages that it needs.
+OUTPUTS = {
+    "cell_statistics": ("256 cells; the brightest has mean 6.5", "group_reduce", ["scipy"]),
+    "classifier": ("accuracy: 1.00", "mean", ["sklearn"]),
+    "climatology": ("chunked: mean 288.5", "nanstd", ["xarray", "dask.array"]),
+    "cox": ("1.0 times the true coefficients: log-likelihood -", "logcumsumexp", []),
+    "diffusion": ("mean temperature: 6.6", "mean", []),
+    "heat_waves": ("warming: 0.2 K", "move_mean", ["xarray"]),
+    "image_statistics": ("green: 0 to 127, mean 63.", "std", []),
+    "kmeans": (f"clusters: {[2500] * 8}", "ReductionKernel(squared_distance)", []),
+    "median_stack": ("black at 1017 counts, white at 2004", "median", []),
+    "perplexity": ("entropy 8.9 nats", "softmax", ["scipy"]),
+    "utterances": ("50 recordings, mean deviation 0.29", "std", []),
+}
+
+
+@pytest.mark.parametrize("name", [name for name in OUTPUTS if name != "kmeans"])
+def test_each_prints_its_result(name, monkeypatch, capsys):
+    printed, _, packages = OUTPUTS[name]
+    if has_gpu():
+        pytest.skip("it runs on the GPU here")
+    for package in packages:
+        pytest.importorskip(package)
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    assert printed in capsys.readouterr().out
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_each_runs_as_its_docstring_says(name):
+    printed, function, packages = OUTPUTS[name]
+    for package in packages:
+        pytest.importorskip(package)
+    done = python(
+        "-m", "cupyx_accel", "run", "--report", f"examples/{name}.py", SCIPY_ARRAY_API="1"
+    )
     assert done.returncode == 0, done.stderr
     assert printed in done.stdout
-    assert ([function, "native"] in [row.split()[:2] for row in done.stderr.splitlines()]) == (
-        has_gpu()
-    )
+    assert [function, "native"] in [row.split()[:2] for row in done.stderr.splitlines()]

@@ -195,3 +195,16 @@ def test_scipys_names_against_stock(compare, case, dtype):
 def test_special_values_against_stock(compare, name):
     module, x = stats if name == "zscore" else special, cupy.array(SPECIAL_ROWS)
     assert "stock CuPy  " not in compare(lambda: getattr(module, name)(x, 1))
+
+
+def test_ever_new_shapes_are_traced_only_as_far_as_repeats_repay(emulator, monkeypatch):
+    monkeypatch.setattr("cupyx_accel._overrides.tracing_budget.MAX_DEBT", 2)
+    monkeypatch.setattr("cupyx_accel._overrides.tracing_budget.REPAYING_SIZE", 400)
+
+    def taken(*lengths):
+        arrays = (cupy.ndarray(length, "f4") for length in lengths)
+        return [ca.explain(special.softmax, x).accelerator == "native" for x in arrays]
+
+    with ca.overrides():
+        assert taken(98, 99, 100, 101, 400) == [True, True, False, False, True]
+        assert taken(100, 100, 100, 98) == [False, False, True, True]

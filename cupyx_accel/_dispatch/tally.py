@@ -68,14 +68,19 @@ class Tally:
             table.append([row.function, row.accelerator, str(calls[row]), *timed, row.reason])
         if not times:
             table = [[*cells[:3], cells[-1]] for cells in table]
-        shares = [self._shares(totals)] if times else []
+        shares = [self._shares()] if times else []
         title = "cupyx_accel: calls by function and accelerator"
         return "\n".join([title, *_aligned(table), *shares, *self.notes])
 
-    def _shares(self, totals: dict[_Row, float]) -> str:
-        whole = 1e3 * ((self._end or time.perf_counter()) - self._start)
+    def milliseconds(self) -> tuple[float, float]:
+        """Return the time that the accelerators have taken on the GPU, and that of stock CuPy."""
+        totals = {row: sum(lines.values()) for row, lines in self._times().items()}
         stock = sum(taken for row, taken in totals.items() if row.reason)
-        ours = sum(totals.values()) - stock
+        return sum(totals.values()) - stock, stock
+
+    def _shares(self) -> str:
+        ours, stock = self.milliseconds()
+        whole = 1e3 * ((self._end or time.perf_counter()) - self._start)
         return (
             f"Of the run's {whole:,.1f} ms, the accelerators took {ours / whole:.1%} and the calls "
             f"left to stock CuPy {stock / whole:.1%}.\nThe other "

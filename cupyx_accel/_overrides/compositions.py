@@ -21,6 +21,7 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.requests.fused import FusedRequest
 from cupyx_accel._ops.norms import NORMS
 from cupyx_accel._overrides.quirks import QuirkError
+from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
 
@@ -45,6 +46,7 @@ def _in_c_order(call: Call) -> Call:
 
 def _bind_fused(function: Any, a: Array, *args: Any, **kwargs: Any) -> Call:
     _check_worth_planning(a)
+    budget.check(function, a)
     return _in_c_order(function.bind_call(a, *args, **kwargs))
 
 
@@ -57,6 +59,7 @@ def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: Any = False) -> 
     if ord in NORMS:
         return bind_vector_norm("vector_norm", x, axis, keepdims, ord, "C")
     _check_worth_planning(x)
+    budget.check(norm, x)
     return _in_c_order(bind_vector_norm("vector_norm", x, axis, keepdims, ord))
 
 

@@ -11,6 +11,7 @@ from cupyx_accel._overrides.imports import ImportWatcher
 from cupyx_accel._overrides.libraries.seams import SeamError
 from cupyx_accel._overrides.replacements import replacements
 from cupyx_accel._overrides.routing import switched_on
+from cupyx_accel._overrides.tracing_budget import budget
 
 _lock = threading.RLock()
 # Taken by a thread that is importing a library, so its holder must never wait for an import.
@@ -44,6 +45,7 @@ def _hold(holder: object) -> None:
     with _lock:
         if not _holders and importlib.util.find_spec("cupy") is not None:
             patches.apply(replacements())
+            budget.reset()
             switched_on.set()
             _watcher.start()
         _holders.add(holder)
@@ -63,7 +65,7 @@ def _release(*holders: object) -> None:
 def install() -> None:
     """Send CuPy's and NumPy's reductions and scans of CuPy arrays to the accelerators.
 
-    xarray, flox, SciPy and array-api-compat are patched too, now or when they are imported. It acts
+    Libraries such as xarray and SciPy are patched too, now or when they are imported. It acts
     on the whole process, and a second call changes nothing. Without CuPy there is nothing to
     override, and it does nothing.
     """

@@ -88,6 +88,7 @@ def emulate_stock_kernels(emulator, monkeypatch):
     methods |= {
         "__bool__": lambda array: bool(view(array)),
         "__cupy_override_elementwise_kernel__": elementwise,
+        "__deepcopy__": lambda array, memo: array.copy(),
         "__getitem__": getitem,
         "__setitem__": lambda a, key, value: operator.setitem(view(a), viewed(key), viewed(value)),
         "astype": astype,

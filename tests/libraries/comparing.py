@@ -1,20 +1,27 @@
 """Moving a library's objects to the device, and comparing its results there with the host's."""
 
 import numpy as np
+import pytest
 
 from cupyx_accel._dispatch.operands import is_dask_array
 
 
 def with_gaps(shape, dtype="f4", seed=0):
-    """Values near 3. Floats have a fifth NaN, and then the first slice along axis 0 all NaN."""
+    """Values near 3. Floats have a fifth NaN, and the last slice along axis 0 all NaN."""
     random = np.random.default_rng(seed)
     values = random.normal(3, 2, shape)
     if np.dtype(dtype).kind == "b":
         return values > 3
     if np.dtype(dtype).kind == "f":
         values[random.random(shape) < 0.2] = np.nan
-        values.reshape(len(values), -1)[:, : min(len(shape) - 1, 1)] = np.nan
+        values.reshape(len(values), -1)[:, -1] = np.nan
     return (abs(values) if np.dtype(dtype).kind == "u" else values).astype(dtype)
+
+
+def on_gpu_only(*cases):
+    """Return the cases of a wider sweep than the emulator has time for."""
+    wrapped = (case if isinstance(case, tuple) else (case,) for case in cases)
+    return [pytest.param(*case, marks=pytest.mark.gpu) for case in wrapped]
 
 
 def assert_only(rows, *functions):

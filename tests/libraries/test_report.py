@@ -107,7 +107,7 @@ def test_kernels_that_stay_with_cupy_are_timed():
     x = cupy.ones((2**20, 8), "f4")
     with ca.report(printed := io.StringIO()):
         cupy.ReductionKernel("T x", "T z", "x", "a + b", "z = a", "1", "odd")(x, axis=0)
-        cupy.fuse(lambda x: x - cupy.sum(x, axis=0), kernel_name="centre")(x)
+        cupy.fuse(kernel_name="centre")(lambda x: x - cupy.sum(x, axis=0))(x)
         x.sum(0)
     for row in (r"ReductionKernel\(odd\) default", r"cupy.fuse\(centre\) stock CuPy", "sum native"):
         found = re.search(rf"{row} 1 ([\d.]+) test_report.py:", "\n".join(lines_of(printed)))

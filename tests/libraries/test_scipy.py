@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._dispatch.tally import counting_calls
 from tests import routes
-from tests.libraries.comparing import assert_only
+from tests.libraries.comparing import assert_only, on_gpu_only, with_gaps
 
 special = pytest.importorskip("scipy.special")
 ndimage = pytest.importorskip("scipy.ndimage")
@@ -29,7 +30,7 @@ def array_api(monkeypatch):
 
 
 @pytest.mark.parametrize("function", [logsumexp, softmax, log_softmax])
-@pytest.mark.parametrize(("rows", "axis"), [(slice(None), 1), (slice(4, None), None)])
+@pytest.mark.parametrize(("rows", "axis"), [(slice(None), 1), *on_gpu_only((slice(4, None), None))])
 def test_special_values_are_scipys(array_api, compare, function, rows, axis):
     report = compare(lambda x: function(x, axis=axis), SCORES[rows], atol=1e-6)
     assert report == [f"{function.__name__} native 1"]
@@ -57,3 +58,47 @@ def test_without_the_array_api_scipy_still_refuses(cupy):
 def test_explain(array_api, cupy):
     with ca.overrides():
         assert ca.explain(logsumexp, cupy.asarray(SCORES), axis=1).accelerator == "native"
+
+
+STATISTICS = ["sum_labels", "mean", "variance", "standard_deviation", "minimum", "maximum"]
+LABELS = np.random.default_rng(1).choice([0, 1, 2, 4, 5, 9], (12, 10)).astype("i4")
+INDEX = np.array([4, 1, 3, 0, 4, 7, 2])  # out of order, with labels that repeat or are absent
+
+
+def by_label(compare, name, *arrays):
+    ours = getattr(pytest.importorskip("cupyx.scipy.ndimage"), name)
+    return compare(ours, *arrays, reference=getattr(ndimage, name))
+
+
+@pytest.mark.parametrize("dtype", ["f4", *on_gpu_only("u2", "i8", "f2")])
+@pytest.mark.parametrize("name", STATISTICS)
+def test_statistics_by_label(compare, name, dtype):
+    image = with_gaps(LABELS.shape, dtype)
+    image = np.where(LABELS == 2, image, np.nan_to_num(image))
+    assert_only(by_label(compare, name, image, LABELS, INDEX))
+
+
+def test_labels_broadcast(compare):
+    assert_only(by_label(compare, "mean", with_gaps((3, 12, 10), "u2"), LABELS, INDEX))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("labels", "index", "reason"),
+    [
+        (LABELS - 1, np.array([-1, 3]), "negative"),
+        (LABELS * 10**7, np.array([10**7]), "far apart"),
+        (LABELS.astype("f4"), np.array([1.0, 2.0]), "not integers"),
+    ],
+)
+def test_other_labels_are_left_to_cupyx(monkeypatch, labels, index, reason):
+    import cupy
+    from cupyx.scipy.ndimage import mean
+
+    routes.choose(monkeypatch, "planned")
+    image = with_gaps(LABELS.shape, "i4")
+    with ca.overrides(), counting_calls() as tally:
+        got = mean(*map(cupy.asarray, (image.astype("f8"), labels, index)))
+    np.testing.assert_allclose(got.get(), ndimage.mean(image, labels, index))
+    assert "ndimage.mean  stock CuPy" in str(tally)
+    assert reason in str(tally)

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from tests.libraries.comparing import assert_only
+from tests.libraries.comparing import assert_only, on_gpu_only
 from tests.libraries.fields import dataset, field, xarray
 
 LATITUDES = field().lat
 COSINES = np.cos(np.deg2rad(LATITUDES)).rename("area")
-NAMES = ["sum", "mean", "var", "std", "sum_of_weights", "sum_of_squares"]
+NAMES = ["sum", "mean", "std", *on_gpu_only("var", "sum_of_weights", "sum_of_squares")]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -21,15 +21,19 @@ def test_each_statistic_is_one_call(compare, name):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda a: a.weighted(COSINES).mean(),
         lambda a: a.weighted(COSINES).mean("time", keep_attrs=False),
-        lambda a: a.weighted(COSINES).var("lat", skipna=False),
         lambda a: a.weighted(COSINES[::-2]).mean("lat"),
         lambda a: a.weighted(COSINES * xarray.DataArray([1, 0], dims="run")).mean("lat"),
-        lambda a: a.weighted(COSINES * xarray.DataArray([1, 2], dims="run")).mean(["run", "lon"]),
         lambda a: a.weighted(LATITUDES > 0).mean("lat"),
-        lambda a: a.weighted(LATITUDES.astype("i2")).mean("lat"),
-        lambda a: a.weighted(COSINES.astype("f4")).mean("lat"),
+        *on_gpu_only(
+            lambda a: a.weighted(COSINES).mean(),
+            lambda a: a.weighted(COSINES).var("lat", skipna=False),
+            lambda a: a.weighted(COSINES * xarray.DataArray([1, 2], dims="run")).mean(
+                ["run", "lon"]
+            ),
+            lambda a: a.weighted(LATITUDES.astype("i2")).mean("lat"),
+            lambda a: a.weighted(COSINES.astype("f4")).mean("lat"),
+        ),
     ],
 )
 def test_weights_on_the_host(compare, call):

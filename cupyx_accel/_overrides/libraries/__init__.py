@@ -8,8 +8,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TypeAlias
 
-from cupyx_accel._overrides.libraries import array_api_compat, scipy_special
-from cupyx_accel._overrides.libraries.xarray import weighted
+from cupyx_accel._overrides.libraries import array_api_compat, flox, ndimage, scipy_special, sklearn
+from cupyx_accel._overrides.libraries.xarray import arrays, groupby, rolling, rolling_exp, weighted
 from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._overrides.replacements import compositions, special_functions
 
@@ -19,12 +19,23 @@ Patcher: TypeAlias = Callable[[ModuleType], list[Replacement]]
 # By package, and then by the module that holds the seams.
 LIBRARIES: dict[str, dict[str, Patcher]] = {
     "xarray": {
+        "xarray.core.duck_array_ops": arrays.patch,
+        "xarray.computation.nanops": arrays.patch_nanops,
+        "xarray.core.groupby": groupby.patch,
+        "xarray.computation.rolling": rolling.patch,
+        "xarray.computation.rolling_exp": rolling_exp.patch,
         "xarray.computation.weighted": weighted.patch,
     },
+    "flox": {"flox.core": flox.patch},
     "scipy": {"scipy.special._logsumexp": scipy_special.patch},
+    "sklearn": {
+        "sklearn.utils._array_api": sklearn.patch,
+        "sklearn.utils.extmath": sklearn.patch_extmath,
+    },
     "cupyx": {
         "cupyx.scipy.special": special_functions,
         "cupyx.scipy.stats": compositions,
+        "cupyx.scipy.ndimage._measurements": ndimage.patch,
     },
     "array_api_compat": {
         "array_api_compat.cupy": array_api_compat.patch,

@@ -11,6 +11,7 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.libraries.seams import Function, divert_method, on_gpu, require
 from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._overrides.quirks import QuirkError
+from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu
 
 
@@ -60,6 +61,7 @@ def _reduce(formula: Function, da: Any, weights: Any, dim: Any, skipna: bool | N
     reduced = [each for each in dims if np.iterable(named) and each in named]
     if not reduced or len(reduced) != len(set(named)):
         raise QuirkError("the variable lacks a dimension that is to be reduced")
+    budget.check(formula, x)
 
     def with_all_reduced_axes(array: Array, own_dims: Any) -> Array:
         return array[(..., *(slice(None) if each in own_dims else None for each in reduced))]

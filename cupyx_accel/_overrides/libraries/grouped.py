@@ -1,0 +1,65 @@
+"""The reductions by group that xarray and flox need beside `group_reduce`.
+
+Labels are on the host, along one axis of a device array.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from cupyx_accel._api.groups import group_reduce
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._runtime.gpu import gpu
+
+# Of a batch of several groups, which bounds the memory that gathering them takes.
+MAX_BATCH_SIZE = 2**27
+
+
+def count_valid(a: Array, labels: Array, axis: int, size: int) -> Array:
+    return group_reduce(a == a, labels, "count_nonzero", axis=axis, size=size)
+
+
+def end_of_slices(a: Array, axis: int, is_last: bool, skips_nan: bool) -> Array:
+    """Return the first or the last element along the axis, or the first or last that is no NaN."""
+    cupy = gpu().cupy
+    a = cupy.flip(a, axis) if is_last else a
+    if not skips_nan:
+        return cupy.moveaxis(a, axis, 0)[0].copy()
+    return cupy.take_along_axis(a, (a == a).argmax(axis, keepdims=True), axis).squeeze(axis)
+
+
+def _batches(labels: Array, max_length: int) -> Iterator[tuple[Array, Array]]:
+    """Yield groups of one size, and the places of their members, a row for each."""
+    places = np.flatnonzero(labels >= 0)
+    places, counts = places[np.argsort(labels[places], kind="stable")], np.bincount(labels[places])
+    starts = np.cumsum(counts) - counts
+    for count in np.unique(counts[counts > 0]):
+        alike, step = np.flatnonzero(counts == count), max(max_length // count, 1)
+        for groups in np.split(alike, range(step, alike.size, step)):
+            yield groups, places[starts[groups, None] + np.arange(count)]
+
+
+def _gather(a: Array, places: Array, axis: int) -> Array:
+    first = int(places[0, 0])
+    if not np.array_equal(places.ravel(), np.arange(first, first + places.size)):
+        return a.take(gpu().cupy.asarray(places), axis)
+    run = a[(slice(None),) * axis + (slice(first, first + places.size),)]
+    return run.reshape(a.shape[:axis] + places.shape + a.shape[axis + 1 :])
+
+
+def reduce_in_batches(
+    reduce: Callable[[Array], Array], a: Array, labels: Array, axis: int, result_axis: int
+) -> Array:
+    """Return any reduction of each group that has members, from a few calls rather than one each.
+
+    `reduce` gets many groups of one size, with the axes (group, member) in the place of `axis`.
+    In its result the groups lie along `result_axis`.
+    """
+    cupy, order, parts = gpu().cupy, [], []
+    for groups, places in _batches(labels, MAX_BATCH_SIZE * a.shape[axis] // a.size):
+        order.append(groups)
+        parts.append(reduce(_gather(a, places, axis)))
+    if len(parts) == 1:
+        return parts[0]
+    restore = cupy.asarray(np.argsort(np.concatenate(order)))
+    return cupy.concatenate(parts, result_axis).take(restore, result_axis)

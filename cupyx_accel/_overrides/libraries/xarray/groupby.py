@@ -1,0 +1,248 @@
+"""xarray's `groupby` and `resample`, which loop over the groups of CuPy data in Python."""
+
+import functools
+import sys
+from collections.abc import Callable, Hashable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from cupyx_accel._api.groups import group_reduce
+from cupyx_accel._overrides.libraries import grouped
+from cupyx_accel._overrides.libraries.seams import (
+    Function,
+    check_no_options,
+    divert_method,
+    on_gpu,
+    require,
+)
+from cupyx_accel._overrides.libraries.xarray.arrays import null_below
+from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._overrides.quirks import QuirkError
+
+# By their names in `duck_array_ops`, the options of those that `group_reduce` does.
+_KERNELS = {
+    "sum": {"skipna", "min_count"},
+    "prod": {"skipna", "min_count"},
+    "mean": {"skipna"},
+    "var": {"skipna", "ddof"},
+    "std": {"skipna", "ddof"},
+    "min": {"skipna"},
+    "max": {"skipna"},
+    "count": set(),
+    "array_any": set(),
+    "array_all": set(),
+}
+_OPTIONS = _KERNELS | {"median": {"skipna"}, "first": {"skipna"}, "last": {"skipna"}}
+
+
+def _name_of(func: Function, options: dict[str, Any]) -> str:
+    operations = sys.modules["xarray.core.duck_array_ops"]
+    for name, known in _OPTIONS.items():
+        if func is getattr(operations, name):
+            check_no_options(options.keys() - known)
+            return name
+    raise QuirkError(f"{getattr(func, '__name__', 'its function')} is not one of xarray's own")
+
+
+def _keeps_attrs(keep_attrs: bool | None) -> Any:
+    options = sys.modules["xarray.core.options"]
+    return options._get_keep_attrs(default=True) if keep_attrs is None else keep_attrs
+
+
+def _is_ours(variable: Any) -> bool:
+    return on_gpu(variable._data) and variable.dtype.kind in "biufc" and variable.size > 0
+
+
+class _Groups:
+    """The groups that have members, which are those that xarray's loop visits."""
+
+    def __init__(self, groupby: Any, dim: Any) -> None:
+        if groupby._by_chunked:
+            raise QuirkError("the labels are lazy")
+        self.along: Hashable = groupby._group_dim
+        (self.dim,) = groupby.encoded.unique_coord.dims
+        self.indices = [each for each in groupby.encoded.group_indices if each]
+        self.size = len(self.indices)
+
+        dims = list(groupby._obj.dims)
+        is_one = isinstance(dim, str) or not np.iterable(dim)
+        named = dims if dim is ... else [self.along] if dim is None else [dim] if is_one else dim
+        self.reduced = set(named)
+        if self.along not in self.reduced or not self.reduced <= set(dims):
+            raise QuirkError("it does not reduce along the groups")
+        if self.dim in set(dims) - {self.along}:
+            raise QuirkError("the groups have the name of another dimension")
+
+        codes = groupby.group1d.data.astype(np.intp)
+        counts = np.bincount(codes[codes >= 0], minlength=1)
+        self.labels = np.where(codes < 0, -1, (np.cumsum(counts > 0) - 1)[codes])
+        places = range(codes.size)
+        lengths = [len(places[each] if type(each) is slice else each) for each in self.indices]
+        is_partition = codes.size == groupby._obj.sizes[self.along]
+        if not (is_partition and lengths and lengths == counts[counts > 0].tolist()):
+            raise QuirkError("the groups overlap, or there are none")
+
+    def kept(self, variable: Any) -> list[Hashable]:
+        return [dim for dim in variable.dims if dim not in self.reduced]
+
+    def _by_kernel(self, name: str, variable: Any, options: dict[str, Any]) -> Any:
+        a, axis = variable.data, variable.get_axis_num(self.along)
+        count = functools.partial(grouped.count_valid, a, self.labels, axis, self.size)
+        if name == "count":
+            return count()
+        skipna, min_count = options.get("skipna"), options.get("min_count")
+        skips = "skipna" in _KERNELS[name] and (a.dtype.kind in "fc" if skipna is None else skipna)
+        function = f"nan{name}" if skips else name.removeprefix("array_")
+        ddof = {"ddof": options["ddof"]} if "ddof" in options else {}
+        result = group_reduce(a, self.labels, function, axis=axis, size=self.size, **ddof)
+        return null_below(min_count, count(), result) if skips and min_count is not None else result
+
+    def in_batches(self, reduce: Function, variable: Any, *new_dims: Hashable) -> Any:
+        """Return `reduce(batch, dims)` for all groups. Its `new_dims` come first."""
+        axis, member = variable.get_axis_num(self.along), object()
+        dims = [*variable.dims[:axis], self.along, member, *variable.dims[axis + 1 :]]
+        reduced = [dim for dim in dims if dim is member or dim in self.reduced - {self.along}]
+        kept = [*new_dims, *(dim for dim in dims if dim not in reduced)]
+        data = grouped.reduce_in_batches(
+            lambda batch: reduce(type(variable)(dims, batch), reduced).data,
+            variable.data, self.labels, axis, kept.index(self.along),
+        )  # fmt: skip
+        return self._named(variable, kept, data)
+
+    def _named(self, like: Any, dims: Any, data: Any) -> Any:
+        renamed = [self.dim if dim == self.along else dim for dim in dims]
+        return type(like)(renamed, data).transpose(self.dim, ...)
+
+    def reduce(self, func: Function, variable: Any, options: dict[str, Any]) -> Any:
+        """Return the variable's result for each group, with the groups as its first dimension."""
+        name, dims = _name_of(func, options), [d for d in variable.dims if d in self.reduced]
+        if not (_is_ours(variable) and self.along in dims):
+            named = dims if variable.ndim else None  # as in `Dataset.reduce`
+            return self._one_by_one(lambda part: part.reduce(func, named, **options), variable)
+        if name in _KERNELS and len(dims) == 1:
+            return self._named(variable, variable.dims, self._by_kernel(name, variable, options))
+        if name in ("first", "last"):  # xarray's own look for NaN on the host
+            skips_nan = options.get("skipna") is not False and variable.dtype.kind in "fc"
+            func = grouped.end_of_slices
+            options = {"is_last": name == "last", "skips_nan": skips_nan}
+        return self.in_batches(lambda batch, dims: batch.reduce(func, dims, **options), variable)
+
+    def _one_by_one(self, reduce: Callable[[Any], Any], variable: Any) -> Any:
+        if self.along in variable.dims:
+            parts = [reduce(variable[{self.along: each}]) for each in self.indices]
+        else:
+            parts = [reduce(variable)] * self.size
+        return type(parts[0]).concat(parts, self.dim)
+
+
+def _labelled(groupby: Any, result: Any) -> Any:
+    """Return the result with its groups' coordinates, by the last steps of xarray's own loop."""
+    result = result.assign_coords(groupby.encoded.coords)
+    result = groupby._maybe_reindex(groupby._maybe_unstack(result))
+    if not hasattr(groupby, "_dim"):
+        return result
+    # A `Resample` has its groups along a dimension of another name.
+    (stand_in,) = groupby.encoded.unique_coord.dims
+    return result.drop_vars([groupby._dim], errors="ignore").rename({stand_in: groupby._dim})
+
+
+def _as_array(groupby: Any, variable: Any, keep_attrs: bool | None) -> Any:
+    variable.attrs = groupby._obj.attrs if _keeps_attrs(keep_attrs) else {}
+    return groupby._restore_dim_order(groupby._obj._replace_maybe_drop_dims(variable))
+
+
+def _reduce_array(
+    self: Any,
+    func: Function,
+    dim: Any = None,
+    *,
+    axis: Any = None,
+    keep_attrs: bool | None = None,
+    shortcut: bool = True,
+    **kwargs: Any,
+) -> Any:
+    if not _is_ours(self._obj.variable):
+        return NotImplemented
+    if axis is not None or not shortcut:
+        raise QuirkError("it has the option axis or shortcut")
+    variable = _Groups(self, dim).reduce(func, self._obj.variable, kwargs)
+    return _labelled(self, _as_array(self, variable, keep_attrs))
+
+
+def _placeholder(values: Any, axis: Any = None) -> Any:
+    """Stands for a reduction where only its shape matters."""
+    shape = () if axis is None else np.delete(values.shape, np.array(axis, int)).astype(int)
+    return np.broadcast_to(0, shape)
+
+
+def _reduce_dataset(
+    self: Any,
+    func: Function,
+    dim: Any = None,
+    *,
+    axis: Any = None,
+    keep_attrs: bool | None = None,
+    shortcut: bool = True,
+    **kwargs: Any,
+) -> Any:
+    dataset = self._obj
+    if not any(_is_ours(dataset.variables[name]) for name in dataset.data_vars):
+        return NotImplemented
+    if axis is not None:
+        raise QuirkError("it has the option axis")
+    numeric_only, groups = kwargs.pop("numeric_only", False), _Groups(self, dim)
+    _name_of(func, kwargs)
+    # xarray itself says which variables, coordinates and attributes outlive a reduction.
+    outline = dataset.reduce(
+        _placeholder, groups.reduced, keep_attrs=keep_attrs, numeric_only=numeric_only
+    ).drop_vars([groups.dim], errors="ignore")
+    variables = {}
+    for name in outline.data_vars:
+        variables[name] = groups.reduce(func, dataset.variables[name], kwargs)
+        variables[name].attrs = outline.variables[name].attrs
+    return _labelled(self, outline.assign(variables))
+
+
+def _quantile(
+    self: Any,
+    q: Any,
+    dim: Any = None,
+    *,
+    method: str = "linear",
+    keep_attrs: bool | None = None,
+    skipna: bool | None = None,
+    interpolation: Any = None,
+) -> Any:
+    variable, q = self._obj.variable, np.asarray(q, np.float64)
+    if not _is_ours(variable):
+        return NotImplemented
+    if interpolation is not None:
+        raise QuirkError("it has the option interpolation")
+    result = _Groups(self, dim or None).in_batches(
+        lambda batch, dims: batch.quantile(q, dims, method=method, skipna=skipna),
+        variable,
+        *["quantile"] * q.ndim,
+    )
+    array = _as_array(self, result, keep_attrs)
+    scalars = [name for name, coord in array.coords.items() if not coord.ndim]  # xarray drops them
+    return _labelled(self, array.drop_vars(scalars).assign_coords(quantile=q))
+
+
+def patch(module: ModuleType) -> list[Replacement]:
+    arrays, datasets = (
+        require(module, "DataArrayGroupByBase"),
+        require(module, "DatasetGroupByBase"),
+    )
+    require(require(module, "duck_array_ops"), *_OPTIONS)
+    require(module, "_get_keep_attrs")
+    require(
+        arrays, "_obj", "_by_chunked", "_group_dim", "group1d", "encoded", "_restore_dim_order",
+        "_maybe_unstack", "_maybe_reindex",
+    )  # fmt: skip
+    return [
+        divert_method(arrays, "reduce", "xarray groupby", _reduce_array),
+        divert_method(datasets, "reduce", "xarray groupby", _reduce_dataset),
+        divert_method(arrays, "quantile", "xarray groupby", _quantile),
+    ]

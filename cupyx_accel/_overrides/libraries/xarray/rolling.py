@@ -1,0 +1,130 @@
+"""xarray's `rolling`, which reduces every window of CuPy data anew, and then counts it too."""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from cupyx_accel._api import windows
+from cupyx_accel._fuse.fused import fuse
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._overrides.libraries.seams import (
+    Function,
+    check_no_options,
+    divert_method,
+    on_gpu,
+    require,
+)
+from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._overrides.quirks import QuirkError
+from cupyx_accel._runtime.gpu import gpu
+
+_FUNCTIONS = ("sum", "min", "max", "var", "std")
+# Up to which float16 holds every whole number.
+_MAX_HALF_COUNT = 2048
+
+
+def _check(rolling: Any) -> None:
+    if rolling.ndim != 1:
+        raise QuirkError("its window has several dimensions")
+    if rolling.obj.dtype.kind not in "biuf" or rolling.obj.size == 0:
+        raise QuirkError("it has no real numbers")
+    if not rolling.min_periods <= rolling.window[0] <= rolling.obj.sizes[rolling.dim[0]]:
+        raise QuirkError("its window is longer than the axis, or shorter than min_periods")
+
+
+def _moved(move: Function, rolling: Any, a: Array, min_count: int, **options: Any) -> Array:
+    """Return `move` of the array. A centred window is one that trails a few places later."""
+    axis, window = rolling.obj.get_axis_num(rolling.dim[0]), int(rolling.window[0])
+    lead, before = (window - 1) // 2 if rolling.center[0] else 0, (slice(None),) * axis
+    if lead:
+        shape = (*a.shape[:axis], a.shape[axis] + lead, *a.shape[axis + 1 :])
+        padded = gpu().cupy.empty(shape, dtypes.inexact(a.dtype))
+        # Along the first axis this is a plain copy, at twice the speed of `concatenate`.
+        padded[(*before, slice(-lead))] = a
+        padded[(*before, slice(-lead, None))] = np.nan
+        a = padded
+    return move(a, window, min_count, axis, **options)[(*before, slice(lead, None))]
+
+
+def _like(rolling: Any, data: Array, keep_attrs: bool | None) -> Any:
+    result = rolling.obj.copy(deep=False, data=data)
+    result.encoding = {}
+    if not rolling._get_keep_attrs(keep_attrs):
+        result.attrs = {}
+    return result
+
+
+def _array_reduce(
+    self: Any,
+    array_agg_func: Any,
+    bottleneck_move_func: Any,
+    numbagg_move_func: Any,
+    rolling_agg_func: Any,
+    keep_attrs: bool | None,
+    fillna: Any,
+    **kwargs: Any,
+) -> Any:
+    a = self.obj.variable._data
+    if not on_gpu(a):
+        return NotImplemented
+    _check(self)
+    operations = sys.modules["xarray.core.duck_array_ops"]
+    names = {getattr(operations, name): name for name in _FUNCTIONS} | {type(self)._mean: "mean"}
+    func = rolling_agg_func or array_agg_func
+    if (name := names.get(func)) is None:
+        raise QuirkError(f"there is no moving {func.__name__}")
+    if a.dtype.kind == "b" and name not in ("sum", "mean"):
+        raise QuirkError(f"xarray's moving {name} of booleans holds objects")
+    options = {"ddof": kwargs.pop("ddof")} if name in ("var", "std") and "ddof" in kwargs else {}
+    if kwargs.get("skipna") in (None, True):
+        kwargs.pop("skipna", None)
+    check_no_options(kwargs.keys() - {"sliding_window_view_kwargs"})
+    if a.dtype.kind in "iu" and a.dtype.itemsize <= 2 and name not in ("sum", "mean"):
+        a = a.astype(dtypes.FLOAT32)  # as xarray makes room for NaN
+    move = getattr(windows, f"move_{name}")
+    return _like(self, _moved(move, self, a, self.min_periods, **options), keep_attrs)
+
+
+@fuse
+def _ones_where_valid(a: Any, dtype: Any) -> Any:
+    return np.where(a == a, 1, np.nan).astype(dtype)
+
+
+@fuse
+def _as_counts(sums: Any, dtype: Any) -> Any:
+    return (sums if dtype.kind == "f" else np.where(sums == sums, sums, 0)).astype(dtype)
+
+
+def _count_in(rolling: Any, min_count: int, dtype: Any, keep_attrs: bool | None) -> Any:
+    a = rolling.obj.variable._data
+    if not on_gpu(a):
+        return NotImplemented
+    _check(rolling)
+    ones = _ones_where_valid(a, "f2" if rolling.window[0] <= _MAX_HALF_COUNT else "f8")
+    sums = _moved(windows.move_sum, rolling, ones, min_count)
+    return _like(rolling, _as_counts(sums, dtype), keep_attrs)
+
+
+def _count(self: Any, keep_attrs: bool | None = None) -> Any:
+    return _count_in(self, self.min_periods, dtypes.FLOAT64, keep_attrs)
+
+
+def _counts(self: Any, keep_attrs: bool | None) -> Any:
+    """What a `Dataset`'s count, and the reductions that stay with xarray, are built on."""
+    return _count_in(self, 1, dtypes.INT64, keep_attrs)
+
+
+def patch(module: ModuleType) -> list[Replacement]:
+    rolling = require(module, "DataArrayRolling")
+    require(require(module, "duck_array_ops"), *_FUNCTIONS)
+    require(rolling, "obj", "dim", "ndim", "window", "center", "min_periods", "_mean")
+    require(rolling, "_get_keep_attrs")
+    attempts: dict[str, Function] = {
+        "_array_reduce": _array_reduce,
+        "count": _count,
+        "_counts": _counts,
+    }
+    return [divert_method(rolling, name, "xarray rolling", each) for name, each in attempts.items()]

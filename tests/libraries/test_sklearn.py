@@ -1,0 +1,20 @@
+"""scikit-learn's helpers, which its scalers and distances call."""
+
+import pytest
+
+from tests.libraries.comparing import with_gaps
+
+helpers = pytest.importorskip("sklearn.utils._array_api")
+extmath = pytest.importorskip("sklearn.utils.extmath")
+
+
+@pytest.mark.parametrize("name", ["nanmin", "nanmax", "nanmean", "nansum"])
+def test_reductions_that_skip_nan(compare, name):
+    rows = compare(lambda x: getattr(helpers, f"_{name}")(x, axis=0), with_gaps((35, 12)))
+    assert rows == [f"{name} native 1"]
+
+
+@pytest.mark.parametrize("squared", [False, True])
+def test_row_norms(compare, squared):
+    rows = compare(lambda x: extmath.row_norms(x, squared), with_gaps((35, 12), "i2").astype("f4"))
+    assert rows == ["vecdot native 1"]
