@@ -92,6 +92,23 @@ def test_a_bad_q_raises_though_cupy_would_take_it(emulator):
         emulator.cupy.quantile(emulator.to_device(np.ones(3)), [0.5, 2])
 
 
+@pytest.mark.parametrize(
+    ("q", "options", "accelerator"),
+    [
+        (np.ones(128), {}, "native"),
+        (np.ones(129), {}, "stock CuPy"),
+        (np.ones(129), {"axis": 0}, "native"),
+        ([0, 1], {}, "stock CuPy"),
+        ([0.5], {"keepdims": True}, "stock CuPy"),
+        (0.5, {"interpolation": "lower"}, "stock CuPy"),
+    ],
+)
+def test_what_stays_with_cupy(emulator, q, options, accelerator):
+    with ca.overrides():
+        x = emulator.to_device(np.ones((3, 3)))
+        assert ca.explain(emulator.cupy.quantile, x, q, **options).accelerator == accelerator
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("dtype", ["u1", "i4", "f2", "f4", "f8"])
 def test_overrides_keep_stock_cupys_shapes_and_dtypes(dtype):

@@ -16,14 +16,26 @@ from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._overrides.routing import make_override
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
+# Every 64 quantiles or fewer read the array anew. CuPy's sort is quick only for one slice.
+_MAX_QUANTILES, _MAX_FLAT_QUANTILES = 1024, 128
+
 
 def _check_real(a: Array) -> None:
     if a.dtype.kind == "c":
         raise QuirkError("it is for real numbers only")
 
 
-def _holds_integers(q: Any) -> bool:
-    return (q if is_device_array(q) else np.asarray(q)).dtype.kind in "biu"
+def _check_like_stock(function: str, a: Array, q: Any, axis: Any, keepdims: Any) -> None:
+    q = q if is_device_array(q) else np.asarray(q)
+    if keepdims and q.shape == (1,):
+        raise QuirkError("with keepdims, CuPy drops the axis of a single q")
+    if function == "quantile" and q.dtype.kind in "biu":
+        raise QuirkError("CuPy promotes the result with a q of integers")
+    if dtypes.is_bfloat16(a.dtype):
+        raise QuirkError("CuPy has its own result dtypes for a quantile of bfloat16")
+    is_flat = axis is None or a.ndim == 1
+    if q.ndim == 1 and q.size > (_MAX_FLAT_QUANTILES if is_flat else _MAX_QUANTILES):
+        raise QuirkError("for so many quantiles, one sort can be quicker than their passes")
 
 
 def _median(function: str) -> Binder:
@@ -54,12 +66,8 @@ def _quantile(function: str, in_stock: bool) -> Binder:
         _check_real(a)
         if others:
             raise QuirkError(f"it takes no {' or '.join(others)}")
-        if in_stock and keepdims and np.shape(q) == (1,):
-            raise QuirkError("with keepdims, CuPy drops the axis of a single q")
-        if in_stock and function == "quantile" and _holds_integers(q):
-            raise QuirkError("CuPy promotes the result with a q of integers")
-        if in_stock and dtypes.is_bfloat16(a.dtype):
-            raise QuirkError("CuPy has its own result dtypes for a quantile of bfloat16")
+        if in_stock:
+            _check_like_stock(function, a, q, axis, keepdims)
         return bind_quantile(function, a, q, axis, out, overwrite_input, method, keepdims, "C")
 
     return call
