@@ -10,7 +10,7 @@
 namespace accel {
 
 // A warp has `Copies` of each of up to 2^Bits bins. If `Ordered`, the sort moved the elements'
-// positions in place of their values.
+// positions in place of their values. A `Contiguous` axis has no gaps, and at least a batch.
 template <class Formula, class Offset, int Rank, class Label, bool Contiguous, bool Ordered,
           int Copies, int Bits, int Loads>
 class ReduceIntoBins {
@@ -21,10 +21,10 @@ class ReduceIntoBins {
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
-    const auto [number, line] = p.walk.lines.divide(warp_number());
+    const auto [number, line] = p.walk.lines.divide(warp_in_grid());
     if (number >= Index(p.walk.segments.shares)) return;
     const int slots = int(p.walk.bins.value) * Copies;
-    State* bins = static_cast<State*>(dynamic_shared_memory()) + threadIdx.x / kWarpSize * slots;
+    State* bins = static_cast<State*>(dynamic_shared_memory()) + warp_in_block() * slots;
     Lane{arguments, p, {arguments, p.walk, number, line}, bins}.walk_share();
   }
 
@@ -36,9 +36,9 @@ class ReduceIntoBins {
   static constexpr int kBatch = Loads * kWarpSize;
 
   struct Elements {
-    Label labels[Loads];
+    Word<sizeof(Label)> labels[Loads];
     Index positions[Loads];
-    Value values[Loads];
+    Word<sizeof(Value)> values[Loads];
   };
 
   struct Lane {
@@ -55,9 +55,10 @@ class ReduceIntoBins {
       for (Index segment = share.from.segment; segment <= share.to.segment; ++segment) {
         const Index begin = share.offset(segment), end = share.end_of_piece(segment);
         if (segment == share.to.segment && begin >= end) return;
-        first_group = segment * Index(p.walk.bins.value);
+        first_group = kIsSame<Offset, void> ? 0 : segment * Index(p.walk.bins.value);
         groups = lesser<Index>(p.walk.bins.value, Index(p.walk.places) - first_group);
 
+#pragma unroll 1
         for (int slot = lane; slot < groups * Copies; slot += kWarpSize)
           bins[slot] = Op::identity();
         __syncwarp();
@@ -83,56 +84,60 @@ class ReduceIntoBins {
 
     // The bins leave room for few warps, so each has its next batch on the way while it works.
     void add_piece(Index begin, Index end) const {
-      Elements next = load_batch(begin + lane, end);
+      if (begin >= end) return;
+      Elements next = load_batch(begin);
 #pragma unroll 1
       for (Index first = begin; first < end; first += kBatch) {
         const Elements batch = next;
-        next = load_batch(first + kBatch + lane, end);
-        add_batch(batch, end - first - lane);
+        if (first + kBatch < end) next = load_batch(first + kBatch);
+        add_batch(batch, start_of_batch(first) - first, lesser<Index>(end - first, kBatch));
       }
     }
 
-    Elements load_batch(Index first, Index end) const {
-      const Value* line = arguments.address<kValues, Value>(share.start);
-      const Index stride = Contiguous ? 1 : p.walk.along.of[kValues];
-      const Index label_stride = Contiguous ? 1 : p.label_stride;
-      const Label* labels =
-          static_cast<const Label*>(arguments.arrays[kLabels]) + first * label_stride;
-      const Index* order = static_cast<const Index*>(arguments.arrays[kOrder]) + first;
-      const Value* values = line + first * stride;
-      Elements batch = {};
+    // The last batch of the axis moves back to fit in it, so that no load needs a test.
+    Index start_of_batch(Index first) const {
+      return lane + (Contiguous ? lesser(first, Index(p.walk.segments.length) - kBatch) : first);
+    }
+
+    template <class T, int K>
+    Word<sizeof(T)> load_own(Index start, int i, Index stride, Index line = 0) const {
+      const T* array = static_cast<const T*>(arguments.arrays[K]) + line;
+      if constexpr (Contiguous) return load_word<sizeof(T)>(array + start + i * kWarpSize);
+      const Index at = lesser(start + i * kWarpSize, Index(p.walk.segments.length) - 1);
+      return load_word<sizeof(T)>(array + at * stride);
+    }
+
+    Elements load_batch(Index first) const {
+      const Index start = start_of_batch(first);
+      const Index line = share.start[kValues], stride = p.walk.along.of[kValues];
+      Elements batch;
 #pragma unroll
       for (int i = 0; i < Loads; ++i) {
-        const int ahead = i * kWarpSize;
-        batch.positions[i] = first + ahead;
-        if (ahead >= end - first) continue;
-        batch.labels[i] = load<Label>(labels + ahead * label_stride);
+        batch.labels[i] = load_own<Label, kLabels>(start, i, p.label_stride);
         if constexpr (Ordered) {
-          batch.positions[i] = load<Index>(order + ahead);
+          batch.positions[i] = reinterpret<Index>(load_own<Index, kOrder>(start, i, 1));
+          const Value* values = static_cast<const Value*>(arguments.arrays[kValues]);
+          batch.values[i] = load_word<sizeof(Value)>(values + line + batch.positions[i] * stride);
         } else {
-          batch.values[i] = load<Value>(values + ahead * stride);
-        }
-      }
-      if constexpr (Ordered) {
-#pragma unroll
-        for (int i = 0; i < Loads; ++i) {
-          if (i * kWarpSize >= end - first) continue;
-          batch.values[i] = load<Value>(line + batch.positions[i] * stride);
+          batch.positions[i] = start + i * kWarpSize;
+          batch.values[i] = load_own<Value, kValues>(start, i, stride, line);
         }
       }
       return batch;
     }
 
-    void add_batch(const Elements& batch, Index left) const {
+    // Elements 0 to `count - 1` are wanted, and this lane's first is number `own`.
+    void add_batch(const Elements& batch, int own, u32 count) const {
 #pragma unroll
       for (int i = 0; i < Loads; ++i) {
-        const Index group = group_of(batch.labels[i], p.walk.places);
-        const bool present = i * kWarpSize < left && group != highest<Index>();
+        const auto bin = as_unsigned(reinterpret<Label>(batch.labels[i])) - first_group;
+        const bool present = u32(own + i * kWarpSize) < count && bin < groups;
+        const Value value = reinterpret<Value>(batch.values[i]);
         const ItemOf<Formula> item[] = {
-            item_of<Formula>(arguments, batch.values[i], batch.positions[i], true)};
-        const int bin = group - first_group;
+            item_of<Formula>(arguments, value, batch.positions[i], true)};
         if constexpr (Copies == kWarpSize) {
-          if (present) bins[bin * Copies + lane] = Op::reduce(bins[bin * Copies + lane], item);
+          const int slot = int(bin) * Copies + lane;
+          if (present) bins[slot] = Op::reduce(bins[slot], item);
         } else if constexpr (Copies > 1) {
           add_in_turns(bin, Op::reduce(Op::identity(), item), present);
         } else {

@@ -65,10 +65,11 @@ def _walker(planner: WalkPlanner, path: Path) -> Walker:
     element_bytes = max(planner.itemsize, 4) + max(labels.dtype.itemsize, 4)
     loads = min(power_of_two_from(batch_bytes // element_bytes), tuning.MAX_BIN_LOADS)
     value_stride = path.values.stride if path.values else planner.along.strides[0]
+    is_contiguous = value_stride == labels.stride == 1 and planner.length >= loads * WARP_SIZE
     # The bins of a bucket differ in these bits. Rounding them up keeps the kernels few.
     bits = ceil_div((bins - 1).bit_length(), 2) * 2 if copies == 1 else 0
     arguments = (
-        cuda_type(labels.dtype), value_stride == labels.stride == 1, path.order is not None,
+        cuda_type(labels.dtype), is_contiguous, path.order is not None,
         copies, bits, loads,
     )  # fmt: skip
     return Walker(

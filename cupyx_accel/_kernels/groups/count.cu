@@ -10,12 +10,13 @@ namespace accel {
 
 struct Counting {
   i64 size;
-  i64 slots;        // the bins that a block has in shared memory
-  i64 copies_log2;  // of each of them
+  i64 slots;   // the bins that a block has in shared memory
+  i64 copies;  // of each of them: a power of two
 };
 
 // A block counts one window of neighbouring bins. With a copy for each lane, no values can make its
-// atomics collide. If the window `HoldsAll` values of the type, none needs a test.
+// atomics collide. Unless the window `HoldsAll` values of the type, one more slot takes the others,
+// which is cheaper than a branch.
 template <bool HoldsAll>
 class WindowOfBins {
  public:
@@ -23,27 +24,27 @@ class WindowOfBins {
       : counts_(counts),
         first_(window * u32(p.slots)),
         slots_(lesser(p.slots, p.size - first_)),
-        copies_log2_(p.copies_log2),
-        own_copy_(shared() + threadIdx.x % kWarpSize % (1 << copies_log2_)) {
-    for (u32 i = threadIdx.x; i < slots_ << copies_log2_; i += kThreads) shared()[i] = 0;
+        copies_(p.copies),
+        slot_bytes_(opaque<u32>(copies_ * sizeof(u32))),
+        own_byte_(opaque<u32>(threadIdx.x % copies_ * sizeof(u32))) {
+    for (u32 i = threadIdx.x; i < slots_ * copies_; i += kThreads) shared()[i] = 0;
     __syncthreads();
   }
 
   template <class Bin>
   void add(Bin bin, bool present) const {
-    const Bin slot = HoldsAll ? bin : bin - first_;
-    if (present && (HoldsAll || slot < slots_))
-      atomicAdd(own_copy_ + (u32(slot) << copies_log2_), 1u);
+    const u32 slot = HoldsAll ? bin : lesser<Bin>(bin - first_, slots_);
+    u8* count = reinterpret_cast<u8*>(shared()) + (slot * slot_bytes_ + own_byte_);
+    if (present) atomicAdd(reinterpret_cast<u32*>(count), 1u);
   }
 
   // Returns the greatest bin that this thread found in use.
   u32 flush() const {
-    const u32 copies = 1 << copies_log2_;
     u32 greatest = 0;
     for (u32 slot = threadIdx.x; slot < slots_; slot += kThreads) {
       u32 count = 0;
-      for (u32 i = 0; i < copies; ++i)
-        count += shared()[slot * copies + ((slot + i) & (copies - 1))];
+      for (u32 i = 0; i < copies_; ++i)
+        count += shared()[slot * copies_ + ((slot + i) & (copies_ - 1))];
       if (count) atomicAdd(counts_ + (greatest = first_ + slot), u64(count));
     }
     return greatest;
@@ -53,8 +54,8 @@ class WindowOfBins {
   static u32* shared() { return static_cast<u32*>(dynamic_shared_memory()); }
 
   u64* counts_;
-  u32 first_, slots_, copies_log2_;
-  u32* own_copy_;
+  u32 first_, slots_, copies_;
+  u32 slot_bytes_, own_byte_;  // so that an address is one multiply-add
 };
 
 // Too many bins for shared memory. Atomics on one address of global memory take turns, so a run of

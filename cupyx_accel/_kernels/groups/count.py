@@ -117,7 +117,7 @@ def _count(
     packs = (x.size - head) // pack_size
 
     room = device.shared_bytes - RESERVED_SHARED_BYTES
-    windows = ceil_div(reachable * _COUNT_BYTES, room)
+    windows = ceil_div(reachable, room // _COUNT_BYTES - 1)
     is_cached = windows > tuning.MAX_WINDOWS
     windows = 1 if is_cached else windows
     shares = min(device.multiprocessors // windows, ceil_div(packs, threads * loads))
@@ -128,16 +128,19 @@ def _count(
         bins, shared_bytes = "CachedBins", slots * _CACHE_SLOT_BYTES
     else:
         slots = ceil_div(reachable, windows)
-        copies = min(power_of_two_from(words // slots + 1) // 2 or 1, WARP_SIZE)
+        copies = min(power_of_two_from(words // (slots + 1) + 1) // 2 or 1, WARP_SIZE)
         holds_all = binning == "OwnBin" and x.dtype.itemsize == 1
-        bins, shared_bytes = instantiate("WindowOfBins", holds_all), slots * copies * _COUNT_BYTES
+        bins, shared_bytes = (
+            instantiate("WindowOfBins", holds_all),
+            (slots + 1) * copies * _COUNT_BYTES,
+        )
 
     # The loop runs up to two rounds of the whole grid past the end.
     bits = index_bits(origin, axes, x.size + 2 * shares * threads * loads * pack_size)
     origin = _spread(origin, len(inputs))
     axes = [Axis(extent, _spread(strides, len(inputs))) for extent, strides in axes]
     fields: Fields = {
-        "counting": (size, slots, copies.bit_length() - 1),
+        "counting": (size, slots, copies),
         "windows": divisor(windows, 32),
         "origin": origin,
         "axes": axes_field(axes, origin, bits),

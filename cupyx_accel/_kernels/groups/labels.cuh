@@ -6,12 +6,20 @@
 
 namespace accel {
 
+// In this form a negative label is beyond any group.
+template <class Label>
+auto as_unsigned(Label label) {
+  if constexpr (sizeof(Label) <= 4 && sizeof(Index) == 4) {
+    return u32(label);
+  } else {
+    return u64(label);
+  }
+}
+
 // The group that a label stands for. One of no group becomes the greatest `Index`, and sorts last.
 template <class Label>
 Index group_of(Label label, Index groups) {
-  constexpr bool kIsNarrow = sizeof(Label) <= 4 && sizeof(Index) == 4;
-  const bool is_known = kIsNarrow ? u32(label) < u32(groups) : u64(label) < u64(groups);
-  return is_known ? Index(label) : highest<Index>();
+  return as_unsigned(label) < groups ? Index(label) : highest<Index>();
 }
 
 // Those of `lanes` whose key has the same lowest `Bits` bits as this lane's. With many different
@@ -19,12 +27,34 @@ Index group_of(Label label, Index groups) {
 template <int Bits>
 u32 lanes_alike(u32 key, u32 lanes = kWholeWarp) {
 #pragma unroll
-  for (int bit = 0; bit < Bits; ++bit) lanes &= lanes_that_agree(key & 1u << bit);
+  for (int bit = 0; bit < Bits; ++bit) {
+    // ptxas would move seven bits to predicates at once, and then fail for want of an eighth.
+    if (bit == 5 || bit == 10) key = opaque(key >> 5);
+    lanes &= lanes_that_agree(key & 1u << bit % 5);
+  }
   return lanes;
 }
 
 inline u32 lanes_below() { return (1u << threadIdx.x % kWarpSize) - 1; }
 inline u32 lanes_above() { return ~1u << threadIdx.x % kWarpSize; }
+
+// What `read` makes of every `Spacing`-th element of input `K` from `first`, or else `beyond`.
+template <class T, int K, int Spacing, class Found, int Size, class Read>
+void load_spaced(const Arguments& arguments, Index first, Index length, Index stride,
+                 Found (&found)[Size], Found beyond, Read read) {
+  if (stride == 1 && first + (Size - 1) * Spacing < length) {
+    const T* start = static_cast<const T*>(arguments.arrays[K]) + first;
+#pragma unroll
+    for (int i = 0; i < Size; ++i) found[i] = read(load<T>(start + i * Spacing));
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < Size; ++i) {
+    const Index at = first + i * Spacing;
+    const Found last = read(load_element<T, K>(arguments, lesser(at, length - 1) * stride));
+    found[i] = at < length ? last : beyond;
+  }
+}
 
 // The labels that one pass of the sort reads, and the digit of them that it sorts by.
 template <class Label, int Bits>
@@ -38,21 +68,11 @@ struct Digits {
 
   int of(Index group) const { return group >> int(shift) & (kCount - 1); }
 
-  // Of every `spacing`-th label from `first`. Past the end lie labels of no group.
-  template <int Size>
-  void load_groups(const Arguments& arguments, Index first, int spacing,
-                   Index (&found)[Size]) const {
-    Label labels[Size] = {};
-    const Index count = Index(length) - first;
-#pragma unroll
-    for (int i = 0; i < Size; ++i) {
-      const Index at = (first + i * spacing) * Index(stride);
-      if (i * spacing < count) labels[i] = load_element<Label, 0>(arguments, at);
-    }
-#pragma unroll
-    for (int i = 0; i < Size; ++i) {
-      found[i] = i * spacing < count ? group_of(labels[i], groups) : highest<Index>();
-    }
+  // Past the end lie labels of no group.
+  template <int Spacing, int Size>
+  void load_groups(const Arguments& arguments, Index first, Index (&found)[Size]) const {
+    load_spaced<Label, 0, Spacing>(arguments, first, length, stride, found, highest<Index>(),
+                                   [&](Label label) { return group_of(label, groups); });
   }
 };
 

@@ -20,9 +20,9 @@ class SegmentRows {
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
-    const auto [number, line] = p.walk.lines.divide(warp_number());
+    const auto [number, line] = p.walk.lines.divide(warp_in_grid());
     if (number >= Index(p.walk.segments.shares)) return;
-    Tile& tile = static_cast<Tile*>(dynamic_shared_memory())[threadIdx.x / kWarpSize];
+    Tile& tile = static_cast<Tile*>(dynamic_shared_memory())[warp_in_block()];
     Lane{arguments, p.walk, {arguments, p.walk, number, line}, tile}.walk_share();
   }
 
@@ -81,30 +81,41 @@ class SegmentRows {
     void start_loading() const {
       const int begin = greater<Index>(share.from.position - first, 0);
       const int end = lesser<Index>(share.to.position - first, kTile);
-      if constexpr (Contiguous) {
-        const Value* source = address(first);
-#pragma unroll
-        for (int i = 0; i < Packs; ++i) {
-          const int at = (i * kWarpSize + lane) * kPackSize;
-          if (begin <= at && at + kPackSize <= end) start_copy<16>(tile.values + at, source + at);
-        }
+      if constexpr (!Contiguous) {
+        gather(end);
+      } else if (begin == 0 && end == kTile) {
+        copy_packs([](int) { return true; });
+      } else {
+        copy_packs([&](int at) { return begin <= at && at + kPackSize <= end; });
         // The packs that a cut divides may reach outside the array.
         const int at = lane < kPackSize ? lane : end / kPackSize * kPackSize + lane - kPackSize;
         const bool is_divided = lane < kPackSize ? begin > 0 : at >= kPackSize || begin == 0;
-        if (is_divided && begin <= at && at < end) tile.values[at] = load<Value>(source + at);
-      } else {
-        constexpr int kInFlight = lesser(kPackSize, 4) * Packs;
+        if (is_divided && begin <= at && at < end)
+          tile.values[at] = load<Value>(address(first + at));
+      }
+    }
+
+    template <class IsWanted>
+    void copy_packs(IsWanted is_wanted) const {
+      const int own = lane * kPackSize;
+      const Value* source = computed_here(address(first + own));
+#pragma unroll
+      for (int ahead = 0; ahead < kTile; ahead += kWarpSize * kPackSize) {
+        if (is_wanted(own + ahead)) start_copy<16>(tile.values + own + ahead, source + ahead);
+      }
+    }
+
+    void gather(int end) const {
+      constexpr int kInFlight = lesser(kPackSize, 4) * Packs;
 #pragma unroll 1
-        for (int at = lane; at < end; at += kInFlight * kWarpSize) {
-          Value loaded[kInFlight] = {};
+      for (int done = 0; done < end; done += kInFlight * kWarpSize) {
+        Value loaded[kInFlight];
 #pragma unroll
-          for (int i = 0; i < kInFlight; ++i) {
-            const int own = at + i * kWarpSize;
-            if (own < end) loaded[i] = load<Value>(address(first + own));
-          }
-#pragma unroll
-          for (int i = 0; i < kInFlight; ++i) tile.values[at + i * kWarpSize] = loaded[i];
+        for (int i = 0; i < kInFlight; ++i) {
+          loaded[i] = load<Value>(address(first + lesser(done + i * kWarpSize + lane, end - 1)));
         }
+#pragma unroll
+        for (int i = 0; i < kInFlight; ++i) tile.values[done + i * kWarpSize + lane] = loaded[i];
       }
     }
 

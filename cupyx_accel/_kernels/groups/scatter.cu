@@ -24,7 +24,7 @@ class ScatterByDigit {
     const int count = lesser<Index>(Index(p.digits.length) - tile_start, kTile);
 
     Index groups[Items];
-    p.digits.load_groups(arguments, first, kWarpSize, groups);
+    p.digits.template load_groups<kWarpSize>(arguments, first, groups);
     if constexpr (!Numbered) prefetch_payloads(arguments, p, tile_start, count);
     u16* counters = shared.counters[warp];
     int ranks[Items];
@@ -38,15 +38,14 @@ class ScatterByDigit {
 #pragma unroll
     for (int i = 0; i < Items; ++i) shared.groups[ranks[i]] = groups[i];
 
-    Payload payloads[Items] = {};
+    Payload payloads[Items];
+    if constexpr (Numbered) {
 #pragma unroll
-    for (int i = 0; i < Items; ++i) {
-      const Index at = first + i * kWarpSize;
-      if constexpr (Numbered) {
-        payloads[i] = at;
-      } else if (at < Index(p.digits.length)) {
-        payloads[i] = load_element<Payload, kPayloads>(arguments, at * Index(p.payload_stride));
-      }
+      for (int i = 0; i < Items; ++i) payloads[i] = first + i * kWarpSize;
+    } else {
+      load_spaced<Payload, kPayloads, kWarpSize>(arguments, first, p.digits.length,
+                                                 p.payload_stride, payloads, Payload{},
+                                                 [](Payload same) { return same; });
     }
 #pragma unroll
     for (int i = 0; i < Items; ++i) shared.payloads[ranks[i]] = payloads[i];
@@ -92,8 +91,11 @@ class ScatterByDigit {
   // Each label's place among those of its warp that have its digit.
   static void rank_in_warp(const Parameters& p, u16* counters, const Index (&groups)[Items],
                            int (&ranks)[Items]) {
-    for (int pair = threadIdx.x % kWarpSize; pair < kDigits / 2; pair += kWarpSize) {
-      reinterpret_cast<u32*>(counters)[pair] = 0;
+    constexpr int kWords = sizeof(u16[kDigits]) / 16;
+#pragma unroll
+    for (int first = 0; first < kWords; first += kWarpSize) {
+      const int word = first + threadIdx.x % kWarpSize;
+      if (word < kWords) reinterpret_cast<Word<16>*>(counters)[word] = {};
     }
 #pragma unroll
     for (int i = 0; i < Items; ++i) {

@@ -117,9 +117,8 @@ class Share {
   Index number_, line_;
 };
 
-// For kernels whose warps work alone: the warp's number in the grid.
-inline Index warp_number() {
-  return Index(blockIdx.x) * (kThreads / kWarpSize) + threadIdx.x / kWarpSize;
-}
+// The shuffle shows the compiler that all lanes have the same number, and so branch alike.
+inline int warp_in_block() { return from_lane<int>(threadIdx.x / kWarpSize, 0); }
+inline Index warp_in_grid() { return Index(blockIdx.x) * (kThreads / kWarpSize) + warp_in_block(); }
 
 }  // namespace accel
