@@ -128,6 +128,7 @@ class ReduceIntoBins {
 
     // Elements 0 to `count - 1` are wanted, and this lane's first is number `own`.
     void add_batch(const Elements& batch, int own, u32 count) const {
+      const bool has_runs = Copies == 1 && has_few_runs(u32(reinterpret<Label>(batch.labels[0])));
 #pragma unroll
       for (int i = 0; i < Loads; ++i) {
         const auto bin = as_unsigned(reinterpret<Label>(batch.labels[i])) - first_group;
@@ -141,7 +142,7 @@ class ReduceIntoBins {
         } else if constexpr (Copies > 1) {
           add_in_turns(bin, Op::reduce(Op::identity(), item), present);
         } else {
-          add_together(bin, Op::reduce(Op::identity(), item), present);
+          add_together(bin, Op::reduce(Op::identity(), item), present, has_runs);
         }
       }
     }
@@ -156,8 +157,9 @@ class ReduceIntoBins {
     }
 
     // The lanes of one bin form a list, which pointer jumping folds into its first lane.
-    void add_together(int bin, State state, bool present) const {
-      const u32 alike = lanes_alike<Bits>(bin, __ballot_sync(kWholeWarp, present));
+    void add_together(int bin, State state, bool present, bool has_runs) const {
+      const u32 alike = __ballot_sync(kWholeWarp, present) &
+                        (has_runs ? __match_any_sync(kWholeWarp, bin) : lanes_alike<Bits>(bin));
       int next = present ? __ffs(alike & lanes_above()) - 1 : -1;
 #pragma unroll 1
       while (__any_sync(kWholeWarp, next >= 0)) {

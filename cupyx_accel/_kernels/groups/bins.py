@@ -5,7 +5,7 @@ from cupyx_accel._kernels.common.source import WARP_SIZE
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
 from cupyx_accel._kernels.groups.sort import passes_for, sort_into_buckets
-from cupyx_accel._kernels.groups.steps import RESERVED_SHARED_BYTES, Operand
+from cupyx_accel._kernels.groups.steps import RESERVED_SHARED_BYTES, Operand, power_of_two_within
 from cupyx_accel._model.cuda_types import Cost, cuda_type
 
 
@@ -45,7 +45,7 @@ def _path_of_buckets(planner: WalkPlanner, labels: Operand) -> Path:
 def _copies(planner: WalkPlanner, bins: int) -> int:
     """Return how many copies of each bin a warp has."""
     room = min(tuning.BIN_BYTES // planner.traits.state_bytes, planner.length // 2) // bins
-    copies = min(power_of_two_from(room + 1) // 2, WARP_SIZE)
+    copies = min(power_of_two_within(room), WARP_SIZE)
     turns = tuning.MAX_TURNS if planner.traits.cost is Cost.LIGHT else 1
     return copies if copies * turns >= WARP_SIZE else 1
 
@@ -85,4 +85,5 @@ def _walker(planner: WalkPlanner, path: Path) -> Walker:
         min_steps=max(tuning.MIN_BINNED, tuning.MIN_FOR_EACH_BIN * bins * copies),
         max_steps=tuning.MAX_BINNED,
         ample_steps=tuning.FOR_EACH_BIN * bins * copies,
+        waves=tuning.BIN_WAVES,
     )

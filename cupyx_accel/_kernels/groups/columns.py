@@ -7,7 +7,7 @@ from cupyx_accel._kernels.common.integers import ceil_div
 from cupyx_accel._kernels.common.parameters import divisor
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
-from cupyx_accel._kernels.groups.steps import Operand
+from cupyx_accel._kernels.groups.steps import Operand, power_of_two_within
 
 
 def _pack_size(planner: WalkPlanner) -> int:
@@ -23,7 +23,7 @@ def _pack_size(planner: WalkPlanner) -> int:
     )
     borders = [stride for axis in (*slower, planner.along) for stride in axis.strides]
     phase = access.phase(planner.values.spec, 0)
-    return math.gcd(1 << most.bit_length() - 1, extent, phase, *borders)
+    return math.gcd(power_of_two_within(most), extent, phase, *borders)
 
 
 def plan_columns(planner: WalkPlanner, offsets: Operand, order: Operand | None = None) -> None:
@@ -47,5 +47,6 @@ def plan_columns(planner: WalkPlanner, offsets: Operand, order: Operand | None =
         min_steps=tuning.MIN_ROWS,
         max_steps=tuning.MAX_ROWS,
         ample_steps=ceil_div(tuning.ROWS_FOR_EACH_STATE * traits.state_bytes, planner.itemsize),
+        waves=tuning.COLUMN_WAVES,
     )
     planner.walk(Path(offsets, planner.places, tuning.COLUMN_WEIGHT, order=order), walker)

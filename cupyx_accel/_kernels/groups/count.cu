@@ -8,27 +8,30 @@
 
 namespace accel {
 
+// A block sees to one window of neighbouring bins, and to one share of the values.
 struct Counting {
   i64 size;
-  i64 slots;   // the bins that a block has in shared memory
-  i64 copies;  // of each of them: a power of two
+  i64 window;  // its bins
+  i64 slots;   // in shared memory
+  i64 copies;  // of each slot: a power of two
 };
 
-// A block counts one window of neighbouring bins. With a copy for each lane, no values can make its
-// atomics collide. Unless the window `HoldsAll` values of the type, one more slot takes the others,
-// which is cheaper than a branch.
+// Each bin of the window has a slot. With a copy for each lane, no values can make the atomics
+// collide. Unless the window `HoldsAll` that it is given, one more slot takes the others, which is
+// cheaper than a branch.
 template <bool HoldsAll>
-class WindowOfBins {
+class SharedBins {
  public:
-  WindowOfBins(const Counting& p, u64* counts, int window)
-      : counts_(counts),
-        first_(window * u32(p.slots)),
-        slots_(lesser(p.slots, p.size - first_)),
+  // The blocks of one share run together, and the later ones find its values in L2.
+  static constexpr bool kWindowsTakeTurns = false;
+
+  SharedBins(const Counting& p, u64*, int window)
+      : first_(window * u32(p.window)),
+        slots_(p.slots),
         copies_(p.copies),
         slot_bytes_(opaque<u32>(copies_ * sizeof(u32))),
         own_byte_(opaque<u32>(threadIdx.x % copies_ * sizeof(u32))) {
     for (u32 i = threadIdx.x; i < slots_ * copies_; i += kThreads) shared()[i] = 0;
-    __syncthreads();
   }
 
   template <class Bin>
@@ -38,22 +41,19 @@ class WindowOfBins {
     if (present) atomicAdd(reinterpret_cast<u32*>(count), 1u);
   }
 
-  // Returns the greatest bin that this thread found in use.
-  u32 flush() const {
-    u32 greatest = 0;
+  template <class Take>
+  void for_each_count(Take take) const {
     for (u32 slot = threadIdx.x; slot < slots_; slot += kThreads) {
+      const u32* copies = shared() + slot * copies_;
       u32 count = 0;
-      for (u32 i = 0; i < copies_; ++i)
-        count += shared()[slot * copies_ + ((slot + i) & (copies_ - 1))];
-      if (count) atomicAdd(counts_ + (greatest = first_ + slot), u64(count));
+      for (u32 i = 0; i < copies_; ++i) count += copies[(slot + i) & (copies_ - 1)];
+      if (count) take(first_ + slot, count);
     }
-    return greatest;
   }
 
  private:
   static u32* shared() { return static_cast<u32*>(dynamic_shared_memory()); }
 
-  u64* counts_;
   u32 first_, slots_, copies_;
   u32 slot_bytes_, own_byte_;  // so that an address is one multiply-add
 };
@@ -63,23 +63,27 @@ class WindowOfBins {
 // nearly always gets one.
 class CachedBins {
  public:
-  CachedBins(const Counting& p, u64* counts, int)
-      : counts_(counts), size_(p.size), slots_(p.slots) {
+  // So that the counts in use fit in L2.
+  static constexpr bool kWindowsTakeTurns = true;
+
+  CachedBins(const Counting& p, u64* counts, int window)
+      : counts_(counts + window * p.window),
+        first_(window * p.window),
+        size_(lesser(p.window, p.size - window * p.window)),
+        slots_(p.slots) {
     for (u32 i = threadIdx.x; i < slots_; i += kThreads) shared()[i] = {kFree, 0};
-    __syncthreads();
   }
 
   template <class Bin>
   void add(Bin bin, bool present) const {
     const int lane = threadIdx.x % kWarpSize;
-    const u64 own = present && bin < size_ ? bin : size_;
-    const u32 starts = __ballot_sync(kWholeWarp, from_lane_below(own, 1) != own) | 1;
-    if (own == size_ || !(starts >> lane & 1)) return;
-    const u32 later_starts = starts & lanes_above();
+    const u32 own = present && bin - first_ < size_ ? bin - first_ : kFree;
+    const u32 starts = starts_of_runs(own), later_starts = starts & lanes_above();
+    if (own == kFree || !(starts >> lane & 1)) return;
     const u32 run = (later_starts ? __ffs(later_starts) - 1 : kWarpSize) - lane;
 
     Slot& slot = shared()[own & (slots_ - 1)];
-    const u32 holder = own < kFree ? atomicCAS(&slot.bin, kFree, u32(own)) : 0;
+    const u32 holder = atomicCAS(&slot.bin, kFree, own);
     if (holder == kFree || holder == own) {
       atomicAdd(&slot.count, run);
     } else {
@@ -87,12 +91,11 @@ class CachedBins {
     }
   }
 
-  u32 flush() const {
+  template <class Take>
+  void for_each_count(Take take) const {
     for (u32 i = threadIdx.x; i < slots_; i += kThreads) {
-      const Slot slot = shared()[i];
-      if (slot.count) atomicAdd(counts_ + slot.bin, u64(slot.count));
+      if (const Slot slot = shared()[i]; slot.count) take(first_ + slot.bin, slot.count);
     }
-    return 0;
   }
 
  private:
@@ -105,7 +108,7 @@ class CachedBins {
   static Slot* shared() { return static_cast<Slot*>(dynamic_shared_memory()); }
 
   u64* counts_;
-  u64 size_;
+  u64 first_, size_;
   u32 slots_;  // a power of two
 };
 
@@ -116,6 +119,7 @@ class Count {
   struct Parameters {
     Counting counting;
     SmallDivisor windows;
+    SmallDivisor shares;
     Strides origin;
     Axes<Rank> axes;
     i64 head;  // the values before the first pack
@@ -124,17 +128,26 @@ class Count {
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
-    const auto [share, window] = p.windows.divide(blockIdx.x);
-    const Index stride = Index(p.windows.divide(gridDim.x).whole) * kBatch, packs = p.packs;
+    const int shares = p.shares.value;
+    const auto [later, sooner] =
+        (Bins::kWindowsTakeTurns ? p.shares : p.windows).divide(blockIdx.x);
+    const int share = Bins::kWindowsTakeTurns ? sooner : later;
+    const Index stride = Index(shares) * kBatch, packs = p.packs;
     u64* counts = output<u64>(arguments);
     const Binning bin_of(arguments, p.counting.size);
-    const Bins bins(p.counting, counts, window);
-    decltype(bin_of(Value{})) greatest = 0;
+    const Bins bins(p.counting, counts, Bins::kWindowsTakeTurns ? later : sooner);
+    __syncthreads();
+
+    using Bin = decltype(bin_of(Value{}));
+    Bin greatest = 0;
     const auto add = [&](Value value, bool present) {
-      const auto bin = bin_of(value);
-      // Every byte has a bin, so `flush` knows the greatest.
-      if (sizeof(Value) > 1 && present) greatest = greater(greatest, bin);
-      bins.add(bin, present);
+      if constexpr (kIsByte) {
+        bins.add(u32(reinterpret<u8>(value)), present);
+      } else {
+        const Bin bin = bin_of(value);
+        if (present) greatest = greater(greatest, bin);
+        bins.add(bin, present);
+      }
     };
 
     Index first = Index(share) * kBatch;
@@ -159,7 +172,11 @@ class Count {
       }
     }
     __syncthreads();
-    greatest = greater<decltype(greatest)>(greatest, bins.flush());
+    bins.for_each_count([&](u64 counted, u32 count) {
+      const Bin bin = kIsByte ? bin_of(reinterpret<Value>(counted)) : counted;
+      greatest = greater(greatest, bin);
+      if (bin < u64(p.counting.size)) atomicAdd(counts + bin, u64(count));
+    });
     if constexpr (Binning::kReportsGreatest) report(counts + p.counting.size, greatest);
   }
 
@@ -168,6 +185,8 @@ class Count {
   using Packs = Pack<Word<sizeof(Unit)>, Loads>;
 
   static constexpr int kBatch = Loads * kThreads;
+  // Bytes are counted as they are, and only their 256 counts need to find a bin.
+  static constexpr bool kIsByte = sizeof(Value) == 1;
 
   static const Value* address(const Arguments& arguments, const Parameters& p, Index flat) {
     const Value* origin = arguments.address<0, Value>(p.origin.times(1));

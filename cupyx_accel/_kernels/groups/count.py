@@ -1,9 +1,11 @@
 """The planners of count.cu and digitize.cu."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cupyx_accel._kernels.common import access
-from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
+from cupyx_accel._kernels.common.integers import ceil_div
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
 from cupyx_accel._kernels.groups import plan_labelled, tuning
@@ -13,10 +15,11 @@ from cupyx_accel._kernels.groups.steps import (
     Steps,
     operands,
     plain_traits,
+    power_of_two_within,
 )
 from cupyx_accel._kernels.map import plan_fill
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import packed
+from cupyx_accel._model.arrays import ArraySpec, packed
 from cupyx_accel._model.cuda_types import cuda_type, instantiate
 from cupyx_accel._model.layout import Axis, map_layout
 from cupyx_accel._model.plan import Device, Schedule
@@ -25,8 +28,8 @@ from cupyx_accel._ops.binning import compared_dtype
 
 BYTE_VALUES = 256
 
-_COUNT_BYTES, _CACHE_SLOT_BYTES = 4, 8
-_MAX_FOR_EACH_BLOCK = 2**31  # its counts have 32 bits
+_COUNT_BYTES = 4
+_MAX_FOR_EACH_BLOCK = 2**31  # values, or bins: a block counts both in 32 bits
 
 
 def plan_bincount(request: BincountRequest, size: int, device: Device) -> Schedule:
@@ -35,8 +38,7 @@ def plan_bincount(request: BincountRequest, size: int, device: Device) -> Schedu
     unsigned = np.dtype(f"u{x.dtype.itemsize}")
     counts = Operand(("result", 0), packed((size + 1,), dtypes.INTP, request.device))
     x = x._replace(spec=x.spec._replace(dtype=unsigned))
-    reachable = min(size, 1 << 8 * unsigned.itemsize)
-    _count(steps, request, "OwnBin", [x], counts, size, reachable, tuning.COUNT_LOADS)
+    _count(steps, request, "OwnBin", [x], counts, size)
     return steps.schedule([counts.spec])
 
 
@@ -53,9 +55,8 @@ def plan_histogram(request: HistogramRequest, device: Device) -> Schedule:
         labels = _digitize(steps, request, binning, x, edges)
         return _add_up_weights(steps, request, weights[0], labels, request.bins)
     counts = Operand(("result", 0), packed((request.bins,), dtypes.INTP, request.device))
-    loads = min(tuning.HISTOGRAM_BATCH * x.dtype.itemsize // access.PACK_BYTES, tuning.COUNT_LOADS)
     if request.bins:
-        _count(steps, request, binning, [x, edges], counts, request.bins, request.bins, loads)
+        _count(steps, request, binning, [x, edges], counts, request.bins)
     return steps.schedule([counts.spec])
 
 
@@ -97,6 +98,42 @@ def _digitize(
     return labels
 
 
+class _Bins(NamedTuple):
+    """`Counting` in count.cu, and the class that goes by it."""
+
+    type: str
+    windows: int
+    shares: int
+    window: int
+    slots: int
+    copies: int
+    shared_bytes: int
+
+
+def _choose_bins(device: Device, x: ArraySpec, bins: int, batches: int) -> _Bins:
+    room = (device.shared_bytes - RESERVED_SHARED_BYTES) // _COUNT_BYTES
+    windows = ceil_div(bins, room - 1)
+    is_cached = windows > tuning.MAX_WINDOWS
+    shares = min(device.multiprocessors // (1 if is_cached else windows), batches)
+    shares = max(shares, ceil_div(x.size, _MAX_FOR_EACH_BLOCK))
+    words = min(x.size // (shares or 1) // tuning.VALUES_FOR_EACH_WORD, room)
+    if not is_cached:
+        slots = ceil_div(bins, windows)
+        copies = min(power_of_two_within(words // (slots + 1)), WARP_SIZE)
+        name = instantiate("SharedBins", x.dtype.itemsize == 1)
+        return _Bins(
+            name, windows, shares, slots, slots, copies, (slots + 1) * copies * _COUNT_BYTES
+        )
+
+    # Each window reads all the values again, which only many of them for each bin can pay for.
+    windows = ceil_div(bins * dtypes.INTP.itemsize, int(device.l2_bytes * tuning.WINDOW_L2_SHARE))
+    if windows > tuning.MAX_L2_WINDOWS or x.size < bins:
+        windows = ceil_div(bins, _MAX_FOR_EACH_BLOCK)
+    slots = power_of_two_within(words // 2)
+    window = ceil_div(bins, windows)
+    return _Bins("CachedBins", windows, shares, window, slots, 1, 2 * slots * _COUNT_BYTES)
+
+
 def _count(
     steps: Steps,
     request: BinRequest,
@@ -104,55 +141,40 @@ def _count(
     inputs: list[Operand],
     counts: Operand,
     size: int,
-    reachable: int,
-    loads: int,
 ) -> None:
-    """No value has a bin from `reachable` up to `size`."""
-    x, device, threads = inputs[0].spec, steps.device, tuning.COUNT_THREADS
+    x, threads, itemsize = inputs[0].spec, tuning.COUNT_THREADS, request.a.dtype.itemsize
     _, origin, axes = map_layout([x], [x])
     is_packed = len(axes) == 1 and axes[0].strides[0] == 1
-    pack_size = access.PACK_BYTES // x.dtype.itemsize if is_packed else 1
-    loads = loads if is_packed else tuning.SINGLE_COUNT_LOADS
+    pack_size = access.PACK_BYTES // itemsize if is_packed else 1
     head = min(-access.phase(x, origin[0]) % pack_size, x.size)
     packs = (x.size - head) // pack_size
-
-    room = device.shared_bytes - RESERVED_SHARED_BYTES
-    windows = ceil_div(reachable, room // _COUNT_BYTES - 1)
-    is_cached = windows > tuning.MAX_WINDOWS
-    windows = 1 if is_cached else windows
-    shares = min(device.multiprocessors // windows, ceil_div(packs, threads * loads))
-    shares = max(shares, ceil_div(x.size, _MAX_FOR_EACH_BLOCK))
-    words = min(x.size // (shares or 1) // tuning.VALUES_FOR_EACH_WORD, room // _COUNT_BYTES)
-    if is_cached:
-        slots, copies = power_of_two_from(words // 2 + 1) // 2 or 1, 1
-        bins, shared_bytes = "CachedBins", slots * _CACHE_SLOT_BYTES
-    else:
-        slots = ceil_div(reachable, windows)
-        copies = min(power_of_two_from(words // (slots + 1) + 1) // 2 or 1, WARP_SIZE)
-        holds_all = binning == "OwnBin" and x.dtype.itemsize == 1
-        bins, shared_bytes = (
-            instantiate("WindowOfBins", holds_all),
-            (slots + 1) * copies * _COUNT_BYTES,
-        )
+    loads = tuning.COUNT_LOADS if is_packed else tuning.SINGLE_COUNT_LOADS
+    if isinstance(request, HistogramRequest) and itemsize > 1:
+        loads = min(loads, tuning.HISTOGRAM_BATCH // pack_size)
+    # Bytes are counted by value, and no integer reaches a bin beyond its range.
+    reachable = size if isinstance(request, HistogramRequest) else min(size, 1 << 8 * itemsize)
+    batches = ceil_div(packs, threads * loads)
+    bins = _choose_bins(steps.device, x, BYTE_VALUES if itemsize == 1 else reachable, batches)
 
     # The loop runs up to two rounds of the whole grid past the end.
-    bits = index_bits(origin, axes, x.size + 2 * shares * threads * loads * pack_size)
+    bits = index_bits(origin, axes, x.size + 2 * bins.shares * threads * loads * pack_size)
     origin = _spread(origin, len(inputs))
     axes = [Axis(extent, _spread(strides, len(inputs))) for extent, strides in axes]
     fields: Fields = {
-        "counting": (size, slots, copies),
-        "windows": divisor(windows, 32),
+        "counting": (size, bins.window, bins.slots, bins.copies),
+        "windows": divisor(bins.windows, 32),
+        "shares": divisor(bins.shares, 32),
         "origin": origin,
         "axes": axes_field(axes, origin, bits),
         "head": head,
         "packs": packs,
         "singles": x.size - packs * pack_size,
     }
-    arguments = cuda_type(x.dtype), binning, bins, rank(axes), pack_size, loads
-    where = "behind a cache" if is_cached else f"in {copies} copies of {windows} windows"
+    arguments = cuda_type(x.dtype), binning, bins.type, rank(axes), pack_size, loads
     steps.add(plan_fill(0, counts.spec), counts)
     steps.launch(
-        f"atomic counts, {where}", Kernel("groups/count.cu", "Count", arguments, bits, 1, threads),
-        fields, inputs, [counts], blocks=shares * windows, shared_bytes=shared_bytes,
+        f"atomic counts in {bins.windows} windows, with {bins.copies} of {bins.slots} slots",
+        Kernel("groups/count.cu", "Count", arguments, bits, threads=threads), fields,
+        inputs, [counts], blocks=bins.shares * bins.windows, shared_bytes=bins.shared_bytes,
         traits=plain_traits(request.formula),
     )  # fmt: skip

@@ -1,7 +1,8 @@
 // Finishes the segments that were cut, by merging the states of their pieces in a fixed order.
 //
 // A thread has one share and one column, which is a bin of a line. It sees to the segment that ends
-// first in that share. A block has `depth` shares, whose threads all help with a long segment.
+// first in that share. A block has a band of `depth` shares, whose threads all help with a long
+// segment.
 
 #include "groups/shares.cuh"
 #include "ops/reducer.cuh"
@@ -14,50 +15,55 @@ class JoinPieces {
  public:
   struct Parameters {
     Walk<Offset, Rank> walk;
-    SmallDivisor width;  // the columns of a block
-    SmallDivisor tiles;  // of columns
+    SmallDivisor width;   // the columns that a block has at a time
+    SmallDivisor blocks;  // of one band, which take its columns in turn
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
-    alignas(16) __shared__ State states[kThreads];
-    __shared__ Index long_first;
     const auto& walk = p.walk;
     const int width = p.width.value, depth = p.width.divide(kThreads).whole;
     const auto [y, x] = p.width.divide(threadIdx.x);
-    const auto [band, tile] = p.tiles.divide(blockIdx.x);
-    const Index columns = walk.lines.value * walk.bins.value;
-    const Index column = lesser(Index(tile) * width + x, columns - 1);
-    const Index share = Index(band) * depth + y;
-    const auto kept = [&](Piece piece, Index number) {
-      return walk.template cut_states<State>(arguments, piece, number, 0) + column;
-    };
-    // Every `stride`-th of the last pieces of these shares.
-    const auto gather = [&](Index first, Index end, int stride) {
-      return gather_states(kept(kLastPiece, first), end - first, stride, columns);
-    };
-
+    const auto [band, block] = p.blocks.divide(blockIdx.x);
+    const Index band_start = Index(band) * depth, share = band_start + y;
     const Span span = find_span(arguments, walk.segments, share);
-    // Only the first segment to end in a block can have begun before it.
-    const Index band_start = Index(band) * depth;
-    const bool is_long = depth > 1 && span.first < share && span.first + kLoads < band_start;
+
+    // Only the first segment to end in a band can have begun before it.
+    const bool is_long = depth > 1 && span.first + kLoads < band_start;
+    __shared__ Index long_first;
     if (threadIdx.x == 0) long_first = band_start;
     __syncthreads();
     if (is_long && x == 0) long_first = span.first;
     __syncthreads();
-    if (long_first < band_start) {
-      states[threadIdx.x] = gather(long_first + y, band_start, depth);
-      fold_rows<Op>(states, depth, width);
-    }
+    const bool helps = long_first < band_start;
+    if (!helps && span.first >= share) return;
 
-    const auto [line, bin] = walk.bins.divide(column);
-    const Index place = span.segment * Index(walk.bins.value) + bin;
-    if (span.first >= share || Index(tile) * width + x >= columns) return;
-    if (place >= Index(walk.places)) return;
-    State earlier = gather(is_long ? band_start : span.first, share, 1);
-    if (is_long) earlier = Op::combine(states[x], earlier);
-    const State whole[] = {Op::combine(earlier, *kept(kFirstPiece, share))};
-    const Index at = walk.result_at(walk.across.locate(line), place);
-    write_results<Formula>(arguments, at, whole, span.length);
+    alignas(16) __shared__ State states[kThreads];
+    const Index columns = walk.lines.value * walk.bins.value;
+#pragma unroll 1
+    for (Index first = Index(block) * width; first < columns; first += p.blocks.value * width) {
+      const Index column = lesser(first + x, columns - 1);
+      const auto cut_state = [&](Piece piece, Index number) {
+        return walk.template cut_states<State>(arguments, piece, number, 0) + column;
+      };
+      State earlier = Op::identity();
+      if (helps) {
+        const Index own = long_first + y;
+        states[threadIdx.x] = gather(cut_state(kLastPiece, own), band_start - own, depth, columns);
+        fold_rows<Op>(states, depth, width);
+        if (is_long) earlier = states[x];
+        __syncthreads();
+      }
+
+      const auto [line, bin] = walk.bins.divide(column);
+      const Index place = span.segment * Index(walk.bins.value) + bin;
+      if (span.first >= share || first + x >= columns || place >= Index(walk.places)) continue;
+      const Index near = is_long ? band_start : span.first;
+      const State last = *cut_state(kFirstPiece, share);
+      earlier = Op::combine(earlier, gather(cut_state(kLastPiece, near), share - near, 1, columns));
+      const State whole[] = {Op::combine(earlier, last)};
+      write_results<Formula>(arguments, walk.result_at(walk.across.locate(line), place), whole,
+                             span.length);
+    }
   }
 
  private:
@@ -83,7 +89,8 @@ class JoinPieces {
     return {segment, segments.offset(arguments, segment + 1) - begin, Index(first)};
   }
 
-  static State gather_states(const State* first, Index rows, int stride, Index columns) {
+  // Every `stride`-th of so many rows of states.
+  static State gather(const State* first, Index rows, int stride, Index columns) {
     const auto combine = [](State a, State b) { return Op::combine(a, b); };
     State state = Op::identity();
 #pragma unroll 1

@@ -22,10 +22,19 @@ Index group_of(Label label, Index groups) {
   return as_unsigned(label) < groups ? Index(label) : highest<Index>();
 }
 
-// Those of `lanes` whose key has the same lowest `Bits` bits as this lane's. With many different
-// keys, a vote on each bit is quicker than the instruction for it.
+// The lanes whose key differs from that of the lane before.
+template <class Key>
+u32 starts_of_runs(Key key) {
+  return __ballot_sync(kWholeWarp, from_lane_below(key, 1) != key) | 1;
+}
+
+// Whether `__match_any_sync`, which takes a turn for each different key, beats `lanes_alike`.
+inline bool has_few_runs(u32 key) { return __popc(starts_of_runs(key)) <= 8; }
+
+// The lanes whose key has the same lowest `Bits` bits as this lane's, by a vote on each bit.
 template <int Bits>
-u32 lanes_alike(u32 key, u32 lanes = kWholeWarp) {
+u32 lanes_alike(u32 key) {
+  u32 lanes = kWholeWarp;
 #pragma unroll
   for (int bit = 0; bit < Bits; ++bit) {
     // ptxas would move seven bits to predicates at once, and then fail for want of an eighth.

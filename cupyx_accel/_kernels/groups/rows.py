@@ -27,5 +27,6 @@ def plan_rows(planner: WalkPlanner, offsets: Operand) -> None:
         min_steps=tuning.MIN_TILES * WARP_SIZE * run,
         max_steps=tuning.MAX_TILES * WARP_SIZE * run,
         ample_steps=tuning.AMPLE_TILES * WARP_SIZE * run,
+        waves=tuning.ROW_WAVES,
     )
     planner.walk(Path(offsets, planner.places, tuning.ROW_WEIGHT), walker)

@@ -1,6 +1,5 @@
 """What the planners of rows.cu, columns.cu and bins.cu share: the lines, the cuts and the join."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -49,6 +48,7 @@ class Walker(NamedTuple):
     min_steps: int
     max_steps: int
     ample_steps: int  # enough to pay for a share's start and end many times over
+    waves: int  # at most; more keep the idle tail shorter
 
 
 class WalkPlanner:
@@ -117,24 +117,31 @@ class WalkPlanner:
             blocks=ceil_div(shares * walker.threads_for_each_share, walker.threads),
             shared_bytes=block_warps * walker.warp_bytes, traits=self.traits,
         )  # fmt: skip
-        if shares == 1:
-            return
+        if shares > 1:
+            join = Kernel(
+                "groups/join.cu", "JoinPieces", leading, self.bits, threads=tuning.JOIN_THREADS
+            )
+            layout, blocks = self._join_layout(shares, columns)
+            self.steps.launch(
+                "a join of the cut pieces", join, fields | layout, inputs, outputs,
+                blocks=blocks, traits=self.traits,
+            )  # fmt: skip
 
-        # The threads of a block take the pieces of a long segment in about as many turns.
-        depth = min(power_of_two_from(math.isqrt(shares)), THREADS)
-        width = min(THREADS // depth, power_of_two_from(columns))
-        tiles = ceil_div(columns, width)
-        self.steps.launch(
-            "a join of the cut pieces", Kernel("groups/join.cu", "JoinPieces", leading, self.bits),
-            fields | {"width": divisor(width, 32), "tiles": divisor(tiles, 32)}, inputs, outputs,
-            blocks=tiles * ceil_div(shares, THREADS // width), traits=self.traits,
-        )  # fmt: skip
+    def _join_layout(self, shares: int, columns: int) -> tuple[Fields, int]:
+        """Bands are as wide as still leaves enough threads to help with the longest segment."""
+        threads = tuning.JOIN_THREADS
+        depth = min(power_of_two_from(ceil_div(shares, tuning.JOIN_ROWS)), threads)
+        width = min(threads // depth, power_of_two_from(columns))
+        bands = ceil_div(shares, threads // width)
+        enough = self.steps.device.multiprocessors * tuning.JOIN_BLOCKS
+        blocks = min(ceil_div(columns, width), ceil_div(enough, bands))
+        return {"width": divisor(width, 32), "blocks": divisor(blocks, 32)}, bands * blocks
 
     def _steps_of_share(self, total: int, walker: Walker) -> int:
         """Fill the GPU a whole number of times: as often as leaves each share ample work."""
         resident = self.steps.device.multiprocessors * walker.warps * WARP_SIZE
         in_one_wave = total * walker.threads_for_each_share // resident
-        waves = min(in_one_wave // walker.ample_steps, tuning.WAVES) or 1
+        waves = min(in_one_wave // walker.ample_steps, walker.waves) or 1
         shares = waves * resident // walker.threads_for_each_share or 1
         steps = max(min(ceil_div(total, shares), walker.max_steps), walker.min_steps)
         return ceil_div(total, ceil_div(total, steps) or 1) or 1

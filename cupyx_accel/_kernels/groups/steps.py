@@ -49,6 +49,11 @@ def operands(role: Literal["input", "result"], specs: Sequence[ArraySpec]) -> li
     return list(map(Operand, buffers(role, len(specs)), specs))
 
 
+def power_of_two_within(limit: int) -> int:
+    """Return the greatest that does not exceed `limit`, or else 1."""
+    return 1 << max(limit.bit_length() - 1, 0)
+
+
 def index_dtype(bits: int) -> DType:
     return dtypes.INT32 if bits == 32 else dtypes.INT64
 

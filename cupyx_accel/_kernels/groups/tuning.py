@@ -5,7 +5,11 @@
 MIN_ROW_BYTES = 32
 MIN_WARP_LENGTH = 256
 # Work is shared out until it fills the GPU so many times over, which keeps the idle tail short.
-WAVES = 8
+ROW_WAVES, COLUMN_WAVES, BIN_WAVES = 16, 6, 2
+
+# join.cu: the most pieces for one thread, and the blocks for each multiprocessor.
+JOIN_ROWS = 256
+JOIN_THREADS, JOIN_BLOCKS = 256, 16
 
 # rows.cu: the packs of a run, the items of a batch, and the steps for the end of a segment.
 RUN_PACKS = 7
@@ -37,7 +41,7 @@ MIN_BINNED, MAX_BINNED = 1 << 10, 1 << 16
 MIN_FOR_EACH_BIN, FOR_EACH_BIN = 4, 32
 
 # The radix sort: the bits of a digit, and a block's threads and their items.
-MIN_DIGIT_BITS, MAX_DIGIT_BITS = 4, 10
+MIN_DIGIT_BITS, MAX_DIGIT_BITS = 4, 8
 SORT_THREADS, SORT_BLOCKS = 512, 2
 MIN_SORT_ITEMS, SORT_ITEMS = 2, 16
 
@@ -45,6 +49,8 @@ MIN_SORT_ITEMS, SORT_ITEMS = 2, 16
 COUNT_THREADS = 1024
 COUNT_LOADS, SINGLE_COUNT_LOADS, HISTOGRAM_BATCH = 4, 8, 16
 MAX_WINDOWS = 8
+# The share of L2 for the counts that global atomics are working on.
+WINDOW_L2_SHARE, MAX_L2_WINDOWS = 0.35, 12
 # The values that pay for clearing and reading one word of shared memory.
 VALUES_FOR_EACH_WORD = 2
 DIGITIZE_LOADS = 8
