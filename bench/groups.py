@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cupy
+import numpy as np
 
 import cupyx_accel as ca
 
 SWEPT_GROUPS = [1, 10, 30, 100, 300, 1000, 3000, 10**4, 10**5, 10**6, 10**7]
+MAIN = ("segments", "groups")  # the rows that the peers are timed on
 MEAN_RUN = 50
 
 
@@ -107,3 +109,25 @@ def sweep():
     shapes = [("group_sum", "float32", "134217728"), ("bincount", "int32", "268435456")]
     shapes.append(("group_sum", "float32", "8388608x32"))
     return [Case("sweep", *shape, "0", str(size)) for shape in shapes for size in SWEPT_GROUPS]
+
+
+def random_cases(count=40):
+    """About 1 GiB each: any width, either axis, and dtypes of every size."""
+    random = np.random.default_rng(0)
+
+    def log_uniform(low, high):
+        return round(math.exp(random.uniform(math.log(low), math.log(high))))
+
+    for number in range(count):
+        func = random.choice(["sum", "mean", "max", "nanmean", "var", "argmin"])
+        dtype = np.dtype(random.choice(["u1", "i2", "f2", "f4", "f4", "f8"]))
+        size, axis = 2**30 // dtype.itemsize, random.integers(2)
+        length = log_uniform(100, size)
+        shape = [length, size // length][:: -1 if axis else 1]
+        if number % 2:
+            kind, parts = "group", log_uniform(2, min(length // 8, 10**5))
+        else:
+            lengths = log_uniform(8, min(length // 2, 10**5))
+            kind, parts = "segment", f"{random.choice(['even', 'skewed'])} {lengths}"
+        extents = "x".join(map(str, shape))
+        yield Case("random", f"{kind}_{func}", dtype.name, extents, str(axis), str(parts))

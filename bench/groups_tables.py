@@ -1,3 +1,58 @@
 """The tables of segments, groups and bins."""
 
-TABLES = {}
+import functools
+
+from bench import results
+from bench.cells import markdown, percent, ratio, time
+
+PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
+
+
+def _rows(*groups):
+    return [row for row in results.rows("groups") if row["group"] in groups]
+
+
+def _call(row):
+    axis = f", axis {row['axis']}" if "x" in row["shape"] else ""
+    return f"{row['function'].replace('_', ' ', 1)}, {row['dtype']} {row['shape']}{axis}"
+
+
+def _ours(row):
+    share = percent(row["floor"] / row["native"])
+    return [_call(row), row["argument"], time(row["native"]), share]
+
+
+def against_peers():
+    return markdown(
+        ["Call", "Parts", "Ours", "Share", "Best peer / ours", *PEERS.values()],
+        [
+            [
+                *_ours(row),
+                ratio(row["native"], min(row[peer] for peer in PEERS if peer in row)),
+                *(time(row.get(peer)) for peer in PEERS),
+            ]
+            for row in _rows("segments", "groups")
+        ],
+        text_columns=2,
+    )
+
+
+def alone(group):
+    return markdown(["Call", "Parts", "Ours", "Share"], map(_ours, _rows(group)), text_columns=2)
+
+
+def sweep():
+    columns, by_size = {}, {}
+    for row in _rows("sweep"):
+        call, size, microseconds, share = _ours(row)
+        columns[call] = None
+        by_size.setdefault(f"{int(size):,}", []).append(f"{microseconds} ({share})")
+    return markdown(["Groups", *columns], [[size, *cells] for size, cells in by_size.items()], 0)
+
+
+TABLES = {
+    "groups": against_peers,
+    "groups_distributions": functools.partial(alone, "distribution"),
+    "groups_others": functools.partial(alone, "other"),
+    "groups_sweep": sweep,
+}

@@ -84,7 +84,7 @@ VIEWS = {
     "rows": ((5, 1201), lambda x: x, 1),
     "short rows": ((70, 9), lambda x: x, -1),
     "narrow": ((1000, 3), lambda x: x, 0),
-    "middle": ((3, 300, 12), lambda x: x[:, :, 1:10], 1),
+    "middle": ((3, 300, 16), lambda x: x[:, :, 1:14], 1),
     "transposed": ((300, 16), lambda x: x.T, 1),
 }
 
@@ -116,9 +116,19 @@ def test_a_label_for_each_element(anywhere, func, transposed):
 @pytest.mark.parametrize("size", [15, 16, 17, 256, 5000])
 def test_a_sort_of_several_passes(native, monkeypatch, size):
     monkeypatch.setattr(tuning, "MAX_DIGIT_BITS", 4)
-    x, labels = sample("sum", (700, 8), "f4"), labels_of("random", 700, size)
+    x, labels = sample("sum", (700, 12), "f4"), labels_of("random", 700, size)
+    assert "scatter" in ca.explain(ca.group_reduce, native.array(x), labels, "sum").strategy
     got = native.run(ca.group_reduce, x, labels, "sum", size=size)
     assert_groups_right("sum", got, x, members_of_groups(labels, size))
+
+
+@pytest.mark.parametrize("kind", ["even", "giant", "empty"])
+@pytest.mark.parametrize("count", [9, 300])
+def test_a_tall_tree_of_pieces(native, monkeypatch, kind, count):
+    monkeypatch.setattr(tuning, "JOIN_RADIX_BITS", 2)
+    monkeypatch.setattr(tuning, "MAX_ROWS", tuning.MIN_ROWS)
+    route = ROUTES[1]._replace(shape=(3000, 12), groups=count)
+    check_route(native, route, kind=kind)
 
 
 def test_labels_beyond_32_bits_belong_to_no_group(anywhere):

@@ -19,6 +19,7 @@ from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.transfers import on_host
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec, ScalarSpec
+from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.requests.groups import BincountRequest, HistogramRequest
 from cupyx_accel._ops import binning
@@ -96,7 +97,9 @@ def bind_histogram(
     range: Any = None,
     density: Any = None,
     weights: Any = None,
+    dtype: DType | None = None,
 ) -> Call:
+    """`dtype` is that of the sums of weights, if it is not the weights' own."""
     a = as_data(a, "a")
     operands.check_numeric(a.dtype, "a")
     held_weights, edges = _weights_beside(a, weights), _edges(a, bins, range, weights)
@@ -105,7 +108,7 @@ def bind_histogram(
         raise TypeError("a histogram takes no complex values or edges")
     arrays = a, placed_beside(a, edges, "the edges"), *held_weights
     first, *others = map(fingerprint, arrays)
-    key = current_priority(), _histogram_request, function, first, bool(density), *others
+    key = current_priority(), _histogram_request, function, first, bool(density), dtype, *others
     return key, None, (None, *arrays, *binning.estimate(a.dtype, edges))
 
 
@@ -115,12 +118,14 @@ def run_histogram(call: Call) -> tuple[Array, Array]:
 
 
 def _histogram_request(
-    function: str, a: Fingerprint, is_density: bool, *others: Fingerprint
+    function: str, a: Fingerprint, is_density: bool, dtype: DType | None, *others: Fingerprint
 ) -> HistogramRequest:
     first, edges, *weights = inputs = _describe("a", a, *others)
     bins, total = max(edges.size - 1, 0), None
     if weights:
-        total = grouped_formula("sum", weights[0].dtype, dtypes.UINT32, weights[0].dtype)
+        total = grouped_formula(
+            "sum", weights[0].dtype, dtypes.UINT32, weights[0].dtype if dtype is None else dtype
+        )
     real = binning.estimate_dtype(binning.compared_dtype(first.dtype, edges.dtype), bins)
     scalars = tuple(ScalarSpec(name, real, always_fits=True) for name in binning.ESTIMATE_SCALARS)
     formula = Formula(tuple(each.dtype for each in inputs), scalars, ())

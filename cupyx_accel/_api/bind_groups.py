@@ -21,7 +21,7 @@ from cupyx_accel._ops.grouped import GROUPED_REDUCTIONS, TAKING_DDOF, default_fi
 
 
 def as_data(value: Any, name: str) -> Array:
-    """Return an array of NumPy, CuPy or Dask. A wrapper's Dask array stays lazy."""
+    """Return an array of NumPy, CuPy or Dask."""
     if type(value) in ARRAY_TYPES or operands.is_dask_array(value):
         return value
     if isinstance(value, operands.TracedArray):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cupyx_accel._ops.registry import UFUNC_METHODS
-from cupyx_accel._overrides import groups, order, signatures
+from cupyx_accel._overrides import groups, order, reduceat, signatures
 from cupyx_accel._overrides.compositions import COMPOSITIONS
 from cupyx_accel._overrides.names import (
     Replacement,
@@ -84,6 +84,13 @@ def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> list[Replacement]:
         in_stock = name in ("add", "multiply")
         override = make_override(function, maker(function), getattr(original, method), in_stock)
         members[method] = picklable(override, f"cupy:{name}.{method}")
+    if name in reduceat.UFUNCS:
+        bind = reduceat.bind_reduceat(name, methods["reduce"])
+        in_stock = name == "add"
+        override = make_override(
+            "reduceat", bind, original.reduceat, in_stock, in_stock, reduceat.run_reduceat
+        )
+        members["reduceat"] = picklable(override, f"cupy:{name}.reduceat")
     # Fusion and cupyx.jit read these fields instead of calling the ufunc.
     twin = type("ufunc", (cupy.ufunc,), members)(
         original.name, original.nin, original.nout, original._ops, original._preamble,

@@ -193,7 +193,7 @@ def cumulative(function: str) -> Binder:
     return call
 
 
-def _loop_dtype(function: str, a: Array, dtype: Any, out: Any) -> Any:
+def loop_dtype(function: str, a: Array, dtype: Any, out: Any) -> Any:
     """The `dtype` argument that makes our function answer as NumPy's ufunc does."""
     if function in ("any", "all"):
         if dtype is not None and np.dtype(dtype) != dtypes.BOOL:
@@ -217,7 +217,7 @@ def ufunc_reduce(function: str) -> Binder:
         initial: Any = None,
         where: Any = True,
     ) -> Call:
-        dtype = _loop_dtype(function, array, dtype, out)
+        dtype = loop_dtype(function, array, dtype, out)
         return bind_reduction(
             function, array, _axes(axis), dtype, out, keepdims, initial, where, order="C"
         )
@@ -245,7 +245,7 @@ def ufunc_accumulate(function: str) -> Binder:
         if axis is None:
             axis = _sole_axis(tuple(range(array.ndim)))
         return bind_scan(
-            function, array, axis, _loop_dtype(function, array, dtype, out), out, order="C"
+            function, array, axis, loop_dtype(function, array, dtype, out), out, order="C"
         )
 
     return call

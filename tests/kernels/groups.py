@@ -41,15 +41,15 @@ class Route(NamedTuple):
 
 
 SEGMENT_ROUTES = [
-    Route("rows", "a warp along each line", (40_001,), 700, False),
+    Route("rows", "a warp along each line", (70_001,), 700, False),
     Route("columns", "a thread for each 4 lines", (1500, 12), 90, False),
 ]
 LABEL_ROUTES = [
     Route("own bins", "32 of 12 bins", (20_001,), 12, True),
     Route("bins in turns", "8 of 100 bins", (20_001,), 100, True),
     Route("shared bins", "1 of 700 bins", (12_001,), 700, True),
-    Route("buckets", "offsets; then a search for the cuts; then 1 of", (20_001,), 9000, True),
-    Route("sorted rows", "a stable scatter", (9001, 8), 16, True),
+    Route("buckets", "offsets; then a search for the cuts; then 1 of", (40_001,), 9000, True),
+    Route("sorted rows", "a stable scatter", (17_001, 12), 16, True),
 ]
 ROUTES = SEGMENT_ROUTES + LABEL_ROUTES
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.bins import plan_bins
 from cupyx_accel._kernels.groups.columns import plan_columns
 from cupyx_accel._kernels.groups.rows import plan_rows
@@ -22,7 +23,9 @@ def plan_grouped(request: GroupedRequest, device: Device) -> Schedule:
         return steps.schedule(specs)
     if isinstance(request, SegmentRequest):
         planner = WalkPlanner(steps, request.formula, values, index, results, *request.axes)
-        (plan_columns if planner.suits_columns else plan_rows)(planner, index)
+        (plan_columns if planner.suits_columns(tuning.MIN_SEGMENTED_LENGTH) else plan_rows)(
+            planner, index
+        )
     else:
         axis = None if request.flattens else request.axes[0]
         plan_labelled(steps, request.formula, values, index, results, axis)
@@ -40,7 +43,7 @@ def plan_labelled(
     if axis is None:
         axis, (values, labels) = 0, _flattened(steps, values, labels, formula.uses_position)
     planner = WalkPlanner(steps, formula, values, labels, results, axis)
-    if not planner.suits_columns:
+    if not planner.suits_columns(tuning.MIN_BINNED_LENGTH):
         plan_bins(planner, labels)
         return
     # With a bit to spare if need be, so that labels of no group come after the last group's.

@@ -6,6 +6,7 @@
 
 #include "groups/labels.cuh"
 #include "groups/shares.cuh"
+#include "ops/reducer.cuh"
 
 namespace accel {
 
@@ -39,6 +40,12 @@ class ReduceIntoBins {
     Word<sizeof(Label)> labels[Loads];
     Index positions[Loads];
     Word<sizeof(Value)> values[Loads];
+  };
+
+  struct Entry {
+    int bin;
+    bool present;
+    ItemOf<Formula> item[1];
   };
 
   struct Lane {
@@ -128,49 +135,77 @@ class ReduceIntoBins {
 
     // Elements 0 to `count - 1` are wanted, and this lane's first is number `own`.
     void add_batch(const Elements& batch, int own, u32 count) const {
-      const bool has_runs = Copies == 1 && has_few_runs(u32(reinterpret<Label>(batch.labels[0])));
-#pragma unroll
-      for (int i = 0; i < Loads; ++i) {
+      const auto entry = [&](int i) -> Entry {
         const auto bin = as_unsigned(reinterpret<Label>(batch.labels[i])) - first_group;
-        const bool present = u32(own + i * kWarpSize) < count && bin < groups;
         const Value value = reinterpret<Value>(batch.values[i]);
-        const ItemOf<Formula> item[] = {
-            item_of<Formula>(arguments, value, batch.positions[i], true)};
-        if constexpr (Copies == kWarpSize) {
-          const int slot = int(bin) * Copies + lane;
-          if (present) bins[slot] = Op::reduce(bins[slot], item);
-        } else if constexpr (Copies > 1) {
-          add_in_turns(bin, Op::reduce(Op::identity(), item), present);
-        } else {
-          add_together(bin, Op::reduce(Op::identity(), item), present, has_runs);
-        }
+        return {int(bin),
+                u32(own + i * kWarpSize) < count && bin < groups,
+                {item_of<Formula>(arguments, value, batch.positions[i], true)}};
+      };
+      if constexpr (Copies > 1) {
+#pragma unroll
+        for (int i = 0; i < Loads; ++i) add_in_turns(entry(i));
+      } else if (has_few_runs(entry(0).bin)) {
+        // Long lists take many rounds, whose waits overlap if several loads fold at once.
+        add_together<4>(entry, [](int bin) { return __match_any_sync(kWholeWarp, bin); });
+      } else {
+        add_together<1>(entry, [](int bin) { return lanes_alike<Bits>(bin); });
       }
     }
 
-    void add_in_turns(int bin, State state, bool present) const {
-      const int slot = bin * Copies + lane % Copies, own_turn = present ? lane / Copies : -1;
+    // The lanes that share a copy take turns.
+    void add_in_turns(const Entry& entry) const {
+      const int slot = entry.bin * Copies + lane % Copies;
+      const int own_turn = entry.present ? lane / Copies : -1;
 #pragma unroll
       for (int turn = 0; turn < kWarpSize / Copies; ++turn) {
-        if (turn == own_turn) bins[slot] = Op::combine(bins[slot], state);
-        __syncwarp();
+        if (turn == own_turn) bins[slot] = Op::reduce(bins[slot], entry.item);
+        if constexpr (Copies < kWarpSize) __syncwarp();
       }
     }
 
     // The lanes of one bin form a list, which pointer jumping folds into its first lane.
-    void add_together(int bin, State state, bool present, bool has_runs) const {
-      const u32 alike = __ballot_sync(kWholeWarp, present) &
-                        (has_runs ? __match_any_sync(kWholeWarp, bin) : lanes_alike<Bits>(bin));
-      int next = present ? __ffs(alike & lanes_above()) - 1 : -1;
-#pragma unroll 1
-      while (__any_sync(kWholeWarp, next >= 0)) {
-        const State later = from_lane(state, next);
-        const int after_next = from_lane(next, next);
-        if (next >= 0) state = Op::combine(state, later), next = after_next;
+    template <int AtOnce, class EntryOf, class Match>
+    void add_together(EntryOf entry_of, Match match) const {
+#pragma unroll
+      for (int done = 0; done < Loads; done += AtOnce) {
+        State states[AtOnce];
+        int next[AtOnce], target[AtOnce];
+#pragma unroll
+        for (int i = 0; i < AtOnce; ++i) {
+          const auto [bin, present, item] = entry_of(done + i);
+          const u32 alike = match(bin) & __ballot_sync(kWholeWarp, present);
+          states[i] = Op::reduce(Op::identity(), item);
+          next[i] = present ? __ffs(alike & lanes_above()) - 1 : -1;
+          target[i] = present && !(alike & lanes_below()) ? bin : -1;
+        }
+        fold_lists(states, next);
+#pragma unroll
+        for (int i = 0; i < AtOnce; ++i) {
+          if (target[i] >= 0) bins[target[i]] = Op::combine(bins[target[i]], states[i]);
+          __syncwarp();
+        }
       }
-      if (present && !(alike & lanes_below())) bins[bin] = Op::combine(bins[bin], state);
-      __syncwarp();
     }
   };
+
+  // `next` is the lane that follows in the list, or -1.
+  template <int Size>
+  static void fold_lists(State (&states)[Size], int (&next)[Size]) {
+    const auto all_ended = [&] {
+      return fold_pairwise<0, Size>([&](int i) { return next[i]; },
+                                    [](int a, int b) { return a & b; }) < 0;
+    };
+#pragma unroll 1
+    while (!__all_sync(kWholeWarp, all_ended())) {
+#pragma unroll
+      for (int i = 0; i < Size; ++i) {
+        const State later = from_lane(states[i], next[i]);
+        const int after_next = from_lane(next[i], next[i]);
+        if (next[i] >= 0) states[i] = Op::combine(states[i], later), next[i] = after_next;
+      }
+    }
+  }
 };
 
 }  // namespace accel

@@ -63,7 +63,9 @@ def _walker(planner: WalkPlanner, path: Path) -> Walker:
     # The fewer the warps, the more each must have in flight.
     batch_bytes = tuning.BIN_BATCH_BYTES * (1 if is_roomy else 2)
     element_bytes = max(planner.itemsize, 4) + max(labels.dtype.itemsize, 4)
-    loads = min(power_of_two_from(batch_bytes // element_bytes), tuning.MAX_BIN_LOADS)
+    fitting = power_of_two_within(planner.length // WARP_SIZE)
+    loads = min(power_of_two_from(batch_bytes // element_bytes), fitting, tuning.MAX_BIN_LOADS)
+    loads = max(loads, tuning.MIN_BIN_LOADS)
     value_stride = path.values.stride if path.values else planner.along.strides[0]
     is_contiguous = value_stride == labels.stride == 1 and planner.length >= loads * WARP_SIZE
     # The bins of a bucket differ in these bits. Rounding them up keeps the kernels few.

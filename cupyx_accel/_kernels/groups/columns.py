@@ -41,7 +41,7 @@ def plan_columns(planner: WalkPlanner, offsets: Operand, order: Operand | None =
         (order is not None, size, loads),
         {"packs": divisor(packs, planner.bits)},
         tuning.COLUMN_THREADS,
-        tuning.COLUMN_WARPS,
+        tuning.BUSY_COLUMN_WARPS if size > tuning.FEW_COLUMNS else tuning.COLUMN_WARPS,
         warp_bytes=0,
         threads_for_each_share=packs,
         min_steps=tuning.MIN_ROWS,

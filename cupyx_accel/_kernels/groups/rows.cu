@@ -33,6 +33,7 @@ class SegmentRows {
 
   static constexpr int kPackSize = 16 / sizeof(Value);
   static constexpr int kRun = Packs * kPackSize;
+  static constexpr int kBatch = BatchPacks * kPackSize;
   static constexpr int kTile = kWarpSize * kRun;
 
   struct alignas(16) Tile {
@@ -150,22 +151,12 @@ class SegmentRows {
     State scan_runs(State carry) const {
       const int border = tile.borders[lane];
       State state = lane == 0 && border == 0 ? carry : Op::identity();
-      constexpr int kBatch = BatchPacks * kPackSize;
+      // Only the batch that holds the border needs a test for each element.
+      const int divided = u32(lesser(border, kRun - 1)) / kBatch * kBatch;
+      state = reduce_batch(state, divided, [=](int i) { return i >= border - divided; });
 #pragma unroll 1
-      for (int done = 0; done < kRun; done += kBatch) {
-        const int at = lane * kRun + done;
-        ItemOf<Formula> items[kBatch];
-#pragma unroll
-        for (int i = 0; i < kBatch; i += kPackSize) {
-          const auto word = *reinterpret_cast<const Word<16>*>(tile.values + at + i);
-          const auto pack = reinterpret<Pack<Value, kPackSize>>(word);
-#pragma unroll
-          for (int j = i; j < i + kPackSize; ++j) {
-            items[j] =
-                item_of<Formula>(arguments, pack.at[j - i], first + at + j, j >= border - done);
-          }
-        }
-        state = Op::reduce(state, items);
+      for (int start = kBatch; start < kRun; start += kBatch) {
+        if (start > divided) state = reduce_batch(state, start, [](int) { return true; });
       }
 
       const u32 has_border = __ballot_sync(kWholeWarp, border > 0) | 1;
@@ -178,6 +169,31 @@ class SegmentRows {
       return state;
     }
 
+    template <class IsPresent>
+    State reduce_batch(State state, int start, IsPresent is_present) const {
+      const int at = lane * kRun + start;
+      const auto* words = reinterpret_cast<const Word<16>*>(tile.values + at);
+      ItemOf<Formula> items[kBatch];
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        const Word<16> word = words[i / kPackSize];
+        const Value value = reinterpret<Pack<Value, kPackSize>>(word).at[i % kPackSize];
+        items[i] = item_of<Formula>(arguments, value, first + at + i, is_present(i));
+      }
+      return Op::reduce(state, items);
+    }
+
+    // Up to `Loads` elements from anywhere in the tile.
+    State reduce_elements(State state, int at, int count) const {
+      ItemOf<Formula> items[Loads];
+#pragma unroll
+      for (int i = 0; i < Loads; ++i) {
+        const Value value = i < count ? tile.values[at + i] : Value{};
+        items[i] = item_of<Formula>(arguments, value, first + at + i, i < count);
+      }
+      return Op::reduce(state, items);
+    }
+
     void finish_segments(Index segment, Index next_segment, State before_run) const {
 #pragma unroll 1
       for (; segment < next_segment; segment += kWarpSize) {
@@ -187,17 +203,10 @@ class SegmentRows {
         const Index piece_start = greater(begin, share.from.position) - first;
         const State inherited = from_lane(before_run, run);
         State state[] = {piece_start < run * kRun ? inherited : Op::identity()};
+        int at = clamped<Index>(piece_start, run * kRun, stop);
 #pragma unroll 1
-        for (int at = clamped<Index>(piece_start, run * kRun, stop); at < stop; at += Loads) {
-          ItemOf<Formula> items[Loads];
-#pragma unroll
-          for (int i = 0; i < Loads; ++i) {
-            const bool present = i < stop - at;
-            const Value value = present ? tile.values[at + i] : Value{};
-            items[i] = item_of<Formula>(arguments, value, first + at + i, present);
-          }
-          state[0] = Op::reduce(state[0], items);
-        }
+        for (; at + Loads < stop; at += Loads) state[0] = reduce_elements(state[0], at, Loads);
+        if (at < stop) state[0] = reduce_elements(state[0], at, stop - at);
         if (segment + lane < next_segment) share.finish(own, begin, end, state, own);
       }
     }

@@ -29,6 +29,11 @@ struct Walk {
     return output<State, kResults>(arguments) + (row * lines.value + line) * bins.value;
   }
 
+  // Whether a column of the cut states stands for a result.
+  bool has_place(Index segment, Index column) const {
+    return segment * Index(bins.value) + bins.divide(column).remainder < Index(places);
+  }
+
   // Where a line's result for this place goes.
   Index result_at(const Offsets& line_start, Index place) const {
     return line_start[kInputs] + place * Index(along.of[kInputs]);

@@ -1,11 +1,11 @@
 """What the planners of rows.cu, columns.cu and bins.cu share: the lines, the cuts and the join."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
+from cupyx_accel._kernels.common.integers import ceil_div, round_up
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
 from cupyx_accel._kernels.common.traits import kernel_traits
@@ -78,15 +78,14 @@ class WalkPlanner:
         self.lines = count(self.across)
         self.bits = index_bits((), [], max(values.reach, index.reach, result.size, 1))
 
-    @property
-    def suits_columns(self) -> bool:
-        """Whether threads should lie along the lines, and not along the axis."""
+    def suits_columns(self, min_length: int) -> bool:
+        """Return whether threads lie along the lines. Along the axis, a warp needs that length."""
         if not self.across:
             return False
         fastest = self.across[-1]
-        is_wide = fastest.extent * self.itemsize >= tuning.MIN_ROW_BYTES
+        is_wide = fastest.extent >= min(tuning.MIN_ROW, tuning.MIN_ROW_BYTES // self.itemsize)
         is_across = fastest.abs_stride(0) < self.along.abs_stride(0)
-        return (is_across and is_wide) or self.length < tuning.MIN_WARP_LENGTH
+        return (is_across and is_wide) or self.length < min_length
 
     def walk(self, path: Path, walker: Walker) -> None:
         """Add the steps that cut the path into shares, walk them, and join what was cut."""
@@ -106,10 +105,11 @@ class WalkPlanner:
         fields = self._walk_field(segments, path)
         leading = offset_type, rank(self.across)
 
-        block_warps = walker.threads // WARP_SIZE
+        # The bound on registers is coarse, or each number of bins would need its own kernel.
+        block_warps, resident_warps = walker.threads // WARP_SIZE, round_up(walker.warps, 8)
         kernel = Kernel(
             walker.file, walker.template, (*leading, *walker.arguments), self.bits,
-            walker.warps // block_warps, walker.threads,
+            resident_warps // block_warps, walker.threads,
         )  # fmt: skip
         self.steps.launch(
             f"{walker.strategy}, in {shares} shares", kernel, fields | walker.fields,
@@ -117,25 +117,30 @@ class WalkPlanner:
             blocks=ceil_div(shares * walker.threads_for_each_share, walker.threads),
             shared_bytes=block_warps * walker.warp_bytes, traits=self.traits,
         )  # fmt: skip
-        if shares > 1:
-            join = Kernel(
-                "groups/join.cu", "JoinPieces", leading, self.bits, threads=tuning.JOIN_THREADS
-            )
-            layout, blocks = self._join_layout(shares, columns)
+        for strategy, file, template, own, threads in self._joins(shares, path.segments, columns):
             self.steps.launch(
-                "a join of the cut pieces", join, fields | layout, inputs, outputs,
-                blocks=blocks, traits=self.traits,
+                strategy, Kernel(file, template, leading, self.bits), fields | own, inputs, outputs,
+                blocks=ceil_div(threads, THREADS), traits=self.traits,
             )  # fmt: skip
 
-    def _join_layout(self, shares: int, columns: int) -> tuple[Fields, int]:
-        """Bands are as wide as still leaves enough threads to help with the longest segment."""
-        threads = tuning.JOIN_THREADS
-        depth = min(power_of_two_from(ceil_div(shares, tuning.JOIN_ROWS)), threads)
-        width = min(threads // depth, power_of_two_from(columns))
-        bands = ceil_div(shares, threads // width)
-        enough = self.steps.device.multiprocessors * tuning.JOIN_BLOCKS
-        blocks = min(ceil_div(columns, width), ceil_div(enough, bands))
-        return {"width": divisor(width, 32), "blocks": divisor(blocks, 32)}, bands * blocks
+    def _joins(
+        self, shares: int, segments: int, columns: int
+    ) -> Iterator[tuple[str, str, str, Fields, int]]:
+        """Yield the strategy, file, template, fields and threads of each step of pieces.cuh."""
+        if shares == 1:
+            return
+        bits = (shares - 1).bit_length()
+        levels = min(ceil_div(bits, tuning.JOIN_RADIX_BITS) - 1, tuning.MAX_JOIN_LEVELS)
+        radix_bits = ceil_div(bits, levels + 1)
+        for level in range(levels):
+            spacing, rows = 1 << level * radix_bits, 1 << (level + 1) * radix_bits
+            own: Fields = {"columns": divisor(columns, self.bits), "spacing": spacing, "rows": rows}
+            yield "a fold of pieces", "groups/fold.cu", "FoldNodes", own, shares // rows * columns
+        teams = min(shares, segments)
+        enough = self.steps.device.multiprocessors * tuning.JOIN_THREADS
+        team = min(round_up(ceil_div(enough, teams), WARP_SIZE), columns)
+        own = {"team": divisor(team, self.bits), "levels": levels, "radix_log2": radix_bits}
+        yield "a join of cut segments", "groups/join.cu", "JoinPieces", own, teams * team
 
     def _steps_of_share(self, total: int, walker: Walker) -> int:
         """Fill the GPU a whole number of times: as often as leaves each share ample work."""

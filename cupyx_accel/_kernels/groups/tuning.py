@@ -1,15 +1,16 @@
 """The numbers behind the planners of this family, chosen by timing many shapes on an H100."""
 
-# Threads walk lines side by side if a row of them has this many bytes, or if the axis is too short
-# to keep a warp busy.
-MIN_ROW_BYTES = 32
-MIN_WARP_LENGTH = 256
+# Threads walk lines side by side if a row of them has this many elements or bytes, or if the axis
+# is too short to keep a warp busy.
+MIN_ROW, MIN_ROW_BYTES = 12, 64
+MIN_SEGMENTED_LENGTH, MIN_BINNED_LENGTH = 200, 100
 # Work is shared out until it fills the GPU so many times over, which keeps the idle tail short.
 ROW_WAVES, COLUMN_WAVES, BIN_WAVES = 16, 6, 2
 
-# join.cu: the most pieces for one thread, and the blocks for each multiprocessor.
-JOIN_ROWS = 256
-JOIN_THREADS, JOIN_BLOCKS = 256, 16
+# The tree of pieces.cuh: its radix, until it has the most levels. The join's threads for each
+# multiprocessor.
+JOIN_RADIX_BITS, MAX_JOIN_LEVELS = 6, 2
+JOIN_THREADS = 2048
 
 # rows.cu: the packs of a run, the items of a batch, and the steps for the end of a segment.
 RUN_PACKS = 7
@@ -25,7 +26,9 @@ MAX_COLUMNS, HEAVY_COLUMNS = 8, 2
 MAX_STATE_BYTES = 64
 COLUMN_LOADS, SINGLE_COLUMN_LOADS, HEAVY_COLUMN_LOADS = 8, 16, 4
 COLUMN_WEIGHT = 2
-COLUMN_THREADS, COLUMN_WARPS = 128, 24
+COLUMN_THREADS = 128
+# Of a multiprocessor; fewer if a thread has more than so many lines.
+COLUMN_WARPS, BUSY_COLUMN_WARPS, FEW_COLUMNS = 24, 16, 4
 # Rows in a share. A large array's shares hold this many times the bytes of their states.
 MIN_ROWS, MAX_ROWS = 16, 512
 ROWS_FOR_EACH_STATE = 48
@@ -35,14 +38,14 @@ ROWS_FOR_EACH_STATE = 48
 BIN_BYTES, MAX_BIN_BYTES = 9 << 10, 33 << 10
 MAX_TURNS = 4
 BIN_THREADS, BIN_WARPS = 128, 24
-BIN_BATCH_BYTES, MAX_BIN_LOADS = 64, 16
+BIN_BATCH_BYTES, MIN_BIN_LOADS, MAX_BIN_LOADS = 64, 4, 16
 # Elements in a share; and for each of its bins, in a small array and in a large one.
 MIN_BINNED, MAX_BINNED = 1 << 10, 1 << 16
 MIN_FOR_EACH_BIN, FOR_EACH_BIN = 4, 32
 
 # The radix sort: the bits of a digit, and a block's threads and their items.
-MIN_DIGIT_BITS, MAX_DIGIT_BITS = 4, 8
-SORT_THREADS, SORT_BLOCKS = 512, 2
+MIN_DIGIT_BITS, MAX_DIGIT_BITS = 4, 9
+SORT_THREADS, SORT_BLOCKS = 1024, 1
 MIN_SORT_ITEMS, SORT_ITEMS = 2, 16
 
 # count.cu: a multiprocessor has one block. Beyond so many windows, global atomics are quicker.
@@ -50,7 +53,7 @@ COUNT_THREADS = 1024
 COUNT_LOADS, SINGLE_COUNT_LOADS, HISTOGRAM_BATCH = 4, 8, 16
 MAX_WINDOWS = 8
 # The share of L2 for the counts that global atomics are working on.
-WINDOW_L2_SHARE, MAX_L2_WINDOWS = 0.35, 12
+WINDOW_L2_SHARE, MAX_L2_WINDOWS = 0.25, 12
 # The values that pay for clearing and reading one word of shared memory.
 VALUES_FOR_EACH_WORD = 2
 DIGITIZE_LOADS = 8

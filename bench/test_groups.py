@@ -1,0 +1,100 @@
+"""Segments, groups and bins: the rows of groups.csv, and a sweep of the number of groups."""
+
+import functools
+
+import cupy
+import pytest
+
+from bench import floor, groups, timing
+from bench.contenders import only
+
+
+def _by_row(counts, x):
+    return counts.reshape(-1, *[1] * (x.ndim - 1))
+
+
+def cupy_call(case, x, index=None):
+    def by_segment():
+        sums = cupy.add.reduceat(x, index[:-1])
+        return sums / _by_row(cupy.diff(index), x) if case.func == "mean" else sums
+
+    def by_group():
+        result = cupy.full(
+            (case.size, *x.shape[1:]), -cupy.inf if case.func == "max" else 0, x.dtype
+        )
+        (cupy.maximum if case.func == "max" else cupy.add).at(result, index, x)
+        return result / _by_row(cupy.bincount(index), x) if case.func == "mean" else result
+
+    if case.function == "segment_max":
+        pytest.skip("CuPy lacks it")
+    return {
+        "segment": by_segment,
+        "group": by_group,
+        "bincount": lambda: cupy.bincount(x, minlength=case.size),
+        "histogram": lambda: cupy.histogram(x, case.size, case.limits),
+    }[case.kind]
+
+
+def torch_call(case, *operands):
+    torch = pytest.importorskip("torch")
+    timing.release(torch.cuda.empty_cache)
+    x, index = map(torch.from_dlpack, (operands[0], operands[-1]))
+
+    def by_group():
+        result = x.new_zeros((case.size, *x.shape[1:]))
+        if case.func == "max":
+            return result.index_reduce_(0, index, x, "amax", include_self=False)
+        result.index_add_(0, index, x)
+        return result / _by_row(torch.bincount(index), x) if case.func == "mean" else result
+
+    return {
+        "segment": lambda: torch.segment_reduce(x, case.func, offsets=index, unsafe=True),
+        "group": by_group,
+        "bincount": lambda: torch.bincount(x, minlength=case.size),
+        "histogram": lambda: torch.histc(x, case.size, *case.limits),
+    }[case.kind]
+
+
+def jax_call(case, x, index=None):
+    """JAX has no offsets. The labels that stand for them are made outside the timing."""
+    jax = pytest.importorskip("jax")
+    jax.config.update("jax_enable_x64", True)
+    is_sorted = case.kind == "segment"
+    size = len(index) - 1 if is_sorted else case.size
+    if is_sorted:
+        index = (cupy.searchsorted(index, cupy.arange(len(x)), "right") - 1).astype("i4")
+
+    def by_group(x, labels):
+        reduce = jax.ops.segment_max if case.func == "max" else jax.ops.segment_sum
+        result = reduce(x, labels, size, indices_are_sorted=is_sorted)
+        if case.func != "mean":
+            return result
+        return result / _by_row(jax.numpy.bincount(labels, length=size), x).astype(x.dtype)
+
+    function = {
+        "bincount": lambda x: jax.numpy.bincount(x, length=size),
+        "histogram": lambda x: jax.numpy.histogram(x, size, case.limits)[0],
+    }.get(case.kind, by_group)
+    arrays = (jax.dlpack.from_dlpack(each) for each in (x, index) if each is not None)
+    return functools.partial(jax.jit(function), *arrays)
+
+
+PEERS = {"cupy": cupy_call, "torch": torch_call, "jax": jax_call}
+
+
+@pytest.mark.parametrize(
+    "case", [*groups.table(), *groups.sweep(), *groups.random_cases()], ids=str
+)
+def test_ours(measure, row, case):
+    operands = case.operands()
+    with only("native"):
+        call = case.our_call(operands)
+        moved = sum(array.nbytes for array in (*operands, call()))
+        row(case)["floor"] = round(moved / floor.rates()["read"], 1)
+        row(case)["native"] = measure(call)
+
+
+@pytest.mark.parametrize("name", PEERS)
+@pytest.mark.parametrize("case", [c for c in groups.table() if c.group in groups.MAIN], ids=str)
+def test_peer(measure, row, case, name):
+    row(case)[name] = measure(PEERS[name](case, *case.operands()))
