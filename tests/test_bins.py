@@ -53,6 +53,12 @@ def test_weights_add_up_in_float64(anywhere, minlength):
     )
 
 
+@pytest.mark.parametrize("minlength", [0, 2])
+def test_no_weights_add_up_to_zeros(anywhere, minlength):
+    got = anywhere.run(ca.bincount, np.zeros(0, "i4"), np.zeros(0, "f4"), minlength)
+    assert_same(got, np.zeros(minlength))
+
+
 @pytest.mark.parametrize("dtype", ["i1", "i4"])
 @pytest.mark.parametrize("weights", [None, np.ones(3, "f4")])
 def test_a_negative_value(anywhere, dtype, weights):

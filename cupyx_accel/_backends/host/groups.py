@@ -123,7 +123,7 @@ def _bincount(request: BincountRequest, out: None, x: Array, *weights: Array) ->
     check_bincount_range(greatest, x.dtype)
     if request.weights_sum is None:
         return np.bincount(x.astype(np.intp, copy=False), minlength=request.bins)
-    return _add_up(request.weights_sum, weights[0], x, max(greatest + 1, request.bins))
+    return _add_up(request.weights_sum, weights[0], x, request.length_for(greatest))
 
 
 def _histogram(request: HistogramRequest, out: None, x: Array, edges: Array, *others: Any) -> Any:

@@ -83,8 +83,7 @@ class _Bincount:
             counts = count_first(None, *arrays)
             greatest = int(cuda.to_host(counts[guess:]).view(np.uint64)[0])
             check_bincount_range(greatest, request.a.dtype)
-            size = max(greatest + 1 if request.size else 0, request.bins)
-            return finisher(size)(counts, arrays)
+            return finisher(request.length_for(greatest))(counts, arrays)
 
         return run
 
