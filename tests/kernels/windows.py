@@ -46,7 +46,7 @@ class Case(NamedTuple):
 
 CASES = [
     Case("runs of 3", "move_sum", "f4", (2000, 23), 1, (3,)),
-    Case("runs of 8", "move_max", "f2", (300, 520), 0, (12, 2)),
+    Case("runs of 8", "move_max", "f2", (300, 523), 0, (12, 2)),
     Case("spans", "move_sum", "f4", (3, 20_001), 1, (700, 1), "offset"),
     Case("spans", "move_min", "i2", (9, 150, 11), 1, (100,), "cropped"),
     Case("gap", "move_sum", "f4", (150_001,), 0, (70_001,)),
@@ -62,7 +62,7 @@ def large_calls():
     """Calls on `unbacked` arrays, whose kernels NVRTC must compile."""
     return [
         lambda: ca.move_std(unbacked((2**17, 2**15)), 5000, 1, 0),
-        lambda: ca.move_mean(unbacked((1000, 999), "f2"), 3),
+        lambda: ca.move_mean(unbacked((1000, 999), "f2"), 3, axis=0),
         lambda: ca.push(unbacked((1000, 999), "f8"), 3),
         lambda: ca.linear_recurrence(unbacked((999,)), unbacked((1000, 999), "c8"), initial=1),
     ]
@@ -70,4 +70,7 @@ def large_calls():
 
 def pairs(to_device):
     """Results on the device, each with the exact answer. The sanitizer runs these."""
-    return [(case(to_device(case.values())), case(case.values())) for case in CASES]
+    found = [(case(to_device(case.values())), case(case.values())) for case in CASES]
+    # Only constants have an exact variance. Their NaNs leave some middles too thin to centre on.
+    x = np.where(np.arange(60_001) % 30_000 < 100, 0.1, np.nan).astype("f4")
+    return found + [(ca.move_var(to_device(x), n, 1), ca.move_var(x, n, 1)) for n in (99, 20_001)]

@@ -60,6 +60,8 @@ def check(machine, function, dtype, shape, axis, window, min_count=None, view="p
         ("runs of 2", ("move_mean", "f4", (20_001,), 0, 2, None, "offset")),
         ("runs of 3", ("move_std", "f8", (900, 32), 1, 5, 2)),
         ("runs of 8", ("move_sum", "f2", (200, 600), 0, 13, 1)),
+        ("by 101", ("move_sum", "f2", (401, 103), 0, 13, 1, "cropped")),
+        ("gap", ("move_sum", "f2", (1500, 131), 0, 901, 1, "upside_down")),
         ("runs of 16", ("move_min", "f4", (3, 301, 67), 1, 30, None, "cropped")),
         ("runs of 15", ("move_std", "f4", (7, 3001), 1, 20, 1, "mirrored")),
         ("runs of 15", ("move_mean", "u1", (4001, 3), 0, 40)),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cupyx_accel._kernels.common.access import PACK_BYTES
 from cupyx_accel._kernels.common.integers import ceil_div, round_up
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE
+from cupyx_accel._kernels.common.tuning import SECTOR_BYTES
 from cupyx_accel._kernels.scan.staging import choose_width
 from cupyx_accel._kernels.window import tuning
 from cupyx_accel._model.plan import Device
@@ -23,6 +24,23 @@ class Problem(NamedTuple):
     window: int
     slot_bytes: int
     state_bytes: int
+    # The input's stride from row to row, if each is in one piece but out of step with the packs.
+    skewed_stride: int | None
+
+    @property
+    def pack(self) -> int:
+        return PACK_BYTES // self.slot_bytes
+
+    def stores_directly(self, width: int) -> bool:
+        return width * self.slot_bytes >= tuning.MIN_DIRECT_BYTES
+
+    def pitch(self, width: int) -> int:
+        """Return the slots for a row. A skewed one has room for whole packs, and the same skew."""
+        stride = self.skewed_stride
+        if stride is None or stride == width or not self.stores_directly(width):
+            return width
+        least = width + self.pack - 1
+        return least + (stride - least) % self.pack
 
 
 class Shape(NamedTuple):
@@ -73,8 +91,8 @@ def _near_shape(problem: Problem, width: int, rows: int, span: int) -> Shape:
 
 def _far_shape(problem: Problem, width: int, rows: int, span: int) -> Shape:
     """Return the tallest tiles that fit with a halo, which takes what whole tiles leave over."""
-    window, pack = problem.window, PACK_BYTES // problem.slot_bytes
-    granule = pack // math.gcd(width, pack)  # keeps the halo aligned as the tile is
+    window, pack = problem.window, problem.pack
+    granule = pack // math.gcd(problem.pitch(width), pack)  # keeps the halo aligned as the tile is
     heights = range(_in_full_rounds(rows // 2, width, span) // granule * granule, 0, -granule)
     height = next(each for each in heights if 2 * each + window % each <= rows)
     return Shape(width, height, window // height - 1)
@@ -89,14 +107,14 @@ def _capacity(problem: Problem, span: int, blocks: int, device: Device) -> int:
 
 def _strip(problem: Problem, strip_bytes: int) -> int:
     widest = min(strip_bytes // problem.slot_bytes, THREADS)
-    return choose_width(problem.columns, widest, PACK_BYTES // problem.slot_bytes)
+    return choose_width(problem.columns, widest, problem.pack)
 
 
 def choose_shape(problem: Problem, span: int, device: Device) -> Shape:
-    scans, length, columns, window, slot_bytes, _ = problem
+    scans, length, columns, window, slot_bytes, *_ = problem
     widths = [_strip(problem, strip_bytes) for strip_bytes in tuning.STRIP_BYTES]
     # Where shared memory is scarce, fewer blocks must do.
-    least = 4 * THREADS * PACK_BYTES // slot_bytes
+    least = 4 * THREADS * problem.pack
     large, largest = (
         max(_capacity(problem, span, blocks, device), least)
         for blocks in (tuning.LARGE_TILE_BLOCKS, tuning.GAP_TILE_BLOCKS)
@@ -104,15 +122,22 @@ def choose_shape(problem: Problem, span: int, device: Device) -> Shape:
     # A small array is spread more thinly, since its time is that of one block.
     spread = max(scans * length * columns // device.multiprocessors, THREADS * span)
     usual = min(tuning.TILE_BYTES // slot_bytes, spread, large)
+    # Where strips cut sectors, fewer cuts are worth a taller halo.
+    is_cut = columns * slot_bytes % SECTOR_BYTES != 0
     for width in widths:
-        rows = usual // width
-        if length <= rows or (window - 1 <= tuning.MAX_HALO_SHARE * rows and rows >= 2 * span):
+        tile, share = usual, tuning.MAX_HALO_SHARE
+        if is_cut and widths[-1] < columns:
+            tile, share = min(spread, large), tuning.MAX_CUT_HALO_SHARE
+        rows = tile // problem.pitch(width)
+        if length <= rows or (window - 1 <= share * rows and rows >= 2 * span):
             return _near_shape(problem, width, rows, span)
 
     # A halo as tall as the tile still costs less than a gap, even in narrower strips.
     width, narrow = widths[-1], _strip(problem, tuning.NARROW_STRIP_BYTES)
-    for each, elements in ((width, large), (width, largest), (narrow, largest)):
-        rows = elements // each
+    for each, tile in ((width, large), (width, largest), (narrow, largest)):
+        rows = tile // problem.pitch(each)
         if length <= rows or window <= rows // 2:
             return _near_shape(problem, each, rows, span)
-    return _far_shape(problem, width, largest // width, span)
+    # A wide tile must be tall to pay for its nodes. A narrow one is tall anyway.
+    tile = largest if problem.stores_directly(width) else large
+    return _far_shape(problem, width, tile // problem.pitch(width), span)

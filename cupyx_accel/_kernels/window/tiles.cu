@@ -23,7 +23,7 @@ enum class Middle { kRows, kSpans, kTiles };  // its largest part
 // bank; a short window cuts it into runs of `Run`. `Window` is 0 unless it is compiled in. Where a
 // warp's results are neighbours in memory, it `StoresDirectly`.
 template <class Formula, bool SkipsNan, int SequenceRank, int ColumnRank, int Span, int Run,
-          int Window, Middle Parts, bool DenseInput, bool DenseOutput, bool StoresDirectly>
+          int Window, Middle Parts, Rows InputRows, Rows OutputRows, bool StoresDirectly>
 class WindowTiles {
  public:
   using Tiling = WindowTiling<SequenceRank, ColumnRank>;
@@ -53,7 +53,7 @@ class WindowTiles {
     Slot* const body = static_cast<Slot*>(dynamic_shared_memory()) + p.body_slot;
     Slot* const inputs = body + Source::shift(arguments, coord.body);
     const WindowTiles thread(arguments, p, coord, inputs, halo.rows);
-    Source::start_loading(arguments, inputs - halo.rows * thread.width(), halo, p.staging[0]);
+    Source::start_loading(arguments, inputs - halo.rows * thread.pitch(), halo, p.staging[0]);
     Source::start_loading(arguments, inputs, coord.body, p.staging[0]);
     finish_copies();
     __syncthreads();
@@ -83,8 +83,8 @@ class WindowTiles {
   using State = typename Op::State;
   using Output = TypeAt<0, typename Formula::Outputs>;
   using Slot = Word<sizeof(Output)>;  // no input is wider
-  using Source = Mover<0, TypeAt<0, typename Formula::Inputs>, Slot, DenseInput>;
-  using Target = Mover<1, Output, Slot, DenseOutput>;
+  using Source = Mover<0, TypeAt<0, typename Formula::Inputs>, Slot, InputRows>;
+  using Target = Mover<1, Output, Slot, OutputRows>;
   using Coord = typename Tiling::Coord;
   using Column = WindowColumn<Formula, Slot, SkipsNan>;
 
@@ -111,11 +111,12 @@ class WindowTiles {
   }
 
   int width() const { return kOneColumn ? 1 : int(p_.tiling.width.value); }
+  int pitch() const { return InputRows == Rows::kSkewed ? int(p_.tiling.pitch) : width(); }
 
   Place place_of(int number) const {
     const auto [scan, span] = number < 0 ? Quotient<int>{0, number} : p_.spans.divide(number);
     const int top = scan * int(p_.period), end = lesser(top + int(p_.period), coord_.body.rows);
-    const Column column{arguments_, inputs_ + x_, width(), top - halo_rows_, end};
+    const Column column{arguments_, inputs_ + x_, pitch(), top - halo_rows_, end};
     return {column, scan, span, top + span * Span};
   }
 
@@ -193,7 +194,7 @@ class WindowTiles {
       if (i >= place.column.end - place.row) continue;
       const Slot result = reinterpret<Slot>(results[i]);
       if constexpr (StoresDirectly) {
-        stream_word<sizeof(Slot)>(target + i * step, result);
+        store(target + i * step, result);
       } else {
         outputs[(place.row + i) * width() + x_] = result;
       }

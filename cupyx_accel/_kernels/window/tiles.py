@@ -21,6 +21,8 @@ from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.window import WindowRequest
 
+_MIN_COPY_BYTES = 4  # of `start_copy`
+
 
 class _Grid(NamedTuple):
     """The numbers of `WindowTiling`."""
@@ -99,19 +101,41 @@ def _plan_tree(tiles: int, shape: Shape) -> _GapTree:
     return _GapTree(tiles, nodes, radix.bit_length() - 1, shape.gap)
 
 
+def _borders(
+    array: ArraySpec, operand: int, layout: ScanLayout, sequence: list[Axis], width: int
+) -> list[int]:
+    return [
+        *strip_borders(layout, sequence, operand, width),
+        access.phase(array, layout.origin[operand]),
+    ]
+
+
+def _skewed_stride(
+    a: ArraySpec, output: ArraySpec, layout: ScanLayout, sequence: list[Axis]
+) -> int | None:
+    """Return the stride of the input's rows, if only a skewed tile can copy them asynchronously."""
+    itemsize = output.dtype.itemsize
+    if itemsize >= _MIN_COPY_BYTES:
+        return None
+    if len(sequence) != 1 or [axis.strides[0] for axis in layout.inner] != [1]:
+        return None
+    pack = PACK_BYTES // itemsize
+    is_aligned = access.are_multiples(_borders(a, 0, layout, sequence, pack), pack)
+    return None if is_aligned else sequence[0].strides[0]
+
+
 def _plan_movers(
     arrays: tuple[ArraySpec, ArraySpec], layout: ScanLayout, sequence: list[Axis], shape: Shape
-) -> tuple[list[int], list[bool]]:
-    """Return each array's `Staging`, and whether it is dense."""
-    staging, dense = list[int](), list[bool]()
+) -> tuple[list[int], list[str]]:
+    """Return each array's `Staging`, and its `Rows` unless they are skewed."""
+    staging, lies = list[int](), list[str]()
     has_one_stride = len(sequence) == 1 or shape.height <= count(layout.scanned)
     for operand, array in enumerate(arrays):
-        borders = strip_borders(layout, sequence, operand, shape.width)
-        borders.append(access.phase(array, layout.origin[operand]))
+        borders = _borders(array, operand, layout, sequence, shape.width)
         staging += staging_field(borders, shape.width, PACK_BYTES // arrays[1].dtype.itemsize)
-        is_whole = rows_follow_each_other(layout, sequence, operand, shape.width)
-        dense.append(has_one_stride and is_whole)
-    return staging, dense
+        is_dense = has_one_stride and rows_follow_each_other(layout, sequence, operand, shape.width)
+        lies.append("Rows::kDense" if is_dense else "Rows::kAnyhow")
+    return staging, lies
 
 
 def _describe(shape: Shape, run: int, table: _SpanTable) -> str:
@@ -128,7 +152,8 @@ def plan_window(request: WindowRequest, output: ArraySpec, device: Device) -> La
     scans, length, columns = (
         count(axes) or 1 for axes in (layout.outer, layout.scanned, layout.inner)
     )
-    problem = Problem(scans, length, columns, window, slot_bytes, traits.state_bytes)
+    skew = _skewed_stride(request.a, output, layout, sequence)
+    problem = Problem(scans, length, columns, window, slot_bytes, traits.state_bytes, skew)
 
     is_light = traits.cost is Cost.LIGHT
     suffix_bytes = tuning.MAX_SUFFIX_BYTES if is_light else tuning.MAX_COSTLY_SUFFIX_BYTES
@@ -137,20 +162,23 @@ def plan_window(request: WindowRequest, output: ArraySpec, device: Device) -> La
     near_window, period = window - gap * height, min(height, length)
     run, grid = choose_run(near_window, span), _plan_grid(problem, shape, device)
     table, tree = _plan_table(problem, shape, span), _plan_tree(grid.tiles, shape)
-    staging, dense = _plan_movers((request.a, output), layout, sequence, shape)
+    staging, (input_rows, output_rows) = _plan_movers((request.a, output), layout, sequence, shape)
 
     # Elements may be shifted by up to a line, and results by up to two.
-    line = LINE_BYTES // slot_bytes
-    body_slot = round_up((near_window - 1) * width, line) if height < length else 0
-    table_slot = round_up(body_slot + height * width + 2 * line, line)
+    line, pitch = LINE_BYTES // slot_bytes, problem.pitch(width)
+    body_slot = round_up((near_window - 1) * pitch, line) if height < length else 0
+    table_slot = round_up(body_slot + height * pitch + 2 * line, line)
     bits = index_bits(origin, sequence + layout.inner)
+    row_packs = ceil_div(width + problem.pack - 1, problem.pack)
+    divided = width, row_packs, grid.panel, grid.stack, grid.tiles
+    input_end = request.a.byte_bounds[1] // request.a.dtype.itemsize
     fields: Fields = {
         "tiling": [
             *origin,
             *axes_field(sequence, origin, bits),
             *axes_field(layout.inner, origin, bits),
-            *(scans * length, columns, grid.group_rows, height),
-            *(word for n in (width, grid.panel, grid.stack, grid.tiles) for word in divisor(n, 32)),
+            *(scans * length, columns, input_end, grid.group_rows, height, pitch),
+            *(word for each in divided for word in divisor(each, 32)),
         ],
         "period": period,
         "spans": divisor(ceil_div(period, span), 32),
@@ -170,8 +198,8 @@ def plan_window(request: WindowRequest, output: ArraySpec, device: Device) -> La
         *(fold.where is not None, rank(sequence), len(layout.inner), span, run),
         window if window <= tuning.MAX_COMPILED_WINDOW else 0,
         f"Middle::{'kTiles' if gap else 'kSpans' if table.middle else 'kRows'}",
-        *dense,
-        width * slot_bytes >= tuning.MIN_DIRECT_BYTES,
+        *("Rows::kSkewed" if pitch > width else input_rows, output_rows),
+        problem.stores_directly(width),
     )
     held_bytes = max(run * traits.state_bytes, span * max(slot_bytes, 4))
     resident = next(n for most, n in tuning.RESIDENT_BLOCKS.items() if held_bytes <= most)

@@ -14,12 +14,15 @@ struct WindowTiling {
   Axes<greater(ColumnRank, 1)> columns;
   i64 row_count;
   i64 column_count;
+  i64 input_end;  // the offset just past its highest element
   i64 group_rows;
-  i64 height;          // of a tile, without its halo
-  SmallDivisor width;  // of a tile
-  SmallDivisor panel;  // strips whose tiles take turns; so few that a halo is still in L2
-  SmallDivisor stack;  // tiles in a strip
-  SmallDivisor tiles;  // in a group
+  i64 height;              // of a tile, without its halo
+  i64 pitch;               // the slots from one row of a tile to the next
+  SmallDivisor width;      // of a tile
+  SmallDivisor row_packs;  // the most that a skewed row touches
+  SmallDivisor panel;      // strips whose tiles take turns; so few that a halo is still in L2
+  SmallDivisor stack;      // tiles in a strip
+  SmallDivisor tiles;      // in a group
 
   // The `Coord` of a `Tile`.
   struct Rectangle {
@@ -61,9 +64,15 @@ struct WindowTiling {
   }
 };
 
-// Moves the rectangles of operand `K`. Those of a `Dense` one lie in one piece, and move in packs
-// wherever they start. For that, their slots must lie `shift` after the start of a line.
-template <int K, class Stored, class Slot, bool Dense>
+// How a tile's rows lie in an array. Skewed ones serve elements too narrow for `start_copy`.
+enum class Rows {
+  kAnyhow,  // they move as `Staging` says
+  kDense,   // in one piece, which moves in packs wherever it starts
+  kSkewed,  // each in one piece, and out of step with the packs by as much as the tile's `pitch` is
+};
+
+// Moves the rectangles of operand `K`, whose slots must lie `shift` after the start of a line.
+template <int K, class Stored, class Slot, Rows Lie>
 class Mover {
  public:
   static constexpr int kLine = 128 / sizeof(Slot);
@@ -71,15 +80,20 @@ class Mover {
   template <class Rectangle>
   static int shift(const Arguments& arguments, const Rectangle& rectangle) {
     const u32 address = reinterpret<u32>(arguments.address<K, Stored>(rectangle.locate(0, 0)));
-    return Dense ? address / sizeof(Stored) % kLine : 0;
+    return Lie == Rows::kAnyhow ? 0 : address / sizeof(Stored) % kLine;
   }
 
   template <class Rectangle>
   static void start_loading(const Arguments& arguments, Slot* slots, const Rectangle& rectangle,
                             const Staging& staging) {
-    for_each_part(arguments, slots, rectangle, staging, [&](const auto& part, const Staging& own) {
-      part.template start_loading<K, Stored>(arguments, own);
-    });
+    if constexpr (Lie == Rows::kSkewed) {
+      start_loading_skewed(arguments, slots, rectangle);
+    } else {
+      for_each_part(arguments, slots, rectangle, staging,
+                    [&](const auto& part, const Staging& own) {
+                      part.template start_loading<K, Stored>(arguments, own);
+                    });
+    }
   }
 
   template <class Rectangle>
@@ -103,11 +117,37 @@ class Mover {
     }
   };
 
+  // The packs at a row's ends bring its neighbours too, for which the pitch leaves room. Only the
+  // array's last pack could leave its memory.
+  template <class Rectangle>
+  static void start_loading_skewed(const Arguments& arguments, Slot* slots,
+                                   const Rectangle& rectangle) {
+    constexpr int kPackSize = 16 / sizeof(Slot);
+    const auto& tiling = rectangle.tiling;
+    const int packs = rectangle.rows * int(tiling.row_packs.value);
+#pragma unroll 1
+    for (int number = threadIdx.x; number < packs; number += kThreads) {
+      const auto [row, pack] = tiling.row_packs.divide(number);
+      const Offsets at = rectangle.locate(row, 0);
+      const Stored* start = arguments.address<K, Stored>(at);
+      const int phase = reinterpret<u32>(start) / sizeof(Stored) % kPackSize;
+      const int first = pack * kPackSize - phase;
+      if (first >= rectangle.columns) continue;
+      Slot* const target = slots + row * int(tiling.pitch);
+      if (at[K] + first + kPackSize <= Index(tiling.input_end)) {
+        start_copy<16>(target + first, start + first);
+        continue;
+      }
+#pragma unroll 1
+      for (int i = greater(first, 0); i < rectangle.columns; ++i) target[i] = load<Slot>(start + i);
+    }
+  }
+
   template <class Rectangle, class Move>
   static void for_each_part(const Arguments& arguments, Slot* slots, const Rectangle& rectangle,
                             const Staging& staging, Move move) {
     const SmallDivisor& width = rectangle.tiling.width;
-    if constexpr (Dense) {
+    if constexpr (Lie == Rows::kDense) {
       using Part = Tile<Slot, Stretch>;
       constexpr int kStride = kThreads * Part::kPackSize;
       const SmallDivisor one{1, 1, 0};

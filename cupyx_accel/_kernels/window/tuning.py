@@ -27,6 +27,7 @@ GAP_TILE_BLOCKS = 3
 # The widest of these strips whose halo takes no more than this share of a tile.
 STRIP_BYTES = (1024, 512, 256, 128)
 MAX_HALO_SHARE = 0.15
+MAX_CUT_HALO_SHARE = 0.5  # where strips cut sectors
 NARROW_STRIP_BYTES = 64  # only to avoid a gap
 # From this width, results go straight from registers to memory.
 MIN_DIRECT_BYTES = 64
