@@ -1,3 +1,73 @@
 """The tables of moving windows, fills and recurrences."""
 
-TABLES = {}
+import statistics
+
+from bench import results
+from bench.cells import markdown, percent, ratio, time
+from bench.windows import RANDOM_DTYPES, SWEEP_CALLS, SWEEP_SHAPES, SWEEP_WINDOWS
+
+PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
+
+
+def _rows(group):
+    return [row for row in results.rows("windows") if row["group"] == group]
+
+
+def _share(row):
+    return row["floor"] / row["native"]
+
+
+def _call(row):
+    window = ", window " + row["argument"].replace(" ", ", `min_count` ") if row["argument"] else ""
+    return f"`{row['function']}` {row['shape']}, axis {row['axis']}{window}"
+
+
+def _mean_share(rows):
+    return percent(statistics.geometric_mean(map(_share, rows)))
+
+
+def windows():
+    rows = _rows("windows")
+    lines = [
+        [
+            _call(row),
+            time(row["native"]),
+            percent(_share(row)),
+            ratio(row["native"], min(row[peer] for peer in PEERS if peer in row)),
+            *(time(row.get(peer)) for peer in PEERS),
+        ]
+        for row in rows
+    ]
+    mean = ["Geometric mean", "", _mean_share(rows), "", *[""] * len(PEERS)]
+    header = ["Call, of float32", "Ours", "Share", "Best peer / ours", *PEERS.values()]
+    return markdown(header, [*lines, mean])
+
+
+def window_sweep():
+    shares = {
+        (row["function"], row["argument"], row["axis"]): _share(row) for row in _rows("sweep")
+    }
+
+    def cell(function, argument):
+        return " / ".join(percent(shares[function, argument, axis]) for axis in SWEEP_SHAPES)
+
+    return markdown(
+        ["Window", *(f"`{name}`{' with NaN' * bool(least)}" for name, least in SWEEP_CALLS)],
+        [
+            [f"{window:,}", *(cell(name, f"{window}{least}") for name, least in SWEEP_CALLS)]
+            for window in SWEEP_WINDOWS
+        ],
+        text_columns=0,
+    )
+
+
+def random_windows():
+    lines = []
+    for dtype in RANDOM_DTYPES:
+        rows = [row for row in _rows("random") if row["dtype"] == dtype]
+        worst = min(rows, key=_share)
+        lines.append([dtype, _call(worst), percent(_share(worst)), _mean_share(rows), len(rows)])
+    return markdown(["dtype", "Worst call", "Its share", "Mean share", "Calls"], lines, 2)
+
+
+TABLES = {table.__name__: table for table in (windows, window_sweep, random_windows)}

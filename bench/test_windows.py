@@ -1,0 +1,78 @@
+"""Moving windows, fills and recurrences: windows.csv with the peers, a sweep, and random shapes.
+
+A peer's call is its nearest, which does less than ours: none skips NaN or pads the first windows.
+"""
+
+import functools
+
+import cupy
+import pytest
+
+import cupyx_accel as ca
+from bench import floor, timing, windows
+from bench.contenders import only
+
+
+def cupy_call(case, operands):
+    if not case.function.startswith("move_"):
+        pytest.skip("CuPy lacks it")
+    views = cupy.lib.stride_tricks.sliding_window_view(*operands, *case.arguments, int(case.axis))
+    return functools.partial(getattr(views, case.function.removeprefix("move_")), axis=-1)
+
+
+def torch_call(case, operands):
+    torch = pytest.importorskip("torch")
+    if not case.function.startswith("move_"):
+        pytest.skip("PyTorch lacks it")
+    timing.release(torch.cuda.empty_cache)
+    views = torch.from_dlpack(*operands).unfold(int(case.axis), *case.arguments, 1)
+    std = functools.partial(torch.std, correction=0)
+    function = {"move_mean": torch.mean, "move_max": torch.amax, "move_std": std}[case.function]
+    return functools.partial(function, views, dim=-1)
+
+
+def jax_call(case, operands):
+    jax, axis = pytest.importorskip("jax"), int(case.axis)
+    jnp, lax = jax.numpy, jax.lax
+
+    def move(x, identity, operator):
+        sizes = [case.arguments[0] if each == axis else 1 for each in range(x.ndim)]
+        return lax.reduce_window(x, identity, operator, sizes, [1] * x.ndim, "VALID")
+
+    def mean(x):
+        return move(x, 0.0, lax.add) / case.arguments[0]
+
+    def latest(earlier, later):
+        return jnp.where(jnp.isnan(later), earlier, later)
+
+    def compose(earlier, later):
+        return later[0] * earlier[0], later[0] * earlier[1] + later[1]
+
+    function = {
+        "move_mean": mean,
+        "move_max": lambda x: move(x, -jnp.inf, lax.max),
+        "move_std": lambda x: jnp.sqrt(mean(x * x) - mean(x) ** 2),
+        "push": lambda x: lax.associative_scan(latest, x, axis=axis),
+        "linear_recurrence": lambda a, b: lax.associative_scan(compose, (a, b), axis=axis)[1],
+    }[case.function]
+    return functools.partial(jax.jit(function), *map(jax.dlpack.from_dlpack, operands))
+
+
+PEERS = {"cupy": cupy_call, "torch": torch_call, "jax": jax_call}
+
+
+@pytest.mark.parametrize(
+    "case", windows.table() + windows.sweep() + windows.random_cases(), ids=str
+)
+def test_ours(measure, row, case):
+    operands = case.operands()
+    call = case.call(ca, operands)
+    with only("native"):
+        moved = sum(array.nbytes for array in (*operands, call()))
+        row(case).update(floor=round(moved / floor.rates()["copy"], 1), native=measure(call))
+
+
+@pytest.mark.parametrize("name", PEERS)
+@pytest.mark.parametrize("case", windows.table(), ids=str)
+def test_peer(measure, row, case, name):
+    row(case)[name] = measure(PEERS[name](case, case.operands()))
