@@ -36,9 +36,10 @@ _watcher = ImportWatcher(libraries.has_seam, _patch_library)
 
 
 def unpatched_seams() -> list[tuple[str, str]]:
-    """Return the name of each imported module that was left alone, and the reason."""
+    """Return the name of each module of an imported library that is not patched, and why."""
+    missing = dict.fromkeys(libraries.missing_modules(), "this version has no such module")
     with _patch_lock:
-        return sorted(_unpatched.items())
+        return sorted((missing | _unpatched).items())
 
 
 def _hold(holder: object) -> None:

@@ -116,6 +116,13 @@ def test_a_module_that_has_changed_is_left_alone_and_reported(monkeypatch, chang
     assert reason in note
 
 
+def test_a_module_that_has_moved_is_reported(monkeypatch):
+    pytest.importorskip("xarray")
+    monkeypatch.setitem(LIBRARIES["xarray"], "xarray.core.gone", None)
+    with ca.overrides():
+        assert unpatched_seams() == [("xarray.core.gone", "this version has no such module")]
+
+
 def test_info_says_which_libraries_are_patched(monkeypatch, capsys):
     from cupyx_accel._cli import main
 

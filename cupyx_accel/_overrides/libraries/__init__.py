@@ -4,7 +4,9 @@ A seam is the function in which a library decides. Each module here patches the 
 of a library, and imports that library only once it is called from there.
 """
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import TypeAlias
 
@@ -56,3 +58,13 @@ def has_seam(name: str) -> bool:
 
 def patcher_of(name: str) -> Patcher:
     return _PATCHERS[_own_name(name)]
+
+
+def missing_modules() -> Iterator[str]:
+    """Yield the modules with seams that an imported library lacks, without importing any."""
+    for package, names in LIBRARIES.items():
+        folders = getattr(sys.modules.get(package), "__path__", ())
+        for name in names.keys() - sys.modules.keys() if folders else ():
+            paths = [Path(folder, *name.split(".")[1:]) for folder in folders]
+            if not any(path.is_dir() or path.with_suffix(".py").exists() for path in paths):
+                yield name

@@ -7,10 +7,12 @@ import numpy as np
 
 from cupyx_accel._api.windows import push
 from cupyx_accel._dispatch.operands import is_dask_array
-from cupyx_accel._model import dtypes
+from cupyx_accel._fuse.fused import fuse
+from cupyx_accel._model import dtypes, small
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.libraries.seams import divert_function, on_gpu
 from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu
 
 
@@ -23,10 +25,20 @@ def null_below(min_count: Any, counts: Array, result: Array) -> Array:
     return gpu().cupy.where(counts < min_count, np.nan, result.astype(dtypes.inexact(result.dtype)))
 
 
+def count_valid(a: Any, axis: Any) -> Any:
+    return (a == a).sum(axis)
+
+
+_fused_count = fuse(count_valid)
+
+
 def _count(data: Any, axis: Any = None) -> Any:
     if not on_gpu(data) or data.dtype.kind not in "fc":
         return NotImplemented
-    return (data == data).sum(axis)
+    if data.size <= small.MAX_REDUCED_SIZE:
+        return count_valid(data, axis)
+    budget.check(count_valid, data)
+    return _fused_count(data, axis)
 
 
 def _nansum(
