@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from cupyx_accel._kernels.common.steps import Operand, Steps, operands
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.bins import plan_bins
 from cupyx_accel._kernels.groups.columns import plan_columns
 from cupyx_accel._kernels.groups.rows import plan_rows
 from cupyx_accel._kernels.groups.shares import WalkPlanner
 from cupyx_accel._kernels.groups.sort import sort_into_buckets
-from cupyx_accel._kernels.groups.steps import Operand, Steps, operands
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.layout import Axis, coalesce

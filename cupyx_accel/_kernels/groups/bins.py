@@ -1,11 +1,16 @@
 """The planner of bins.cu."""
 
-from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
+from cupyx_accel._kernels.common.integers import (
+    ceil_div,
+    power_of_two_from,
+    power_of_two_up_to,
+    round_up,
+)
 from cupyx_accel._kernels.common.source import WARP_SIZE
+from cupyx_accel._kernels.common.steps import RESERVED_SHARED_BYTES, Operand
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
 from cupyx_accel._kernels.groups.sort import passes_for, sort_into_buckets
-from cupyx_accel._kernels.groups.steps import RESERVED_SHARED_BYTES, Operand, power_of_two_within
 from cupyx_accel._model.cuda_types import Cost, cuda_type
 
 
@@ -27,25 +32,20 @@ def _path_of_buckets(planner: WalkPlanner, labels: Operand) -> Path:
     )
     label_bits = (groups - 1).bit_length()
     shift = min(range(few, most + 1), key=lambda shift: passes_for(label_bits - shift))
-    moves_values = planner.lines == 1 and not planner.uses_position
-    values = planner.values.seen_as(planner.length, planner.along.strides[0])
+    values = None  # several lines share one sort of positions
+    if planner.lines == 1 and not planner.uses_position:
+        values = planner.values.seen_as(planner.length, planner.along.strides[0])
     labels, payload, offsets = sort_into_buckets(
-        planner.steps,
-        planner.bits,
-        labels,
-        values if moves_values else None,
-        groups,
-        shift,
-        label_bits,
+        planner.steps, planner.bits, labels, values, groups, shift, label_bits
     )
     path = Path(offsets, ceil_div(groups, 1 << shift), 1 << shift, 1 << shift, labels=labels)
-    return path._replace(values=payload) if moves_values else path._replace(order=payload)
+    return path._replace(values=payload) if values else path._replace(order=payload)
 
 
 def _copies(planner: WalkPlanner, bins: int) -> int:
     """Return how many copies of each bin a warp has."""
     room = min(tuning.BIN_BYTES // planner.traits.state_bytes, planner.length // 2) // bins
-    copies = min(power_of_two_within(room), WARP_SIZE)
+    copies = min(power_of_two_up_to(room), WARP_SIZE)
     turns = tuning.MAX_TURNS if planner.traits.cost is Cost.LIGHT else 1
     return copies if copies * turns >= WARP_SIZE else 1
 
@@ -63,17 +63,14 @@ def _walker(planner: WalkPlanner, path: Path) -> Walker:
     # The fewer the warps, the more each must have in flight.
     batch_bytes = tuning.BIN_BATCH_BYTES * (1 if is_roomy else 2)
     element_bytes = max(planner.itemsize, 4) + max(labels.dtype.itemsize, 4)
-    fitting = power_of_two_within(planner.length // WARP_SIZE)
+    fitting = power_of_two_up_to(planner.length // WARP_SIZE)
     loads = min(power_of_two_from(batch_bytes // element_bytes), fitting, tuning.MAX_BIN_LOADS)
     loads = max(loads, tuning.MIN_BIN_LOADS)
     value_stride = path.values.stride if path.values else planner.along.strides[0]
     is_contiguous = value_stride == labels.stride == 1 and planner.length >= loads * WARP_SIZE
     # The bins of a bucket differ in these bits. Rounding them up keeps the kernels few.
-    bits = ceil_div((bins - 1).bit_length(), 2) * 2 if copies == 1 else 0
-    arguments = (
-        cuda_type(labels.dtype), is_contiguous, path.order is not None,
-        copies, bits, loads,
-    )  # fmt: skip
+    bits = round_up((bins - 1).bit_length(), 2) if copies == 1 else 0
+    arguments = cuda_type(labels.dtype), is_contiguous, path.order is not None, copies, bits, loads
     return Walker(
         f"{copies} of {bins} bins for each warp",
         "groups/bins.cu",

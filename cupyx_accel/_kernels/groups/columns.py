@@ -3,11 +3,11 @@
 import math
 
 from cupyx_accel._kernels.common import access
-from cupyx_accel._kernels.common.integers import ceil_div
+from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_up_to
 from cupyx_accel._kernels.common.parameters import divisor
+from cupyx_accel._kernels.common.steps import Operand
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
-from cupyx_accel._kernels.groups.steps import Operand, power_of_two_within
 
 
 def _pack_size(planner: WalkPlanner) -> int:
@@ -23,7 +23,7 @@ def _pack_size(planner: WalkPlanner) -> int:
     )
     borders = [stride for axis in (*slower, planner.along) for stride in axis.strides]
     phase = access.phase(planner.values.spec, 0)
-    return math.gcd(power_of_two_within(most), extent, phase, *borders)
+    return math.gcd(power_of_two_up_to(most), extent, phase, *borders)
 
 
 def plan_columns(planner: WalkPlanner, offsets: Operand, order: Operand | None = None) -> None:

@@ -5,18 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cupyx_accel._kernels.common import access
-from cupyx_accel._kernels.common.integers import ceil_div
+from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_up_to
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
-from cupyx_accel._kernels.groups import plan_labelled, tuning
-from cupyx_accel._kernels.groups.steps import (
+from cupyx_accel._kernels.common.steps import (
     RESERVED_SHARED_BYTES,
     Operand,
     Steps,
     operands,
     plain_traits,
-    power_of_two_within,
 )
+from cupyx_accel._kernels.groups import plan_labelled, tuning
 from cupyx_accel._kernels.map import plan_fill
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec, packed
@@ -79,7 +78,7 @@ def _spread(strides: tuple[int, ...], inputs: int) -> tuple[int, ...]:
 def _digitize(
     steps: Steps, request: HistogramRequest, binning: str, x: Operand, edges: Operand
 ) -> Operand:
-    labels = steps.temporary(x.spec.shape, dtypes.UINT32)
+    labels = steps.temporary(x.spec.shape, dtypes.UINT32, x.spec.memory_order)
     _, origin, axes = map_layout([x.spec], [labels.spec])
     bits, loads = index_bits(origin, axes), tuning.DIGITIZE_LOADS
     origin, axes = _spread(origin, 2), [Axis(n, _spread(strides, 2)) for n, strides in axes]
@@ -119,7 +118,7 @@ def _choose_bins(device: Device, x: ArraySpec, bins: int, batches: int) -> _Bins
     words = min(x.size // (shares or 1) // tuning.VALUES_FOR_EACH_WORD, room)
     if not is_cached:
         slots = ceil_div(bins, windows)
-        copies = min(power_of_two_within(words // (slots + 1)), WARP_SIZE)
+        copies = min(power_of_two_up_to(words // (slots + 1)) or 1, WARP_SIZE)
         name = instantiate("SharedBins", x.dtype.itemsize == 1)
         return _Bins(
             name, windows, shares, slots, slots, copies, (slots + 1) * copies * _COUNT_BYTES
@@ -129,7 +128,7 @@ def _choose_bins(device: Device, x: ArraySpec, bins: int, batches: int) -> _Bins
     windows = ceil_div(bins * dtypes.INTP.itemsize, int(device.l2_bytes * tuning.WINDOW_L2_SHARE))
     if windows > tuning.MAX_L2_WINDOWS or x.size < bins:
         windows = ceil_div(bins, _MAX_FOR_EACH_BLOCK)
-    slots = power_of_two_within(words // 2)
+    slots = power_of_two_up_to(words // 2) or 1
     window = ceil_div(bins, windows)
     return _Bins("CachedBins", windows, shares, window, slots, 1, 2 * slots * _COUNT_BYTES)
 

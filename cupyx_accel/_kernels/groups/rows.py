@@ -2,9 +2,9 @@
 
 from cupyx_accel._kernels.common import access
 from cupyx_accel._kernels.common.source import WARP_SIZE
+from cupyx_accel._kernels.common.steps import Operand
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
-from cupyx_accel._kernels.groups.steps import Operand
 
 _BORDER_BYTES = 4
 

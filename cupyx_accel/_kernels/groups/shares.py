@@ -8,9 +8,9 @@ import numpy as np
 from cupyx_accel._kernels.common.integers import ceil_div, round_up
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
+from cupyx_accel._kernels.common.steps import Operand, Steps, index_dtype
 from cupyx_accel._kernels.common.traits import kernel_traits
 from cupyx_accel._kernels.groups import tuning
-from cupyx_accel._kernels.groups.steps import Operand, Steps, index_dtype
 from cupyx_accel._model.cuda_types import cuda_type
 from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.layout import Axis, coalesce, count

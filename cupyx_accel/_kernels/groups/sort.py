@@ -3,8 +3,8 @@
 from cupyx_accel._kernels.common.integers import ceil_div
 from cupyx_accel._kernels.common.parameters import Fields
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
+from cupyx_accel._kernels.common.steps import RESERVED_SHARED_BYTES, Operand, Steps, index_dtype
 from cupyx_accel._kernels.groups import tuning
-from cupyx_accel._kernels.groups.steps import RESERVED_SHARED_BYTES, Operand, Steps, index_dtype
 from cupyx_accel._kernels.scan import plan_scan
 from cupyx_accel._model.cuda_types import cuda_type
 from cupyx_accel._model.formula import FormulaBuilder
