@@ -12,7 +12,7 @@ namespace accel {
 constexpr int kResults = kOutputs - 1;
 
 // The two pieces of a share that may belong to a cut segment.
-enum Piece { kFirstPiece, kLastPiece };
+enum Piece { kLastPiece, kFirstPiece };
 
 template <class Offset, int Rank>
 struct Walk {
@@ -25,7 +25,9 @@ struct Walk {
 
   template <class State>
   State* cut_states(const Arguments& arguments, Piece piece, Index share, Index line) const {
-    const i64 row = piece * segments.shares + share;
+    // A segment that is the whole axis ends only once.
+    const i64 row =
+        piece * segments.shares + (kIsSame<Offset, void> && piece == kFirstPiece ? 0 : share);
     return output<State, kResults>(arguments) + (row * lines.value + line) * bins.value;
   }
 

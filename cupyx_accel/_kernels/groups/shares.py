@@ -100,8 +100,11 @@ class WalkPlanner:
         values = path.values or self.values
         inputs = [each or values for each in (values, path.offsets, cuts, path.order, path.labels)]
         columns = self.lines * path.bins
-        state_bytes = 2 * shares * columns * self.traits.state_bytes if shares > 1 else 0
-        outputs = [*self.results, self.steps.temporary((state_bytes,), _BYTE)]
+        pieces = 0 if shares == 1 else 2 * shares if path.offsets else shares + 1
+        outputs = [
+            *self.results,
+            self.steps.temporary((pieces, columns, self.traits.state_bytes), _BYTE),
+        ]
         fields = self._walk_field(segments, path)
         leading = offset_type, rank(self.across)
 
