@@ -36,6 +36,11 @@ def test_dask_quantiles(lazy, axis, q, keepdims):
         assert_same(got, function(VALUES, q, axis, keepdims=keepdims))
 
 
+def test_dask_median_of_several_empty_chunks():
+    x = pytest.importorskip("dask.array").empty(0, chunks=((0, 0, 0),))
+    assert_same(computed(ca.median(x, keepdims=True)), np.array([np.nan]))
+
+
 @pytest.mark.parametrize(("k", "axis"), [(0, 0), (5, 0), (41, 0), (2, 1), (20, -1)])
 @pytest.mark.parametrize("mode", ["largest", "smallest"])
 def test_dask_top_k(lazy, k, axis, mode):

@@ -12,6 +12,7 @@ import cupyx_accel as ca
 from cupyx_accel._kernels.common import parameters
 from cupyx_accel._kernels.order import tuning
 from cupyx_accel._ops.quantiles import METHODS
+from cupyx_accel._runtime.gpu import gpu
 from tests.kernels.order import FRACTIONS, KINDS, QUANTILE_CASES, values_of
 from tests.layouts import VIEWS
 
@@ -100,6 +101,22 @@ def test_integers_to_the_ends_of_their_range(native, dtype):
     )
     got = native.run(ca.quantile, x, FRACTIONS, 1, method="lower")
     assert_same(got, np.quantile(x, FRACTIONS, 1, method="lower"))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2"])
+def test_a_median_between_a_value_and_saturation(native, dtype):
+    """The two middle values lie in different bins, and the upper is the greatest of its type."""
+    info = np.iinfo(dtype)
+    x = np.full((24, 1000), info.max, dtype)
+    x[:, ::2] = np.linspace(info.min, info.max - 1, len(x))[:, None]
+    assert_same(native.run(ca.median, x, 1), np.median(x, 1))
+
+
+def test_rows_that_share_a_block(native):
+    x = values_of("normal", (15 * gpu().facts(0).multiprocessors + 1, 1501), "f4")
+    held = native.array(x)
+    assert "4 slices for each block" in ca.explain(ca.median, held, 1).strategy
+    assert_same(native.get(native.call(ca.median, held, 1)), np.median(x, 1))
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -55,6 +55,14 @@ def test_unsorted_results_are_the_same_elements(ours):
     assert_same(values, x[indices])
 
 
+@pytest.mark.parametrize(("k", "merges"), [(4096, 0), (4097, 1), (16_385, 3)])
+def test_any_number_of_merges_ends_in_the_result(native, k, merges):
+    x = values_of("half zero", 20_001, "f4")
+    held = native.array(x)
+    assert ("merging" in ca.explain(ca.top_k, held, k).strategy) == (merges > 0)
+    assert_best(native.get(native.call(ca.top_k, held, k)), x, k)
+
+
 def test_64_bit_indices(native, monkeypatch):
     monkeypatch.setattr(parameters, "_MAX_FOR_32_BITS", 0)
     x = values_of("half zero", 9001, "f4")

@@ -39,15 +39,15 @@ def _quantiles_lazily(request: QuantileRequest, a: Array, fractions: Array) -> A
         require_known_sizes(a, axes, request.function)
         others = "auto" if math.prod(a.shape) > 0 else None
         a = a.rechunk({axis: -1 if axis in axes else others for axis in range(a.ndim)})
-    kept = request.kept_axes
-    q_axes = {a.ndim + index: extent for index, extent in enumerate(request.q_shape)}
+    q_axes = {-1 - index: extent for index, extent in enumerate(request.q_shape)}
+    # Axes kept with length 1 are labelled as new, since an empty array cannot be rechunked.
+    kept = [axis + a.ndim if axis in axes else axis for axis in request.kept_axes]
     return da.blockwise(
         _quantiles_of_chunk,
         (*q_axes, *kept),
         a,
         tuple(range(a.ndim)),
-        new_axes=q_axes,
-        adjust_chunks={axis: 1 for axis in axes if request.keepdims},
+        new_axes=q_axes | {label: 1 for label in kept if label >= a.ndim},
         concatenate=True,
         token=request.function,
         meta=result_meta(a, leading + len(kept), dtype),

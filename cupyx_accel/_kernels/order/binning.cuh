@@ -53,8 +53,9 @@ struct Binning {
     const double top = double(K::greatest()) * (1 - 0x1p-53);  // rounding may have raised it
     const Key first = Key(greater(low, 0.)), last = Key(lesser(high, top));
     const int shift = bit_length(Key(Key(last - lesser(first, last)) / u32(count - 2)));
-    const Key centre = first / 2 + last / 2, half = Key(count / 2) << shift;
-    return {{centre - lesser(centre, half), shift}};
+    // In whole bins from key 0, so that no bin reaches past the keys of a narrow type.
+    const Key centre = (first / 2 + last / 2) >> shift;
+    return {{Key(centre - lesser<Key>(centre, count / 2)) << shift, shift}};
   }
 
   int bin(typename K::Value value, int count) const {

@@ -228,6 +228,7 @@ class Selection {
     return KeyBins<Key>::covering(target.range, tile.quota_bits);
   }
 
+  // Links each pending target into the lists of the bins where its range begins and ends.
   // An entry of a list is 2 * (j + 1) for the first bin of target j, and one more for its last.
   void list_targets(int x) {
     Target<Key>* targets = tile.targets + x * tile.targets_each;

@@ -49,6 +49,7 @@ def _splits_by_pass(slices: Slices, tiling: Tiling, device: Device) -> list[int]
     roomy = ceil_div(length * tuning.BIN_CROWDING, tiling.bins * tiling.room)
     is_float = dtypes.is_inexact(slices.inputs[0].dtype)
     key_bits = 8 * (slices.key_bytes if is_float else slices.itemsize)
+    # Each later pass divides a target's range of keys by its quota, down to a single key.
     refinements = ceil_div(key_bits, tiling.quota.bit_length() - 1)
     return [usual, min(max(usual, roomy), most), *[usual] * (refinements - 1)]
 

@@ -83,11 +83,14 @@ class _Planner:
             self.keep_best(a, None, best)
         else:
             shortlist = None if k == length else self.best_elements(a)
-            lengths = range(largest.bit_length() - 1, (k - 1).bit_length()) if is_sorted else ()
-            turns = [best, self.new_best(a.spec) if lengths else best]
-            self.keep_best(a, shortlist, turns[len(lengths) % 2], piece=min(k, largest))
-            for left, bits in zip(range(len(lengths), 0, -1), lengths, strict=True):
-                self.merge(turns[left % 2], turns[(left - 1) % 2], 1 << bits)
+            merges = (ceil_div(k, largest) - 1).bit_length() if is_sorted else 0
+            # Merges go to and fro between two buffers, and the last must end in `best`.
+            spare = self.new_best(a.spec) if merges else best
+            source, target = (spare, best) if merges % 2 else (best, spare)
+            self.keep_best(a, shortlist, source, piece=min(k, largest))
+            for done in range(merges):
+                self.merge(source, target, largest << done)
+                source, target = target, source
 
     def best_groups(self, a: Operand) -> _Shortlist:
         """Rank the groups by their best elements. No other group can hold one of the k best."""
@@ -111,7 +114,11 @@ class _Planner:
         return _Shortlist(best[1], size)
 
     def threshold(self, a: Operand) -> Operand:
-        """Select the k-th best number, or else the worst. The fraction must be `is_largest`."""
+        """Select the k-th best number of each slice, or the worst if it has fewer.
+
+        Among n numbers that is rank `n * 1 - k` or `n * 0 + k - 1`: a quantile with an offset,
+        whose fraction is `is_largest`.
+        """
         offset = self.k if self.is_largest else 1 - self.k
         quantiles = Quantiles(
             QuantileMethod(offset=offset, rounding=Rounding.DOWN), True, 0, 1, 1, 0
@@ -121,6 +128,7 @@ class _Planner:
         return found
 
     def best_elements(self, a: Operand) -> _Shortlist:
+        """List the positions of the k best, rising, as groups of one."""
         threshold, positions = self.threshold(a), self.temporary(a.spec, self.k, dtypes.INTP)
         slices = slices_of([self.axis], [a, threshold, unsliced(a)], [positions])
         lanes = 1 if slices.are_columns else WARP_SIZE
