@@ -61,7 +61,6 @@ CALLS = [
     "ndimage.sum_labels(*cells)",
     "ndimage.mean(*cells)",
     "ndimage.standard_deviation(*cells)",
-    "ndimage.maximum(*cells)",
 ]
 
 

@@ -208,3 +208,11 @@ def test_ever_new_shapes_are_traced_only_as_far_as_repeats_repay(emulator, monke
     with ca.overrides():
         assert taken(98, 99, 100, 101, 400) == [True, True, False, False, True]
         assert taken(100, 100, 100, 98) == [False, False, True, True]
+
+
+def test_a_shape_beyond_the_tracing_budget_is_not_planned_at_all(emulator, monkeypatch):
+    monkeypatch.setattr("cupyx_accel._overrides.tracing_budget.MAX_DEBT", 0)
+    monkeypatch.setattr(special, "softmax", lambda x: stock_cupy_is_wanted())
+    with ca.overrides():
+        assert special.softmax(cupy.ndarray(99, "f4")) is True
+        assert special.softmax(cupy.ndarray(99, "i4")) is False

@@ -5,7 +5,6 @@ latest call that was open then, so nested calls and threads never count the same
 """
 
 import contextlib
-import functools
 import threading
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
@@ -20,6 +19,10 @@ class _Timeline:
         self.open: list[Hashable] = []
         # Each event, and the account for the time that it ends.
         self.marks: deque[tuple[Any, Hashable | None]] = deque()
+
+    def mark(self, event: Any, stream: Any) -> None:
+        event.record(stream)
+        self.marks.append((event, self.open[-1] if self.open else None))
 
 
 class Stopwatch:
@@ -36,22 +39,19 @@ class Stopwatch:
             yield
             return
         timeline = self._timelines[device, stream.ptr]
-        mark = functools.partial(on_device(device, self._mark), timeline, stream)
+        # All that is slow comes first, since an idle GPU's clock runs on between the marks.
+        mark, new_event = on_device(device, timeline.mark), on_device(device, gpu().cupy.cuda.Event)
+        start, end = new_event(), new_event()
         with self._lock:
-            mark()
+            self._settle(timeline)
+            mark(start, stream)
             timeline.open.append(account)
         try:
             yield
         finally:
             with self._lock:
-                mark()
+                mark(end, stream)
                 timeline.open.remove(account)
-
-    def _mark(self, timeline: _Timeline, stream: Any) -> None:
-        self._settle(timeline)
-        event = gpu().cupy.cuda.Event()
-        event.record(stream)
-        timeline.marks.append((event, timeline.open[-1] if timeline.open else None))
 
     def _settle(self, timeline: _Timeline) -> None:
         """Book the marks that the GPU has passed."""

@@ -23,6 +23,7 @@ def reporting(file: TextIO | None = None) -> Iterator[None]:
         try:
             yield
         finally:
+            tally.stop()
             tally.notes += [
                 f"{name} is not in the table: it was made before the overrides were on."
                 for name in _older_kernels()

@@ -13,7 +13,7 @@ from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import ORIGINAL, count_left_to_original, timing_original
 from cupyx_accel._model.errors import DeclinedError
-from cupyx_accel._overrides.quirks import QuirkError
+from cupyx_accel._overrides.quirks import ChurnError, QuirkError
 from cupyx_accel._overrides.signatures import NUMPY_ONLY_KEYWORDS
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
@@ -85,7 +85,8 @@ def make_override(
         except _REFUSALS as error:
             if (reason := reason_for(error, args, kwargs)) is None:
                 raise
-        with left_to_original(function, reason), nullcontext() if is_composed else stock_cupy():
+            keeps_overrides = is_composed and not isinstance(error, ChurnError)
+        with left_to_original(function, reason), nullcontext() if keeps_overrides else stock_cupy():
             return original(*args, **kwargs)
 
     def explain(*args: Any, **kwargs: Any) -> Explanation:

@@ -1,13 +1,13 @@
 """Keeps a stream of ever new shapes from spending more on tracing than fused kernels save.
 
 Each new shape runs up a debt, and each call that repeats a shape pays off what a fused kernel saves
-on it. While the debt is too high, new shapes are left to the original.
+on it. While the debt is too high, new shapes are left to stock CuPy.
 """
 
 from collections.abc import Hashable
 
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._overrides.quirks import QuirkError
+from cupyx_accel._overrides.quirks import ChurnError
 
 MAX_DEBT = 16  # in traces, of a millisecond or two each
 # On so many elements one fused call saves as much as its trace costs.
@@ -27,7 +27,7 @@ class TracingBudget:
         self._is_traced: dict[Hashable, bool] = {}
 
     def check(self, function: Hashable, a: Array) -> None:
-        """Raise `QuirkError` if the fused function should not be traced for this array."""
+        """Raise `ChurnError` if the fused function should not be traced for this array."""
         key, saving = (function, a.shape), max(a.size / REPAYING_SIZE, MIN_REPAYMENT)
         is_traced = self._is_traced.get(key)
         if is_traced is not None:
@@ -38,7 +38,7 @@ class TracingBudget:
             self._is_traced = {}
         is_traced = self._is_traced[key] = saving >= 1 or self._debt + 1 <= MAX_DEBT
         if not is_traced:
-            raise QuirkError("its shapes change too often to repay tracing")
+            raise ChurnError("its shapes change too often to repay tracing")
         self._debt += max(1 - saving, 0)
 
 
