@@ -15,6 +15,10 @@ def _package(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
+def _is_override(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("cupyx_accel._overrides")
+
+
 def cannot_follow(operation: str, place: tuple[str, int] | None = None) -> TypeError:
     """Return the error, which names the user's line: `place`, or else the one that is running."""
     if place is None:
@@ -28,7 +32,9 @@ def cannot_follow(operation: str, place: tuple[str, int] | None = None) -> TypeE
 
 def refusal_by_cupy(error: Exception) -> TypeError | None:
     """Return the error to raise instead, if this is a function of CuPy's refusing a stand-in."""
-    calls = list(itertools.pairwise(traceback.walk_tb(error.__traceback__)))
+    # An override may stand between the user's line and CuPy's function.
+    frames = traceback.walk_tb(error.__traceback__)
+    calls = list(itertools.pairwise(each for each in frames if not _is_override(each[0])))
     for (caller, line), (callee, _) in reversed(calls):
         if _package(caller) not in LIBRARIES:
             if _package(callee) not in ("cupy", "cupyx") or _OPENING in str(error):
