@@ -42,6 +42,16 @@ def test_zeros_tie_and_nans_come_last_with_their_own_bits(ours, mode):
 
 
 @on_host_and_device
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_signalling_nan_hides_none_of_its_group(ours, dtype):
+    x = values_of("normal", (1, 20_003), dtype)
+    bits = x.view(f"u{x.itemsize}")
+    bits[:, ::2] = np.array(inf, dtype).view(bits.dtype) + 1
+    with np.errstate(invalid="ignore"):
+        assert_best(ours.run(ca.top_k, x, 5), x, 5)
+
+
+@on_host_and_device
 def test_the_best_may_lie_after_the_last_whole_group(ours):
     x = np.arange(20_003, dtype="f4").reshape(1, -1)
     assert_best(ours.run(ca.top_k, x, 5), x, 5)

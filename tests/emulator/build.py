@@ -45,7 +45,7 @@ def _included(files, name, found):
     """Adds a file and all that it includes to `found`, so that no other file's edit rebuilds it."""
     if name in files and name not in found:
         found[name] = files[name]
-        for other in re.findall(r'^#include "(.*)"', files[name], re.MULTILINE):
+        for other in re.findall(r'^#include [<"](.*)[>"]', files[name], re.MULTILINE):
             _included(files, other, found)
     return found
 

@@ -86,7 +86,7 @@ def large_calls():
     """Calls on `unbacked` arrays, whose kernels NVRTC must compile."""
     return [
         lambda: ca.median(unbacked((1000, 3), "f2"), 1),
-        lambda: ca.quantile(unbacked((5000, 1000), "u1"), FRACTIONS, 1),
+        lambda: ca.quantile(unbacked((5000, 3000), "u1"), FRACTIONS, 1),
         lambda: ca.top_k(unbacked((2**32,), "f8"), 10**6),
     ]
 

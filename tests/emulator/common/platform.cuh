@@ -124,11 +124,16 @@ MATH(atanh, ONE, (a))
 MATH(pow, TWO, (a, b))
 MATH(fmod, TWO, (a, b))
 MATH(copysign, TWO, (a, b))
-MATH(fmax, TWO, (a, b))
-MATH(fmin, TWO, (a, b))
 MATH(hypot, TWO, (a, b))
 MATH(atan2, TWO, (a, b))
 MATH(fma, THREE, (a, b, c))
+// As on a GPU, and unlike in glibc, a signalling NaN loses too.
+#define EXTREME(name, T) \
+  inline T name(T a, T b) { return a != a ? b : b != b ? a : __builtin_##name(a, b); }
+EXTREME(fmax, float)
+EXTREME(fmax, double)
+EXTREME(fmin, float)
+EXTREME(fmin, double)
 inline float ldexp(float x, int power) { return __builtin_ldexpf(x, power); }
 inline double ldexp(double x, int power) { return __builtin_ldexp(x, power); }
 inline void sincos(float x, float* sine, float* cosine) { __builtin_sincosf(x, sine, cosine); }
