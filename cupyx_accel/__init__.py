@@ -1,12 +1,17 @@
-"""Reductions and scans on CuPy arrays at the speed of GPU memory, with NumPy's answers."""
+"""Reductions, scans, quantiles, groups and windows on CuPy arrays, with NumPy's answers."""
 
-from cupyx_accel._api import groups as _groups
-from cupyx_accel._api import order as _order
-from cupyx_accel._api import windows as _windows
 from cupyx_accel._api.explain import explain
-from cupyx_accel._api.groups import *  # noqa: F403
+from cupyx_accel._api.groups import bincount, group_reduce, histogram, segment_reduce
 from cupyx_accel._api.matmul import addmm, matmul
-from cupyx_accel._api.order import *  # noqa: F403
+from cupyx_accel._api.order import (
+    median,
+    nanmedian,
+    nanpercentile,
+    nanquantile,
+    percentile,
+    quantile,
+    top_k,
+)
 from cupyx_accel._api.reductions import (
     all,
     any,
@@ -46,7 +51,16 @@ from cupyx_accel._api.scans import (
     nancumsum,
 )
 from cupyx_accel._api.weighted import average, vecdot
-from cupyx_accel._api.windows import *  # noqa: F403
+from cupyx_accel._api.windows import (
+    linear_recurrence,
+    move_max,
+    move_mean,
+    move_min,
+    move_std,
+    move_sum,
+    move_var,
+    push,
+)
 from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.priority import accelerators, get_accelerators, set_accelerators
 from cupyx_accel._fuse.fused import fuse
@@ -71,6 +85,7 @@ __all__ = [
     "argmax",
     "argmin",
     "average",
+    "bincount",
     "count_nonzero",
     "cummax",
     "cummin",
@@ -81,7 +96,10 @@ __all__ = [
     "explain",
     "fuse",
     "get_accelerators",
+    "group_reduce",
+    "histogram",
     "install",
+    "linear_recurrence",
     "log_softmax",
     "logcumsumexp",
     "logsumexp",
@@ -89,34 +107,48 @@ __all__ = [
     "max",
     "mean",
     "meanvar",
+    "median",
     "min",
     "minmax",
+    "move_max",
+    "move_mean",
+    "move_min",
+    "move_std",
+    "move_sum",
+    "move_var",
     "nanargmax",
     "nanargmin",
     "nancumprod",
     "nancumsum",
     "nanmax",
     "nanmean",
+    "nanmedian",
     "nanmin",
+    "nanpercentile",
     "nanprod",
+    "nanquantile",
     "nanstd",
     "nansum",
     "nanvar",
     "overrides",
+    "percentile",
     "prod",
     "ptp",
+    "push",
+    "quantile",
     "report",
+    "segment_reduce",
     "set_accelerators",
     "softmax",
     "standardize",
     "std",
     "sum",
+    "top_k",
     "uninstall",
     "var",
     "vecdot",
     "vector_norm",
 ]
-__all__ += _order.__all__ + _groups.__all__ + _windows.__all__
 
 
 def __getattr__(name: str) -> type:

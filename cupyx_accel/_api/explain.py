@@ -19,11 +19,28 @@ from cupyx_accel._runtime.gpu import is_device_array
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
     """Say which accelerator would run `function(*args, **kwargs)`, without running it.
 
-    While the overrides are on, `function` may also be one that they cover, such as `cupy.sum`,
-    `numpy.sum` or `x.sum`.
+    Parameters
+    ----------
+    function : callable
+        One of the package's, or a fused function. While the overrides are on, it may also be one
+        that they cover, such as `cupy.sum`, `numpy.sum` or `x.sum`.
+    *args, **kwargs : any
+        Its arguments. Bad ones raise what the call would.
 
+    Returns
+    -------
+    Explanation
+        The accelerator, its strategy, and the reasons of those before it.
+
+    Notes
+    -----
     None of our kernels is compiled, but `cudnn` builds its graph and `onednn` its primitive to find
     out whether they can take the call, and a `ReductionKernel` is compiled for the same reason.
+
+    Examples
+    --------
+    >>> ca.explain(ca.sum, np.ones((2, 3)), axis=1).accelerator
+    'numpy'
     """
     if (explain_override := _override_behind(function)) is not None:
         return explain_override(*args, **kwargs)

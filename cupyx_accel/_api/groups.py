@@ -1,40 +1,66 @@
 """The signatures of segments, groups and bins."""
 
+from __future__ import annotations
+
 from typing import Any
+
+from numpy.typing import ArrayLike
 
 from cupyx_accel._api.bind_bins import bind_bincount, bind_histogram, run_histogram
 from cupyx_accel._api.bind_groups import bind_groups, bind_segments
 from cupyx_accel._api.call import bound_by, run
+from cupyx_accel._api.docstrings import REDUCTION, documented
+from cupyx_accel._api.hints import Array
 
-__all__ = ["bincount", "group_reduce", "histogram", "segment_reduce"]
+_SEGMENTS = {
+    "a": REDUCTION["a"],
+    "offsets": "array_like of int: One more than there are segments, and never falling. On the "
+    "host, even beside a device `a`, they are checked. On the device, one outside the axis counts "
+    "as its nearer end, and a fall leaves the result undefined.",
+    "func": 'str: The name of a reduction with one result, such as "sum", "nanvar" or "argmax".',
+    "axis": "int: The axis to reduce along.",
+    "ddof": 'float: For "var", "std" and their NaN forms.',
+    "fill_value": "scalar: The result for no elements. By default that is the reduction's own; "
+    "where that would raise, NaN, the far end of an integer dtype, or -1 for an index.",
+    "returns": "array: With the dtype of `func`'s result, and one place along `axis` for each "
+    "segment. An index counts along the whole axis.",
+}
+_GROUPS = _SEGMENTS | {
+    "labels": "array_like of int: In any order, one for each place along `axis`. One that is "
+    "negative or not below `size` belongs to no group. They may be on the host.",
+    "axis": "int or None: The axis to reduce along. With None, each element has a label.",
+    "size": "int: The number of groups. None means the greatest label plus one, for which the call "
+    "waits.",
+    "returns": "array: With the dtype of `func`'s result, and one place along `axis` for each "
+    "group. An index counts along the whole axis, or through the flattened array.",
+}
+_BINS = {
+    "x": "array_like of int: Of one axis, in a CuPy, NumPy or Dask array.",
+    "a": "array_like: Real numbers, in a CuPy, NumPy or Dask array.",
+    "weights": "array_like: What to add up in place of ones, of the shape of the values.",
+    "minlength": "int: The least length of the result.",
+    "bins": "int, array_like or str: The number of equal bins, their edges, or one of NumPy's "
+    "rules. A rule copies a device array to the host.",
+    "range": "(float, float): The outer edges of equal bins. None means the extremes of `a`, for "
+    "which the call waits. A Dask array needs this, or else edges.",
+    "density": "bool: Whether to scale the result so that its integral is 1.",
+    "returns": "array: Of intp, or with weights of float64. Its length depends on the values: on a "
+    "GPU the call waits for it, and for a Dask array it is unknown.",
+}
 
 
 @bound_by(bind_segments)
+@documented(_SEGMENTS)
 def segment_reduce(
-    a: Any, offsets: Any, func: str, *, axis: int = 0, ddof: float = 0, fill_value: Any = None
-) -> Any:
+    a: ArrayLike,
+    offsets: ArrayLike,
+    func: str,
+    *,
+    axis: int = 0,
+    ddof: float = 0,
+    fill_value: Any = None,
+) -> Array:
     """Reduce each of the segments `offsets[i]:offsets[i + 1]` along an axis.
-
-    Parameters
-    ----------
-    a : NumPy, CuPy or Dask array
-    offsets : 1-D integers that never fall, one more than there are segments
-        They may be on the host beside a device `a`, and are then checked. On the device they are
-        not: one outside the axis counts as its nearer end, and a fall leaves the result undefined.
-    func : str
-        The name of a reduction with one result, such as "sum", "nanmean", "var" or "argmax".
-    axis : int
-    ddof : float
-        For "var", "std" and their NaN forms.
-    fill_value : scalar, optional
-        What an empty segment gives. By default, what the reduction gives for no elements; where
-        that would raise, NaN, the far end of an integer dtype, or -1 for an index.
-
-    Returns
-    -------
-    array
-        With the dtype of `func`'s result, and one place along `axis` for each segment. An index
-        counts along the whole axis.
 
     Examples
     --------
@@ -45,38 +71,18 @@ def segment_reduce(
 
 
 @bound_by(bind_groups)
+@documented(_GROUPS)
 def group_reduce(
-    a: Any,
-    labels: Any,
+    a: ArrayLike,
+    labels: ArrayLike,
     func: str,
     *,
     axis: int | None = 0,
     size: int | None = None,
     ddof: float = 0,
     fill_value: Any = None,
-) -> Any:
+) -> Array:
     """Reduce the elements of each label along an axis, with the same bits on every run.
-
-    Parameters
-    ----------
-    a : NumPy, CuPy or Dask array
-    labels : integers in any order
-        One for each place along `axis`, or with `axis=None` one for each element. A label that is
-        negative or not below `size` belongs to no group. They may be on the host beside a device
-        `a`.
-    func : str
-        As for `segment_reduce`.
-    axis : int or None
-    size : int, optional
-        The number of groups. By default the greatest label plus one, for which the call waits.
-    ddof, fill_value
-        As for `segment_reduce`.
-
-    Returns
-    -------
-    array
-        With the dtype of `func`'s result, and one place along `axis` for each group; 1-D with
-        `axis=None`. An index counts along the whole axis, or through the flattened array.
 
     Examples
     --------
@@ -87,21 +93,9 @@ def group_reduce(
 
 
 @bound_by(bind_bincount)
-def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
+@documented(_BINS)
+def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     """Count how often each non-negative integer occurs, or add up its weights.
-
-    Parameters
-    ----------
-    x : 1-D NumPy, CuPy or Dask array of integers
-    weights : array of the same shape, optional
-    minlength : int
-        The least length of the result.
-
-    Returns
-    -------
-    array
-        Of intp, or with weights of float64. Its length depends on the values: on a GPU the call
-        waits for it, and for a Dask array it is unknown.
 
     Notes
     -----
@@ -116,27 +110,19 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Any:
 
 
 @bound_by(bind_histogram)
+@documented(
+    _BINS,
+    returns="tuple of two arrays: The counts and the edges, where `a` is. Each bin includes "
+    "its left edge, and the last its right edge too.",
+)
 def histogram(
-    a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
-) -> tuple[Any, Any]:
+    a: ArrayLike,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[Array, Array]:
     """Count the values between each pair of edges, or add up their weights.
-
-    Parameters
-    ----------
-    a : real NumPy, CuPy or Dask array
-    bins : int, sequence of edges, or the name of one of NumPy's rules
-        A rule copies a device array to the host.
-    range : (float, float), optional
-        The outer edges of equal bins. By default the extremes of `a`, for which the call waits. A
-        Dask array needs this, or else edges.
-    density : bool, optional
-        Whether to scale the result so that its integral is 1.
-    weights : array of the same shape, optional
-
-    Returns
-    -------
-    hist, bin_edges : arrays where `a` is
-        Each bin includes its left edge, and the last its right edge too.
 
     Notes
     -----

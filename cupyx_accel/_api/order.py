@@ -1,41 +1,49 @@
 """The signatures of order statistics."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
 
 from cupyx_accel._api.arguments import Axes
 from cupyx_accel._api.bind_order import bind_quantile, bind_top_k
 from cupyx_accel._api.call import bound_by, run
+from cupyx_accel._api.docstrings import REDUCTION, documented
+from cupyx_accel._api.hints import Array
 
-__all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile", "top_k"]
+_MEDIAN = REDUCTION | {
+    "a": "array_like: Real numbers, in a CuPy, NumPy or Dask array.",
+    "overwrite_input": "bool: It has no effect, since `a` is always left alone.",
+    "returns": "array: Floats keep their dtype, and the others give float64.",
+}
+_QUANTILE = _MEDIAN | {
+    "q": "array_like: From 0 to 1, of any shape. If it is on the device, the call waits for it.",
+    "method": "str: Any of the 13 of `numpy.quantile`.",
+    "returns": "array: With the axes of `q`, and then those that remain of `a`.",
+}
+_PERCENTILE = _QUANTILE | {"q": _QUANTILE["q"].replace("0 to 1", "0 to 100")}
+_TOP_K = {
+    "a": _MEDIAN["a"],
+    "k": "int: From 0 to the length of the axis.",
+    "axis": "int: The axis to select along.",
+    "mode": '{"largest", "smallest"}: Which values are best. In both modes NaN is worst.',
+    "sorted": "bool: Whether the best must come first. If not, the same elements come in some "
+    "order.",
+    "returns": "tuple of two arrays: The values and their indices, with k along the axis.",
+}
 
 
 @bound_by(bind_quantile)
+@documented(_MEDIAN)
 def median(
-    a: Any,
+    a: ArrayLike,
     axis: Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
-) -> Any:
+) -> Array:
     """Return the exact median. A slice with a NaN gives NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    axis : int or tuple of int, optional
-        The axes to reduce. By default, all.
-    out : array, optional
-        Where to put the result, which is cast to its dtype.
-    overwrite_input : bool, optional
-        Has no effect: `a` is always left alone.
-    keepdims : bool, optional
-        Whether the reduced axes stay, with length 1.
-
-    Returns
-    -------
-    array
-        Floats keep their dtype, and the others give float64.
 
     Notes
     -----
@@ -50,32 +58,15 @@ def median(
 
 
 @bound_by(bind_quantile)
+@documented(_MEDIAN)
 def nanmedian(
-    a: Any,
+    a: ArrayLike,
     axis: Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
-) -> Any:
+) -> Array:
     """Return the exact median, skipping NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    axis : int or tuple of int, optional
-        The axes to reduce. By default, all.
-    out : array, optional
-        Where to put the result, which is cast to its dtype.
-    overwrite_input : bool, optional
-        Has no effect: `a` is always left alone.
-    keepdims : bool, optional
-        Whether the reduced axes stay, with length 1.
-
-    Returns
-    -------
-    array
-        Floats keep their dtype, and the others give float64.
 
     Notes
     -----
@@ -90,42 +81,22 @@ def nanmedian(
 
 
 @bound_by(bind_quantile)
+@documented(_QUANTILE)
 def quantile(
-    a: Any,
-    q: Any,
+    a: ArrayLike,
+    q: ArrayLike,
     axis: Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
-) -> Any:
+) -> Array:
     """Return exact quantiles. A slice with a NaN gives NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    q : array_like
-        From 0 to 1, of any shape. If it is on the device, the call waits to check it.
-    axis : int or tuple of int, optional
-        The axes to reduce. By default, all.
-    out : array, optional
-        Where to put the result, which is cast to its dtype.
-    overwrite_input : bool, optional
-        Has no effect: `a` is always left alone.
-    method : str, optional
-        Any of the 13 of `numpy.quantile`.
-    keepdims : bool, optional
-        Whether the reduced axes stay, with length 1.
-
-    Returns
-    -------
-    array
-        The axes of `q`, and then those of `a` that remain. The dtype is NumPy's.
 
     Notes
     -----
-    Unlike in NumPy, interpolation never overflows, and an infinity spoils no quantile beside it.
+    Unlike in NumPy, interpolation never overflows, and an infinity spoils no
+    quantile beside it.
 
     Examples
     --------
@@ -136,38 +107,17 @@ def quantile(
 
 
 @bound_by(bind_quantile)
+@documented(_QUANTILE)
 def nanquantile(
-    a: Any,
-    q: Any,
+    a: ArrayLike,
+    q: ArrayLike,
     axis: Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
-) -> Any:
+) -> Array:
     """Return exact quantiles, skipping NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    q : array_like
-        From 0 to 1, of any shape. If it is on the device, the call waits to check it.
-    axis : int or tuple of int, optional
-        The axes to reduce. By default, all.
-    out : array, optional
-        Where to put the result, which is cast to its dtype.
-    overwrite_input : bool, optional
-        Has no effect: `a` is always left alone.
-    method : str, optional
-        Any of the 13 of `numpy.quantile`.
-    keepdims : bool, optional
-        Whether the reduced axes stay, with length 1.
-
-    Returns
-    -------
-    array
-        The axes of `q`, and then those of `a` that remain. The dtype is NumPy's.
 
     Notes
     -----
@@ -182,42 +132,22 @@ def nanquantile(
 
 
 @bound_by(bind_quantile)
+@documented(_PERCENTILE)
 def percentile(
-    a: Any,
-    q: Any,
+    a: ArrayLike,
+    q: ArrayLike,
     axis: Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
-) -> Any:
+) -> Array:
     """Return exact percentiles. A slice with a NaN gives NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    q : array_like
-        From 0 to 100, of any shape. If it is on the device, the call waits to check it.
-    axis : int or tuple of int, optional
-        The axes to reduce. By default, all.
-    out : array, optional
-        Where to put the result, which is cast to its dtype.
-    overwrite_input : bool, optional
-        Has no effect: `a` is always left alone.
-    method : str, optional
-        Any of the 13 of `numpy.quantile`.
-    keepdims : bool, optional
-        Whether the reduced axes stay, with length 1.
-
-    Returns
-    -------
-    array
-        The axes of `q`, and then those of `a` that remain. The dtype is NumPy's.
 
     Notes
     -----
-    Unlike in NumPy, interpolation never overflows, and an infinity spoils no quantile beside it.
+    Unlike in NumPy, interpolation never overflows, and an infinity spoils no
+    quantile beside it.
 
     Examples
     --------
@@ -228,38 +158,17 @@ def percentile(
 
 
 @bound_by(bind_quantile)
+@documented(_PERCENTILE)
 def nanpercentile(
-    a: Any,
-    q: Any,
+    a: ArrayLike,
+    q: ArrayLike,
     axis: Axes = None,
     out: Any = None,
     overwrite_input: bool = False,
     method: str = "linear",
     keepdims: bool = False,
-) -> Any:
+) -> Array:
     """Return exact percentiles, skipping NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    q : array_like
-        From 0 to 100, of any shape. If it is on the device, the call waits to check it.
-    axis : int or tuple of int, optional
-        The axes to reduce. By default, all.
-    out : array, optional
-        Where to put the result, which is cast to its dtype.
-    overwrite_input : bool, optional
-        Has no effect: `a` is always left alone.
-    method : str, optional
-        Any of the 13 of `numpy.quantile`.
-    keepdims : bool, optional
-        Whether the reduced axes stay, with length 1.
-
-    Returns
-    -------
-    array
-        The axes of `q`, and then those of `a` that remain. The dtype is NumPy's.
 
     Notes
     -----
@@ -274,28 +183,17 @@ def nanpercentile(
 
 
 @bound_by(bind_top_k)
+@documented(_TOP_K)
 def top_k(
-    a: Any, k: int, /, *, axis: int = -1, mode: str = "largest", sorted: bool = True
-) -> tuple[Any, Any]:
+    a: ArrayLike,
+    k: int,
+    /,
+    *,
+    axis: int = -1,
+    mode: Literal["largest", "smallest"] = "largest",
+    sorted: bool = True,
+) -> tuple[Array, Array]:
     """Return the k largest or smallest values along an axis, and their indices.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    k : int
-        From 0 to the length of the axis.
-    axis : int, optional
-        The axis to select along.
-    mode : {"largest", "smallest"}, optional
-        Which values are best. In both modes NaN is worst.
-    sorted : bool, optional
-        Whether the best must come first. If not, the same elements come in some order.
-
-    Returns
-    -------
-    values, indices : array
-        Of the shape of `a`, but for k along the axis.
 
     Notes
     -----
@@ -306,5 +204,4 @@ def top_k(
     >>> ca.top_k(np.array([3, np.nan, 7, 3]), 3)
     (array([7., 3., 3.]), array([2, 0, 3]))
     """
-    result: tuple[Any, Any] = run(bind_top_k("top_k", a, k, axis, mode, sorted))
-    return result
+    return run(bind_top_k("top_k", a, k, axis, mode, sorted))

@@ -1,45 +1,46 @@
 """The signatures of moving windows, fills and recurrences."""
 
+from __future__ import annotations
+
 from typing import Any
+
+from numpy.typing import ArrayLike
 
 from cupyx_accel._api.bind_windows import bind_push, bind_recurrence, bind_window
 from cupyx_accel._api.call import bound_by, run
+from cupyx_accel._api.docstrings import SCAN, documented
+from cupyx_accel._api.hints import Array
 
-__all__ = [
-    "linear_recurrence",
-    "move_max",
-    "move_mean",
-    "move_min",
-    "move_std",
-    "move_sum",
-    "move_var",
-    "push",
-]
+_MOVING = {
+    "a": "array_like: Real numbers, in a CuPy, NumPy or Dask array.",
+    "window": "int: From 1 to the length of the axis.",
+    "min_count": "int: A window with fewer numbers than this gives NaN. None means `window`.",
+    "axis": "int: The axis along which the window moves.",
+    "ddof": "float: The divisor is the count of numbers less this. Unless that is positive, the "
+    "result is NaN.",
+    "returns": "array: Of the shape of `a`. Floats keep their dtype, and the others give float64.",
+}
+_RECURRENCE = {
+    "a": "scalar or array_like: The gates, real or complex. They broadcast to `b`.",
+    "b": "array_like: The terms, real or complex, in a CuPy, NumPy or Dask array.",
+    "axis": "int: The axis of `b` along which to step.",
+    "initial": "scalar or array_like: The value before the first; None means 0. It broadcasts to "
+    "`b` without the axis.",
+    "reverse": "bool: Whether to start from the far end: `h[i] = a[i] * h[i + 1] + b[i]`.",
+    "returns": "array: Of the shape of `b`, and the operands' promoted dtype. Integers give "
+    "float64.",
+}
 
 
 @bound_by(bind_window)
-def move_sum(a: Any, window: int, min_count: int | None = None, axis: int = -1) -> Any:
+@documented(_MOVING)
+def move_sum(a: ArrayLike, window: int, min_count: int | None = None, axis: int = -1) -> Array:
     """Return the sum of the window that ends at each element, skipping NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    window : int
-        From 1 to the length of the axis.
-    min_count : int, optional
-        A window with fewer numbers than this gives NaN. By default it is `window`.
-    axis : int, optional
-        The axis along which the window moves.
-
-    Returns
-    -------
-    array
-        Of the shape of `a`. Floats keep their dtype, and the others give float64.
 
     Notes
     -----
-    Unlike in bottleneck, a huge value or an infinity leaves no trace in later windows.
+    Unlike in bottleneck, a huge value or an infinity leaves no trace in later
+    windows.
 
     Examples
     --------
@@ -50,28 +51,14 @@ def move_sum(a: Any, window: int, min_count: int | None = None, axis: int = -1) 
 
 
 @bound_by(bind_window)
-def move_mean(a: Any, window: int, min_count: int | None = None, axis: int = -1) -> Any:
+@documented(_MOVING)
+def move_mean(a: ArrayLike, window: int, min_count: int | None = None, axis: int = -1) -> Array:
     """Return the mean of the window that ends at each element, skipping NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    window : int
-        From 1 to the length of the axis.
-    min_count : int, optional
-        A window with fewer numbers than this gives NaN. By default it is `window`.
-    axis : int, optional
-        The axis along which the window moves.
-
-    Returns
-    -------
-    array
-        Of the shape of `a`. Floats keep their dtype, and the others give float64.
 
     Notes
     -----
-    Unlike in bottleneck, a huge value or an infinity leaves no trace in later windows.
+    Unlike in bottleneck, a huge value or an infinity leaves no trace in later
+    windows.
 
     Examples
     --------
@@ -82,24 +69,9 @@ def move_mean(a: Any, window: int, min_count: int | None = None, axis: int = -1)
 
 
 @bound_by(bind_window)
-def move_min(a: Any, window: int, min_count: int | None = None, axis: int = -1) -> Any:
+@documented(_MOVING)
+def move_min(a: ArrayLike, window: int, min_count: int | None = None, axis: int = -1) -> Array:
     """Return the minimum of the window that ends at each element, skipping NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    window : int
-        From 1 to the length of the axis.
-    min_count : int, optional
-        A window with fewer numbers than this gives NaN. By default it is `window`.
-    axis : int, optional
-        The axis along which the window moves.
-
-    Returns
-    -------
-    array
-        Of the shape of `a`. Floats keep their dtype, and the others give float64.
 
     Notes
     -----
@@ -114,24 +86,9 @@ def move_min(a: Any, window: int, min_count: int | None = None, axis: int = -1) 
 
 
 @bound_by(bind_window)
-def move_max(a: Any, window: int, min_count: int | None = None, axis: int = -1) -> Any:
+@documented(_MOVING)
+def move_max(a: ArrayLike, window: int, min_count: int | None = None, axis: int = -1) -> Array:
     """Return the maximum of the window that ends at each element, skipping NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    window : int
-        From 1 to the length of the axis.
-    min_count : int, optional
-        A window with fewer numbers than this gives NaN. By default it is `window`.
-    axis : int, optional
-        The axis along which the window moves.
-
-    Returns
-    -------
-    array
-        Of the shape of `a`. Floats keep their dtype, and the others give float64.
 
     Notes
     -----
@@ -146,32 +103,16 @@ def move_max(a: Any, window: int, min_count: int | None = None, axis: int = -1) 
 
 
 @bound_by(bind_window)
+@documented(_MOVING)
 def move_var(
-    a: Any, window: int, min_count: int | None = None, axis: int = -1, ddof: float = 0
-) -> Any:
+    a: ArrayLike, window: int, min_count: int | None = None, axis: int = -1, ddof: float = 0
+) -> Array:
     """Return the variance of the window that ends at each element, skipping NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    window : int
-        From 1 to the length of the axis.
-    min_count : int, optional
-        A window with fewer numbers than this gives NaN. By default it is `window`.
-    axis : int, optional
-        The axis along which the window moves.
-    ddof : float, optional
-        The divisor is the count of numbers less `ddof`. Unless it is positive, the result is NaN.
-
-    Returns
-    -------
-    array
-        Of the shape of `a`. Floats keep their dtype, and the others give float64.
 
     Notes
     -----
-    Unlike in bottleneck, a huge value or an infinity leaves no trace in later windows.
+    Unlike in bottleneck, a huge value or an infinity leaves no trace in later
+    windows.
 
     Examples
     --------
@@ -182,32 +123,16 @@ def move_var(
 
 
 @bound_by(bind_window)
+@documented(_MOVING)
 def move_std(
-    a: Any, window: int, min_count: int | None = None, axis: int = -1, ddof: float = 0
-) -> Any:
+    a: ArrayLike, window: int, min_count: int | None = None, axis: int = -1, ddof: float = 0
+) -> Array:
     """Return the standard deviation of the window that ends at each element, skipping NaN.
-
-    Parameters
-    ----------
-    a : array_like
-        Real numbers, in a CuPy, NumPy or Dask array.
-    window : int
-        From 1 to the length of the axis.
-    min_count : int, optional
-        A window with fewer numbers than this gives NaN. By default it is `window`.
-    axis : int, optional
-        The axis along which the window moves.
-    ddof : float, optional
-        The divisor is the count of numbers less `ddof`. Unless it is positive, the result is NaN.
-
-    Returns
-    -------
-    array
-        Of the shape of `a`. Floats keep their dtype, and the others give float64.
 
     Notes
     -----
-    Unlike in bottleneck, a huge value or an infinity leaves no trace in later windows.
+    Unlike in bottleneck, a huge value or an infinity leaves no trace in later
+    windows.
 
     Examples
     --------
@@ -218,26 +143,19 @@ def move_std(
 
 
 @bound_by(bind_push)
-def push(a: Any, n: int | None = None, axis: int = -1) -> Any:
+@documented(
+    SCAN,
+    n="int: A number fills at most this many places after it. None means no limit.",
+    axis="int: The axis along which to fill.",
+    returns="array: Of the shape and dtype of `a`.",
+)
+def push(a: ArrayLike, n: int | None = None, axis: int = -1) -> Array:
     """Return a copy in which each NaN is replaced by the latest number before it.
-
-    Parameters
-    ----------
-    a : array_like
-        A CuPy, NumPy or Dask array.
-    n : int, optional
-        A number fills at most this many places after it. By default there is no limit.
-    axis : int, optional
-        The axis along which to fill.
-
-    Returns
-    -------
-    array
-        Of the shape and dtype of `a`.
 
     Notes
     -----
-    The signature and the meaning are bottleneck's. To fill backwards, flip `a` and the result.
+    The signature and the meaning are bottleneck's. To fill backwards, flip `a` and
+    the result.
 
     Examples
     --------
@@ -248,33 +166,17 @@ def push(a: Any, n: int | None = None, axis: int = -1) -> Any:
 
 
 @bound_by(bind_recurrence)
+@documented(_RECURRENCE)
 def linear_recurrence(
-    a: Any, b: Any, axis: int = -1, *, initial: Any = None, reverse: bool = False
-) -> Any:
+    a: ArrayLike, b: ArrayLike, axis: int = -1, *, initial: Any = None, reverse: bool = False
+) -> Array:
     """Return `h`, where ``h[i] = a[i] * h[i - 1] + b[i]`` along an axis.
-
-    Parameters
-    ----------
-    a : scalar or array_like
-        The gates, real or complex. They broadcast to `b`.
-    b : array_like
-        The terms, real or complex, in a CuPy, NumPy or Dask array.
-    axis : int, optional
-        The axis of `b` along which to step.
-    initial : scalar or array_like, optional
-        The value before the first, by default 0. It broadcasts to `b` without the axis.
-    reverse : bool, optional
-        Start from the far end: ``h[i] = a[i] * h[i + 1] + b[i]``.
-
-    Returns
-    -------
-    array
-        Of the shape of `b`, in the promoted dtype of the operands; float64 for integers.
 
     Notes
     -----
-    It is computed in double precision. A product of gates that overflows or underflows spoils no
-    result. For a scalar gate it equals ``scipy.signal.lfilter([1], [1, -a], b)``.
+    It is computed in double precision. A product of gates that overflows or
+    underflows spoils no result. For a scalar gate it equals
+    `scipy.signal.lfilter([1], [1, -a], b)`.
 
     Examples
     --------

@@ -90,7 +90,9 @@ def as_array(value: Any, name: str) -> Array:
         ARRAY_TYPES.add(plain)
         return value if type(value) is plain else value.view(type=plain)
     if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-        raise TypeError(f"{name} is a masked array, whose mask would be ignored; use where=")
+        raise TypeError(
+            f"{name} is a masked array, whose mask would be ignored; use where=, or NaN"
+        )
     if is_dask_array(value):
         raise TypeError(f"{name} is a Dask array, which this call could only compute whole")
     return _as_host_array(value, name)

@@ -93,6 +93,19 @@ def set_accelerators(*names: str) -> None:
     """Put `names` in front of the built-in order, for the whole process.
 
     With no names, `CUPYX_ACCELERATORS` decides again.
+
+    Parameters
+    ----------
+    *names : str
+        Accelerators, such as "native", "cub" or "default". One that is not installed raises
+        UnavailableError.
+
+    Examples
+    --------
+    >>> ca.set_accelerators("numpy")
+    >>> ca.get_accelerators()[0]
+    'numpy'
+    >>> ca.set_accelerators()
     """
     global _in_process
     _in_process = _checked(names, strict=False) if names else None
@@ -101,7 +114,18 @@ def set_accelerators(*names: str) -> None:
 def accelerators(*names: str, strict: bool = False) -> contextlib.AbstractContextManager[None]:
     """Put `names` in front of the built-in order, for this thread or task, within a `with`.
 
-    With `strict`, a call that they all decline raises `DeclinedError` instead of passing on.
+    Parameters
+    ----------
+    *names : str
+        As for `set_accelerators`.
+    strict : bool, optional
+        Whether a call that they all decline raises `DeclinedError`, instead of passing on.
+
+    Examples
+    --------
+    >>> with ca.accelerators("numpy", strict=True):
+    ...     ca.sum(np.arange(4))
+    np.int64(6)
     """
     priority = _checked(names, bool(strict))
     if strict and not priority.named:
@@ -110,6 +134,12 @@ def accelerators(*names: str, strict: bool = False) -> contextlib.AbstractContex
 
 
 def get_accelerators() -> list[str]:
-    """The order in force, without the accelerators that are not installed."""
+    """Return the names in the order in force, without the accelerators that are not installed.
+
+    Examples
+    --------
+    >>> "numpy" in ca.get_accelerators()
+    True
+    """
     order = current_priority().order
     return [backend.name for backend in order if not backend.installation.problem]

@@ -1,10 +1,13 @@
 """`fuse`, and the public functions that are built on it."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from cupyx_accel._api.call import Call, run
+from cupyx_accel._api.docstrings import documented
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import ARRAY_TYPES
 from cupyx_accel._fuse.binder import FusedBinder
@@ -14,13 +17,25 @@ from cupyx_accel._model.errors import BindAgainError
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+@documented(
+    {},
+    function="callable: Written with NumPy's or CuPy's operations.",
+    returns="callable: It gives what `function` gives on NumPy arrays, for any arrays.",
+)
 def fuse(function: _Function) -> _Function:
-    """Make a function of arrays, written with NumPy's operations, read its data once.
+    """Make a function of arrays read its data once.
 
-    The result is what the plain function gives on NumPy arrays, for NumPy, CuPy or Dask arrays.
-    Floats are passed at each call. Shapes, dtypes and all other arguments are fixed when the
-    function is traced, which happens again if they change. What cannot be followed, such as a
-    branch on an array's values, raises TypeError.
+    Notes
+    -----
+    Floats are passed at each call. Shapes, dtypes and all other arguments are fixed
+    when the function is traced, which happens again if they change. What cannot be
+    followed, such as a branch on an array's values, raises TypeError.
+
+    Examples
+    --------
+    >>> squared_error = ca.fuse(lambda x, y: ((x - y) ** 2).mean())
+    >>> squared_error(np.array([1.0, 2.0]), np.array([2.0, 5.0]))
+    np.float64(5.0)
     """
     if not callable(function):
         raise TypeError(f"function must be callable, not {type(function).__name__}")

@@ -1,15 +1,24 @@
 """Functions that scale each slice by a reduction of it."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
 import numpy as np
 
 from cupyx_accel._api.arguments import Axes
+from cupyx_accel._api.docstrings import REDUCTION, documented
+from cupyx_accel._api.hints import Array
 from cupyx_accel._fuse.fused import library_function
 from cupyx_accel._fuse.tracer import Tracer
 from cupyx_accel._model import dtypes
 from cupyx_accel._ops.normalizers import MOMENTS, ROUGH_SHIFTED_SUM, SHIFTED_SUM
+
+_NORMALISED = REDUCTION | {
+    "axis": "int or tuple of int: The axes of a slice. None means all.",
+    "returns": "array: Of the shape of the input. Integers give float64.",
+}
 
 
 def _numbers(x: Tracer) -> Tracer:
@@ -29,10 +38,18 @@ def _shifted(x: Tracer, axis: Axes) -> tuple[Any, Any]:
 
 
 @library_function
-def softmax(x: Any, axis: Axes = None) -> Any:
-    """`exp(x) / sum(exp(x))` over the axes, without overflow, as in SciPy.
+@documented(_NORMALISED)
+def softmax(x: Any, axis: Axes = None) -> Array:
+    """Return `exp(x) / sum(exp(x))` over the axes, without overflow, as in SciPy.
 
+    Notes
+    -----
     A slice that holds NaN or inf, or nothing but -inf, is NaN throughout.
+
+    Examples
+    --------
+    >>> ca.softmax(np.array([1000, 1000, -np.inf]))
+    array([0.5, 0.5, 0. ])
     """
     shifted, rest = _shifted(x, axis)
     # The rounding of this product is lost in a half type, and it saves half of the instructions.
@@ -41,15 +58,38 @@ def softmax(x: Any, axis: Axes = None) -> Any:
 
 
 @library_function
-def log_softmax(x: Any, axis: Axes = None) -> Any:
-    """`x - logsumexp(x)` over the axes, with the special values of `softmax`."""
+@documented(_NORMALISED)
+def log_softmax(x: Any, axis: Axes = None) -> Array:
+    """Return `x - logsumexp(x)` over the axes, as in SciPy.
+
+    Notes
+    -----
+    A slice that holds NaN or inf, or nothing but -inf, is NaN throughout.
+
+    Examples
+    --------
+    >>> ca.log_softmax(np.array([0.0, -1000.0]))
+    array([    0., -1000.])
+    """
     shifted, rest = _shifted(x, axis)
     return (shifted - np.log1p(rest)).astype(dtypes.inexact(x.dtype))
 
 
 @library_function
-def standardize(a: Any, axis: Axes = -1, *, ddof: float = 0, epsilon: float = 0) -> Any:
-    """`(a - mean) / sqrt(var + epsilon)` over the axes: a z-score, or a layer norm."""
+@documented(_NORMALISED, epsilon="float: What to add to the variance.")
+def standardize(a: Any, axis: Axes = -1, *, ddof: float = 0, epsilon: float = 0) -> Array:
+    """Return `(a - mean) / sqrt(var + epsilon)` over the axes: a z-score, or a layer norm.
+
+    Notes
+    -----
+    Unlike SciPy's `zscore`, it takes the last axis by default.
+
+    Examples
+    --------
+    >>> ca.standardize(np.array([[1, 5], [3, 2]]))
+    array([[-1.,  1.],
+           [ 1., -1.]])
+    """
     numbers = _numbers(a)
     variance, pivot, offset = numbers.reduced(MOMENTS, axis, ddof)
     scale = 1 / np.sqrt((variance + epsilon).astype(variance.dtype))

@@ -1,14 +1,19 @@
 """Vector norms of every order, and NumPy's `linalg.norm` for traced arrays."""
 
+from __future__ import annotations
+
 import numbers
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike
 
 from cupyx_accel._api.arguments import Axes, as_axes
 from cupyx_accel._api.bind_reduction import bind_reduction
 from cupyx_accel._api.call import Call, bound_by, run
+from cupyx_accel._api.docstrings import REDUCTION, documented
+from cupyx_accel._api.hints import Array
 from cupyx_accel._api.weighted import average, vecdot
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, as_array_or_lazy
 from cupyx_accel._fuse.errors import cannot_follow
@@ -65,12 +70,25 @@ def bind_vector_norm(
     x, ord = _checked(x, axis, ord)
     if ord in NORMS:
         return bind_reduction(NORMS[ord].name, x, axis, None, None, keepdims, order=order)
-    return p_norm.bind_call(*_of_any_order(x, axis, keepdims, ord))  # type: ignore[attr-defined,no-any-return]
+    return p_norm.bind_call(*_of_any_order(x, axis, keepdims, ord))  # type: ignore[attr-defined]
 
 
 @bound_by(bind_vector_norm)
-def vector_norm(x: Any, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Any:
-    """The norm of order `ord` over the axes. It overflows or underflows only if its answer does."""
+@documented(REDUCTION, ord="float: The order, which may be 0, negative or infinite.")
+def vector_norm(
+    x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
+) -> Array:
+    """Return the norm of order `ord` over the axes.
+
+    Notes
+    -----
+    Unlike in NumPy, it overflows or underflows only where its answer does.
+
+    Examples
+    --------
+    >>> ca.vector_norm(np.array([3, 4]) * 2.0**1000) / 2.0**1000
+    np.float64(5.0)
+    """
     if type(x) is Tracer and (p := _checked(x, axis, ord)[1]) not in NORMS:
         return p_norm(*_of_any_order(x, axis, keepdims, p))
     return run(bind_vector_norm("vector_norm", x, axis, keepdims, ord))

@@ -16,6 +16,8 @@ from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._overrides.routing import make_override
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
+_NAMES = "median", "nanmedian", "quantile", "nanquantile", "percentile", "nanpercentile", "top_k"
+
 # Every 64 quantiles or fewer read the array anew. CuPy's sort is quick only for one slice.
 _MAX_QUANTILES, _MAX_FLAT_QUANTILES = 1024, 128
 
@@ -93,7 +95,7 @@ def _in_cupys_manner(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def replacements() -> list[Replacement]:
     cupy, found = gpu().cupy, []
-    for name in order.__all__:
+    for name in _NAMES:
         in_stock = hasattr(cupy, name)
         original = getattr(cupy, name) if in_stock else _in_cupys_manner(getattr(order, name))
         if name == "top_k":

@@ -69,19 +69,39 @@ def install() -> None:
     Libraries such as xarray and SciPy are patched too, now or when they are imported. It acts
     on the whole process, and a second call changes nothing. Without CuPy there is nothing to
     override, and it does nothing.
+
+    Examples
+    --------
+    >>> ca.install()
+    >>> np.arange(4).sum()  # NumPy's arrays are never affected
+    np.int64(6)
+    >>> ca.uninstall()
     """
     _hold(install)
 
 
 def uninstall() -> None:
-    """Put CuPy's and the libraries' own objects back, however the overrides were turned on."""
+    """Put CuPy's and the libraries' own objects back, however the overrides were turned on.
+
+    Examples
+    --------
+    >>> ca.install()
+    >>> ca.uninstall()
+    """
     with _lock:
         _release(*_holders)
 
 
 @contextlib.contextmanager
 def overrides() -> Iterator[None]:
-    """The overrides, for the whole process, until this and every other such `with` has ended."""
+    """Turn the overrides on, for the whole process, until this and every other such `with` ends.
+
+    Examples
+    --------
+    >>> with ca.overrides():
+    ...     np.median(np.arange(4))  # accelerated, if this were a CuPy array
+    np.float64(1.5)
+    """
     token = object()
     _hold(token)
     try:
