@@ -1,5 +1,20 @@
 """How figures and tables are written in Markdown."""
 
+PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
+
+
+def share(row):
+    return row["floor"] / row["native"]
+
+
+def best_peer(row):
+    return min((row[peer] for peer in PEERS if peer in row), default=None)
+
+
+def peer_cells(row):
+    """The best peer's time over ours, and then each peer's."""
+    return [ratio(row["native"], best_peer(row)), *(time(row.get(peer)) for peer in PEERS)]
+
 
 def markdown(header, rows, text_columns=1):
     rule = ["---"] * text_columns + ["---:"] * (len(header) - text_columns)

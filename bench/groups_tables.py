@@ -4,9 +4,7 @@ import functools
 from statistics import geometric_mean
 
 from bench import results
-from bench.cells import markdown, percent, ratio, time
-
-PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
+from bench.cells import PEERS, markdown, peer_cells, percent, share, time
 
 
 def _rows(*groups):
@@ -19,8 +17,7 @@ def _call(row):
 
 
 def _ours(row):
-    share = percent(row["floor"] / row["native"])
-    return [_call(row), row["argument"], time(row["native"]), share]
+    return [_call(row), row["argument"], time(row["native"]), percent(share(row))]
 
 
 def against_peers():
@@ -29,8 +26,7 @@ def against_peers():
         [
             [
                 *_ours(row),
-                ratio(row["native"], min(row[peer] for peer in PEERS if peer in row)),
-                *(time(row.get(peer)) for peer in PEERS),
+                *peer_cells(row),
             ]
             for row in _rows("segments", "groups")
         ],
@@ -45,15 +41,15 @@ def alone(group):
 def sweep():
     columns, by_size = {}, {}
     for row in _rows("sweep"):
-        call, size, microseconds, share = _ours(row)
+        call, size, microseconds, percentage = _ours(row)
         columns[call] = None
-        by_size.setdefault(f"{int(size):,}", []).append(f"{microseconds} ({share})")
+        by_size.setdefault(f"{int(size):,}", []).append(f"{microseconds} ({percentage})")
     return markdown(["Groups", *columns], [[size, *cells] for size, cells in by_size.items()], 0)
 
 
 def summary():
     def line(name, rows):
-        shares = [row["floor"] / row["native"] for row in rows]
+        shares = list(map(share, rows))
         return [name, len(rows), *map(percent, (geometric_mean(shares), min(shares), max(shares)))]
 
     drawn = _rows("random")

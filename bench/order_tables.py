@@ -3,20 +3,14 @@
 from statistics import geometric_mean
 
 from bench import results
-from bench.cells import markdown, percent, ratio, time
+from bench.cells import PEERS, markdown, peer_cells, percent, share, time
 from bench.order import KINDS
-
-PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
 
 
 def call(row):
     name = "k" if row["function"] == "top_k" else "q"
     argument = f", {name} {row['argument']}" if row["argument"] else ""
     return f"`{row['function']}` {row['dtype']} {row['shape']}, axis {row['axis']}{argument}"
-
-
-def share(row):
-    return row["floor"] / row["native"]
 
 
 def rows():
@@ -28,8 +22,7 @@ def rows():
                 time(row["floor"]),
                 time(row["native"]),
                 percent(share(row)),
-                ratio(row["native"], min(row[peer] for peer in PEERS if peer in row)),
-                *(time(row.get(peer)) for peer in PEERS),
+                *peer_cells(row),
             ]
             for row in results.rows("order")
         ],

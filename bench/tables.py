@@ -2,16 +2,18 @@
 
 from statistics import geometric_mean
 
-from bench import formula_tables, groups_tables, order_tables, results, windows_tables
-from bench.cells import markdown, percent, ratio, time
+from bench import (
+    formula_tables,
+    groups_tables,
+    order_tables,
+    results,
+    sample_tables,
+    windows_tables,
+)
+from bench.cells import PEERS, best_peer, markdown, percent, ratio, time
 from bench.workloads import SMALL_GROUPS
 
-PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
 LIBRARIES = ("cub_device", "cub_block", "cutensor")
-
-
-def best_peer(row):
-    return min((row[peer] for peer in PEERS if peer in row), default=None)
 
 
 def workloads(*groups):
@@ -50,7 +52,7 @@ def machine():
 def headline():
     def cell(rows, name):
         shares = [row["floor"] / row[name] for row in rows if name in row]
-        return f"{percent(geometric_mean(shares))} ({percent(min(shares))})" if shares else "none"
+        return f"{percent(geometric_mean(shares))} ({percent(min(shares))})" if shares else ""
 
     single = [row for row in workloads("logcumsumexp") if row["dtype"] == "float32"]
     families = {
@@ -59,6 +61,12 @@ def headline():
         "float32 `logcumsumexp`": single,
         "fused formulas and norms": formulas("fused", "norms"),
         "`softmax` and `standardize`": formulas("normalise"),
+        "medians, quantiles and top-k": results.rows("order"),
+        "segments, groups and bins": [
+            row for row in results.rows("groups") if "cupy" in row or "torch" in row
+        ],
+        "windows and recurrences": results.rows("windows"),
+        "random reductions and scans": results.rows("sample"),
     }
     return markdown(
         ["Share of memory speed: mean (worst)", "cupyx_accel", *PEERS.values()],
@@ -66,6 +74,14 @@ def headline():
             [f"{name}, {len(rows)} cases", *(cell(rows, each) for each in ("native", *PEERS))]
             for name, rows in families.items()
         ],
+    )
+
+
+def programs_headline():
+    gains = [row["stock_ms"] / row["accelerated_ms"] for row in results.record("programs")]
+    return (
+        f"{len(gains)} unchanged programs run {geometric_mean(gains):.0f} times as fast as on "
+        f"stock CuPy, by their geometric mean: from {min(gains):.1f} to {max(gains):,.0f} times."
     )
 
 
@@ -265,6 +281,7 @@ def libraries():
 TABLES = {
     "machine": machine,
     "headline": headline,
+    "programs_headline": programs_headline,
     "reductions": lambda: workload_table(large_reductions()),
     "scans": lambda: workload_table(workloads("cumsum", "logcumsumexp"), ["cub_device"]),
     "small": small,
@@ -282,4 +299,5 @@ TABLES = {
     **order_tables.TABLES,
     **groups_tables.TABLES,
     **windows_tables.TABLES,
+    **sample_tables.TABLES,
 }

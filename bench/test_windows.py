@@ -6,6 +6,7 @@ A peer's call is its nearest, which does less than ours: none skips NaN or pads 
 import functools
 
 import cupy
+import cupyx.scipy.ndimage
 import pytest
 
 import cupyx_accel as ca
@@ -16,8 +17,12 @@ from bench.contenders import only
 def cupy_call(case, operands):
     if not case.function.startswith("move_"):
         pytest.skip("CuPy lacks it")
+    filters = {"move_mean": "uniform_filter1d", "move_max": "maximum_filter1d"}
+    if case.function in filters:
+        function = getattr(cupyx.scipy.ndimage, filters[case.function])
+        return functools.partial(function, *operands, *case.arguments, int(case.axis))
     views = cupy.lib.stride_tricks.sliding_window_view(*operands, *case.arguments, int(case.axis))
-    return functools.partial(getattr(views, case.function.removeprefix("move_")), axis=-1)
+    return functools.partial(views.std, axis=-1)
 
 
 def torch_call(case, operands):
@@ -25,6 +30,9 @@ def torch_call(case, operands):
     if not case.function.startswith("move_"):
         pytest.skip("PyTorch lacks it")
     timing.release(torch.cuda.empty_cache)
+    if case.function == "move_mean" and operands[0].ndim == 1:
+        row = torch.from_dlpack(*operands)[None]
+        return functools.partial(torch.nn.functional.avg_pool1d, row, *case.arguments, stride=1)
     views = torch.from_dlpack(*operands).unfold(int(case.axis), *case.arguments, 1)
     std = functools.partial(torch.std, correction=0)
     function = {"move_mean": torch.mean, "move_max": torch.amax, "move_std": std}[case.function]
@@ -69,7 +77,8 @@ def test_ours(measure, row, case):
     call = case.call(ca, operands)
     with only("native"):
         moved = sum(array.nbytes for array in (*operands, call()))
-        row(case).update(floor=round(moved / floor.rates()["copy"], 1), native=measure(call))
+        line = row(case, "windows" if case.group == "windows" else "window_shapes")
+        line.update(floor=round(moved / floor.rates()["copy"], 1), native=measure(call))
 
 
 @pytest.mark.parametrize("name", PEERS)

@@ -3,18 +3,12 @@
 import statistics
 
 from bench import results
-from bench.cells import markdown, percent, ratio, time
+from bench.cells import PEERS, markdown, peer_cells, percent, share, time
 from bench.windows import RANDOM_DTYPES, SWEEP_CALLS, SWEEP_SHAPES, SWEEP_WINDOWS
-
-PEERS = {"cupy": "CuPy", "torch": "PyTorch", "jax": "JAX"}
 
 
 def _rows(group):
-    return [row for row in results.rows("windows") if row["group"] == group]
-
-
-def _share(row):
-    return row["floor"] / row["native"]
+    return [row for row in results.rows("window_shapes") if row["group"] == group]
 
 
 def _call(row):
@@ -23,18 +17,17 @@ def _call(row):
 
 
 def _mean_share(rows):
-    return percent(statistics.geometric_mean(map(_share, rows)))
+    return percent(statistics.geometric_mean(map(share, rows)))
 
 
 def windows():
-    rows = _rows("windows")
+    rows = results.rows("windows")
     lines = [
         [
             _call(row),
             time(row["native"]),
-            percent(_share(row)),
-            ratio(row["native"], min(row[peer] for peer in PEERS if peer in row)),
-            *(time(row.get(peer)) for peer in PEERS),
+            percent(share(row)),
+            *peer_cells(row),
         ]
         for row in rows
     ]
@@ -44,9 +37,7 @@ def windows():
 
 
 def window_sweep():
-    shares = {
-        (row["function"], row["argument"], row["axis"]): _share(row) for row in _rows("sweep")
-    }
+    shares = {(row["function"], row["argument"], row["axis"]): share(row) for row in _rows("sweep")}
 
     def cell(function, argument):
         return " / ".join(percent(shares[function, argument, axis]) for axis in SWEEP_SHAPES)
@@ -65,8 +56,8 @@ def random_windows():
     lines = []
     for dtype in RANDOM_DTYPES:
         rows = [row for row in _rows("random") if row["dtype"] == dtype]
-        worst = min(rows, key=_share)
-        lines.append([dtype, _call(worst), percent(_share(worst)), _mean_share(rows), len(rows)])
+        worst = min(rows, key=share)
+        lines.append([dtype, _call(worst), percent(share(worst)), _mean_share(rows), len(rows)])
     return markdown(["dtype", "Worst call", "Its share", "Mean share", "Calls"], lines, 2)
 
 
