@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._runtime.gpu import gpu
 from tests import grouped
 from tests.emulator.stock_kernels import emulate_stock_kernels
 
@@ -35,6 +37,16 @@ def test_bincount(anywhere, dtype, limit, minlength):
     x[500:900] = x[0]
     got = anywhere.get(anywhere.call(ca.bincount, anywhere.array(x)[1:], minlength=minlength))
     assert_same(got, np.bincount(x[1:], minlength=minlength))
+
+
+def test_a_cache_for_each_of_several_windows(native, monkeypatch):
+    monkeypatch.setattr(tuning, "MAX_WINDOWS", 0)
+    monkeypatch.setattr(tuning, "WINDOW_L2_SHARE", 0.001)
+    # Three windows, on any GPU.
+    bins = gpu().facts(0).l2_bytes // 3000
+    x = RANDOM.integers(0, bins, 2 * bins, "i4")
+    assert "in 3 windows" in ca.explain(ca.bincount, native.array(x), minlength=bins).strategy
+    assert_same(native.run(ca.bincount, x, minlength=bins), np.bincount(x, minlength=bins))
 
 
 @pytest.mark.parametrize("length", [0, 1, 3, 9001])
@@ -102,6 +114,12 @@ def test_every_dtype(quick, dtype):
 
 def test_integers_that_float64_cannot_tell_apart(anywhere):
     check_histogram(anywhere, 2**60 + np.arange(9), 2**60 + np.array([1, 2, 5, 7]))
+
+
+def test_the_edges_decide_where_they_round_the_range(anywhere):
+    x = np.array([2**60 - 1, 2**60, 2**61, 2**61 + 1])
+    counts, edges = anywhere.run(ca.histogram, x, 2, (2**60, 2**61))
+    assert_same(counts, np.histogram(x, edges)[0])
 
 
 def test_the_weights_of_one_bin_never_touch_another(anywhere):

@@ -5,6 +5,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._model.plan import Device
 from tests import grouped
 from tests.grouped import (
     assert_groups_right,
@@ -86,6 +87,7 @@ VIEWS = {
     "narrow": ((1000, 3), lambda x: x, 0),
     "middle": ((3, 300, 16), lambda x: x[:, :, 1:14], 1),
     "transposed": ((300, 16), lambda x: x.T, 1),
+    "unaligned packs": ((300, 16), lambda x: x[:, 1:13], 0),
 }
 
 
@@ -100,6 +102,29 @@ def test_views(anywhere, name):
     assert_groups_right("sum", got, x, members_of_segments(offsets), axis)
     got = anywhere.get(anywhere.call(ca.group_reduce, held, labels, "sum", axis=axis, size=7))
     assert_groups_right("sum", got, x, members_of_groups(labels, 7), axis)
+
+
+@pytest.mark.parametrize("shape", [(6000,), (2, 6000)])
+def test_buckets_of_spaced_values(anywhere, shape):
+    stored, labels = sample("sum", shape, "f4"), labels_of("random", 3000, 9000)
+    x, held = stored[..., ::-2], anywhere.array(stored)[..., ::-2]
+    got = anywhere.get(anywhere.call(ca.group_reduce, held, labels, "sum", axis=-1, size=9000))
+    assert_groups_right("sum", got, x, members_of_groups(labels, 9000), -1)
+
+
+def test_a_sort_fits_in_64_kb_of_shared_memory(emulator):
+    emulator.facts = lambda device: Device(2, 75, 2**22, 2**16)
+    launch, needs = emulator.launch, []
+
+    def record(*arguments):
+        needs.append(arguments[7])
+        launch(*arguments)
+
+    emulator.launch = record
+    x, labels = sample("sum", (1500,), "c16"), labels_of("random", 1500, 2**18)
+    got = ca.group_reduce(emulator.to_device(x), labels, "sum", size=2**18)
+    assert max(needs) <= 2**16
+    np.testing.assert_allclose(emulator.to_host(got), ca.group_reduce(x, labels, "sum", size=2**18))
 
 
 @pytest.mark.parametrize("func", ["sum", "argmax"])
@@ -137,14 +162,16 @@ def test_labels_beyond_32_bits_belong_to_no_group(anywhere):
     assert got.tolist() == [8, 1]
 
 
+def test_a_negative_byte_belongs_to_no_group(anywhere):
+    labels = np.array([-1, 127, -128], "i1")
+    got = anywhere.run(ca.group_reduce, np.array([1, 2, 4], "f4"), labels, "sum", size=300)
+    np.testing.assert_array_equal(got, 2 * (np.arange(300) == 127))
+
+
 def test_the_size_is_the_greatest_label_plus_one(anywhere):
     x = np.array([1, 2, 4], "f4")
-    assert anywhere.run(ca.group_reduce, x, np.array([3, -1, 3], "i4"), "sum").tolist() == [
-        0,
-        0,
-        0,
-        5,
-    ]
+    got = anywhere.run(ca.group_reduce, x, np.array([3, -1, 3], "i4"), "sum")
+    assert got.tolist() == [0, 0, 0, 5]
     assert anywhere.run(ca.group_reduce, x, np.array([-3, -1, -3], "i4"), "sum").shape == (0,)
 
 
@@ -217,7 +244,6 @@ X = np.ones((4, 2), "i4")
         (lambda: ca.segment_reduce(X, [0, 2], np.sum), TypeError, "func must be a name"),
         (lambda: ca.segment_reduce(X, [0, 2], "sum", ddof=1), ValueError, "no meaning for sum"),
         (lambda: ca.segment_reduce(X, [0, 2], "var", ddof="1"), TypeError, "real number"),
-        (lambda: ca.segment_reduce(X, [0, 2], "max", fill_value=nan), ValueError, "does not fit"),
         (lambda: ca.segment_reduce(X, [0, 2], "max", fill_value=[1, 2]), TypeError, "a scalar"),
         (lambda: ca.group_reduce(X, [0, 1], "sum"), ValueError, r"axis=0 needs \(4,\)"),
         (lambda: ca.group_reduce(X, [0] * 4, "sum", axis=None), ValueError, r"needs \(4, 2\)"),
@@ -230,6 +256,19 @@ X = np.ones((4, 2), "i4")
 def test_bad_arguments(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("fill", [nan, np.float32(nan), 0.5, -1, np.int64(300), np.complex64(1j)])
+def test_a_fill_never_wraps_or_loses_a_part(fill):
+    with pytest.raises((ValueError, OverflowError, TypeError), match="does not fit uint8"):
+        ca.segment_reduce(X.astype("u1"), [0, 0], "max", fill_value=fill)
+
+
+@pytest.mark.parametrize(
+    ("func", "fill"), [("max", 255.0), ("mean", 0.5), ("argmax", -7), ("sum", np.uint64(2**64 - 1))]
+)
+def test_a_fill_need_only_fit_the_result(func, fill):
+    assert ca.segment_reduce(np.ones(2, "u1"), [0, 0], func, fill_value=fill).tolist() == [fill]
 
 
 def test_host_offsets_are_checked_beside_a_device_array(native):

@@ -57,22 +57,40 @@ def test_a_label_for_each_element(chunked):
     )
 
 
+def test_no_elements_in_several_chunks(chunked):
+    x = chunked.array(np.zeros(0, "i4"), ((0, 0),))
+    labels, weights = np.zeros(0, "i4"), np.zeros(0, "f4")
+    assert chunked.get(ca.group_reduce(x, labels, "argmax", size=2)).tolist() == [-1, -1]
+    assert chunked.get(ca.bincount(x, weights, 2)).tolist() == [0, 0]
+    assert chunked.get(ca.histogram(x, 2, (0, 1), weights=weights)[0]).tolist() == [0, 0]
+
+
 def test_no_segments(chunked):
     assert chunked.get(ca.segment_reduce(chunked.array(np.ones(5), 2), [3], "max")).shape == (0,)
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_bins(chunked, weighted):
+def check_bins(chunked, place):
+    """`place` is where the weights are, if there are any."""
     x = np.arange(100) ** 2 // 300
-    weights = np.arange(100, dtype="f4") if weighted else None
-    lazy = chunked.array(x, 7)
-    got = chunked.get(ca.bincount(lazy, weights, 5))
+    weights = np.arange(100, dtype="f4") if place else None
+    lazy, held = chunked.array(x, 7), chunked.array(weights, 30) if place == "chunks" else weights
+    got = chunked.get(ca.bincount(lazy, held, 5))
     np.testing.assert_array_equal(got, np.bincount(x, weights, 5), strict=True)
     for density in (False, True):
-        counts, edges = ca.histogram(lazy, 6, (1, 25), density, weights)
+        counts, edges = ca.histogram(lazy, 6, (1, 25), density, held)
         expected = np.histogram(x, 6, (1, 25), density, weights)
         np.testing.assert_array_equal(chunked.get(counts), expected[0], strict=True)
         np.testing.assert_array_equal(edges, expected[1])
+
+
+@pytest.mark.parametrize("place", [None, "host", "chunks"])
+def test_bins(chunked, place):
+    check_bins(chunked, place)
+
+
+def test_bins_on_the_emulator(request, emulator, monkeypatch):
+    monkeypatch.setattr(emulator.cupy.ndarray, "sum", lambda x: emulator.to_host(x).sum())
+    check_bins(chunks_for(request, "emulator"), None)
 
 
 def test_nothing_is_computed_until_asked():

@@ -74,6 +74,10 @@ def test_dtype_and_out(overridden):
     np.testing.assert_allclose(overridden.get(out), np.add.reduceat(X, [0, 2], 1), rtol=1e-6)
 
 
+def test_extremes_of_floats_as_integers(overridden):
+    check_reduceat(overridden, "maximum", X[1:] * 9, INDICES["ties"], dtype="i4")
+
+
 @pytest.mark.parametrize("index", [-1, 3])
 def test_an_index_outside_the_axis(overridden, index):
     with pytest.raises(IndexError, match="out of bounds"):

@@ -1,5 +1,6 @@
 """From the arguments of a reduction by segment or group to its key, and on to its request."""
 
+import math
 import numbers
 import operator
 from typing import Any
@@ -14,6 +15,7 @@ from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.transfers import on_host, placed_on_gpu_of
+from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import LAZY, Array, Order
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.requests.groups import GroupedRequest, LabelRequest, SegmentRequest
@@ -68,7 +70,7 @@ def bind_segments(
         _check_offsets(offsets, a.shape[axis])
     if not operands.is_dask_array(a):
         offsets = placed_beside(a, offsets, "offsets")
-    scalars, has_fill = _scalars(func, a.dtype, ddof, fill_value)
+    scalars, has_fill = _scalars(func, a, ddof, fill_value, dtype)
     key = (
         current_priority(), _request, function, fingerprint(a), fingerprint(offsets),
         SegmentRequest, func, axis, offsets.size - 1, has_fill, dtype, order,
@@ -93,7 +95,7 @@ def bind_groups(
     wanted = a.shape if axis is None else (a.shape[axis],)
     if labels.shape != wanted:
         raise ValueError(f"labels has shape {labels.shape}, but axis={axis} needs {wanted}")
-    scalars, has_fill = _scalars(func, a.dtype, ddof, fill_value)
+    scalars, has_fill = _scalars(func, a, ddof, fill_value)
     size = _size_for(labels) if size is None else as_count(size, "size")
     labels = placed_beside(a, labels, "labels")
     key = (
@@ -104,7 +106,7 @@ def bind_groups(
 
 
 def check_known_shapes(*arrays: Array) -> None:
-    if any(array.size != array.size for array in arrays):
+    if any(math.isnan(array.size) for array in arrays):
         raise ValueError("a Dask array has chunks of unknown size; call its compute_chunk_sizes()")
 
 
@@ -129,7 +131,24 @@ def _check_offsets(offsets: Array, length: int) -> None:
         raise ValueError(f"offsets run from {offsets[0]} to {offsets[-1]}, outside 0 to {length}")
 
 
-def _scalars(func: Any, given: DType, ddof: Any, fill_value: Any) -> tuple[list[Any], bool]:
+def _as_fill(value: Any, func: str, a: Array) -> Any:
+    """Return it in the result's dtype. Only a float or complex one may round it."""
+    value = operands.as_array_or_scalar(value, "fill_value")
+    if not operands.is_scalar(value):
+        raise TypeError("fill_value must be a scalar on the host")
+    given = operands.describe(fingerprint(a), "a").dtype
+    (dtype,) = grouped_formula(func, given, dtypes.INTP).result_dtypes
+    # NumPy checks the range of Python's numbers, but wraps its own.
+    number = value.item() if isinstance(value, np.generic) else value
+    fill = operands.cast_scalar(number, "fill_value", dtype)
+    if not dtypes.is_inexact(dtype) and fill.item() != number:
+        raise ValueError(f"fill_value does not fit {dtype}: {number} would become {fill}")
+    return fill
+
+
+def _scalars(
+    func: Any, a: Array, ddof: Any, fill_value: Any, dtype: DType | None = None
+) -> tuple[list[Any], bool]:
     """Return the formula's scalars, and whether the last is a fill."""
     if not isinstance(func, str):
         raise TypeError(f'func must be a name such as "sum", not {type(func).__name__}')
@@ -141,12 +160,10 @@ def _scalars(func: Any, given: DType, ddof: Any, fill_value: Any) -> tuple[list[
         raise ValueError(f"ddof has no meaning for {func}")
     scalars = [float(ddof)] if func in TAKING_DDOF else []
     if fill_value is None:
-        fill_value = default_fill(func, given)
-    elif not operands.is_scalar(
-        fill_value := operands.as_array_or_scalar(fill_value, "fill_value")
-    ):
-        raise TypeError("fill_value must be a scalar on the host")
-    return (scalars, False) if fill_value is None else ([*scalars, fill_value], True)
+        fill = default_fill(func, a.dtype if dtype is None else dtype)
+    else:
+        fill = _as_fill(fill_value, func, a)
+    return (scalars, False) if fill is None else ([*scalars, fill], True)
 
 
 def _request(

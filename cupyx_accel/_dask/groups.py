@@ -70,11 +70,23 @@ def _fold(merge: Callable[[Any, Any], Any], *parts: Any) -> Any:
 
 
 def _starts(a: Array) -> list[tuple[int, ...]]:
+    """Return where each chunk begins along each axis, and then where the last one ends."""
     return [(0, *itertools.accumulate(sizes)) for sizes in a.chunks]
+
+
+def _origin(starts: Sequence[tuple[int, ...]], block: Block) -> list[int]:
+    return [own[i] for own, i in zip(starts, block, strict=True)]
 
 
 def _with(items: Sequence[Any], axis: int, item: Any) -> tuple[Any, ...]:
     return *items[:axis], item, *items[axis + 1 :]
+
+
+def _rechunked(array: Array, sizes: Sequence[tuple[int, ...]]) -> Array:
+    """Return it in those chunks. Dask's `rechunk` would leave an array with no elements alone."""
+    if array.size == 0:
+        return da.empty(array.shape, dtype=array.dtype, chunks=tuple(sizes))
+    return array.rechunk(tuple(sizes))
 
 
 def _states(
@@ -107,10 +119,10 @@ def _result(request: GroupedRequest, scalars: Sequence[Any], states: States) -> 
 
 def _groups_lazily(request: LabelRequest, a: Array, labels: Array, *scalars: Any) -> Array:
     axes, groups, starts = request.axes, request.groups, _starts(a)
-    labels = labels.rechunk(tuple(a.chunks[axis] for axis in axes))
+    labels = _rechunked(labels, [a.chunks[axis] for axis in axes])
     graph, parts = _Graph(request, a, labels, scalars), collections.defaultdict(list)
     for block in np.ndindex(a.numblocks):
-        origin = [own[i] for own, i in zip(starts, block, strict=True)]
+        origin = _origin(starts, block)
         keys = (a.name, *block), (labels.name, *(block[axis] for axis in axes))
         target = (0,) if request.flattens else _with(block, axes[0], 0)
         parts[target].append(graph.task(partial(_states, request, scalars, origin, groups), *keys))
@@ -151,7 +163,7 @@ def _segments_lazily(request: SegmentRequest, a: Array, offsets: Array, *scalars
         done = 0
         for i in range(owners[-1] + 1):
             block, count = _with(line, axis, i), ended[i + 1] - ended[i]
-            origin = [own[each] for own, each in zip(starts, block, strict=True)]
+            origin = _origin(starts, block)
             local = (offsets[ended[i] : ended[i + 1] + 2] - origin[axis]).clip(0, a.chunks[axis][i])
             find = partial(_states, request, scalars, origin, len(local) - 1, index=local)
             states = graph.task(find, (a.name, *block))
@@ -184,7 +196,7 @@ def _add_counts(first: Array, second: Array) -> Array:
 
 def _bins_lazily(request: BinRequest, *operands: Any) -> Array:
     (x, *others), scalars = Operands.split(request.formula, operands)
-    weights = [others.pop().rechunk(x.chunks)] if request.weights_sum else []
+    weights = [_rechunked(others.pop(), x.chunks)] if request.weights_sum else []
     graph = _Graph(request, x, *others, *weights, scalars)
     parts = []
     for block in np.ndindex(x.numblocks):

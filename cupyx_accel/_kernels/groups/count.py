@@ -71,7 +71,7 @@ def _add_up_weights(
 
 
 def _spread(strides: tuple[int, ...], inputs: int) -> tuple[int, ...]:
-    """Return those of a map from one array to another, for a kernel with more inputs."""
+    """Return the strides of a map from one array to another, with 0 for each further input."""
     return strides[0], *[0] * (inputs - 1), *strides[1:]
 
 

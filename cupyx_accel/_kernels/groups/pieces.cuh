@@ -14,8 +14,8 @@ namespace accel {
 // A segment, as seen from a cut within it.
 struct CutSegment {
   Index segment;
-  Index
-      first_share;  // in which it begins; or, if the cut divides no segment, the one after the cut
+  // The share in which it begins; or, if the cut divides no segment, the one after the cut.
+  Index first_share;
 };
 
 template <class Offset>

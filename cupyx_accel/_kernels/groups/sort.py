@@ -84,14 +84,14 @@ def sort_into_buckets(
 
 def _tile(steps: Steps, digit_bits: int, index_bytes: int, payload_bytes: int) -> tuple[int, int]:
     """Return each thread's items, and the bytes of `Shared` in scatter.cu."""
-    threads, items = tuning.SORT_THREADS, tuning.SORT_ITEMS
+    threads, items = tuning.SORT_THREADS, tuning.MAX_SORT_ITEMS
     counters = threads // WARP_SIZE * _COUNTER_BYTES << digit_bits
     room = steps.device.shared_bytes // tuning.SORT_BLOCKS - RESERVED_SHARED_BYTES
     while True:
         labels = max(counters, threads * items * index_bytes)
         payloads = threads * max(_POSTED_BYTES, items * payload_bytes)
         needed = labels + payloads + (index_bytes << digit_bits)
-        if needed <= room or items == tuning.MIN_SORT_ITEMS:
+        if needed <= room or items == 1:
             return items, needed
         items //= 2
 

@@ -46,7 +46,7 @@ MIN_FOR_EACH_BIN, FOR_EACH_BIN = 4, 32
 # The radix sort: the bits of a digit, and a block's threads and their items.
 MIN_DIGIT_BITS, MAX_DIGIT_BITS = 4, 9
 SORT_THREADS, SORT_BLOCKS = 1024, 1
-MIN_SORT_ITEMS, SORT_ITEMS = 2, 16
+MAX_SORT_ITEMS = 16
 
 # count.cu: a multiprocessor has one block. Beyond so many windows, global atomics are quicker.
 COUNT_THREADS = 1024

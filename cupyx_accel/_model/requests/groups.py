@@ -53,7 +53,7 @@ class BincountRequest(BinRequest):
     __slots__ = ()
 
     def length_for(self, greatest: int) -> int:
-        """Return that of the result, from the greatest value."""
+        """Return the length of the result, from the greatest value."""
         return max(greatest + 1 if self.size else 0, self.bins)
 
 
