@@ -34,7 +34,7 @@ def scan_lazily(request: ScanRequest, *operands: Any) -> Array:
     sizes = tuple(filter(None, a.chunks[axis])) or (0,)
     if sizes != a.chunks[axis]:
         a = a.rechunk({axis: sizes})
-    arrays = [a, *(_chunked_like(a, other) for other in others)]
+    arrays = [a, *(_chunked_like(a, other, request.function) for other in others)]
     if len(sizes) == 1:
         flags = {name: getattr(request, name) for name in FLAGS}
         return _within_chunks(request, Operands(arrays, scalars), **flags)
@@ -44,8 +44,12 @@ def scan_lazily(request: ScanRequest, *operands: Any) -> Array:
     return _forwards(request, Operands(arrays, scalars))
 
 
-def _chunked_like(a: Array, other: Array) -> Array:
+def _chunked_like(a: Array, other: Array, function: str) -> Array:
     """Return `other` broadcast to `a`, in the same chunks."""
+    if other.chunks == a.chunks:
+        return other
+    for array in (a, other):
+        chunks.require_known_sizes(array, range(array.ndim), function)
     pairs = zip(other.shape, a.chunks[a.ndim - other.ndim :], strict=True)
     sizes = tuple((1,) if extent == 1 else theirs for extent, theirs in pairs)
     return da.broadcast_to(other.rechunk(sizes), a.shape, a.chunks, other._meta).rechunk(a.chunks)
@@ -86,6 +90,7 @@ def _computed_in(formula: Formula, dtype: DType) -> Formula:
 
 def _joined_by_results(request: ScanRequest, a: Array) -> Array:
     axis, dtype, reducer = request.result_axis, request.formula.element, request.reducer
+    chunks.require_known_sizes(a, range(a.ndim), request.function)  # for the shapes of the carries
     carry_dtype = reducer.carry_dtype(dtype)
     identity = np.array(reducer.identity(carry_dtype), carry_dtype)[()]
     unrounded = _computed_in(request.formula, reducer.chunk_dtype(dtype))

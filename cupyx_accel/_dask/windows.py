@@ -20,6 +20,7 @@ def _move_lazily(request: WindowRequest, a: Array, *scalars: Any) -> Array:
     )
     if a.numblocks[axis] == 1 or request.window == 1:
         return a.map_blocks(task, **options)
+    chunks.require_known_sizes(a, range(a.ndim), request.function)
     # Dask first joins chunks that are shorter than the depth, so no element is read thrice.
     depth = {axis: (request.window - 1, 0)}
     return a.map_overlap(task, depth, "none", **options).rechunk({axis: a.chunks[axis]})

@@ -80,7 +80,7 @@ class MovingVariance(Variance, WindowReducer):
         return CudaOp(name, _HEADER, 4 * fold.element.itemsize, Cost.MODERATE, fold.operands)
 
     def running_states(self, values: Array) -> State:
-        # An infinity is no distance from itself that could be known.
+        # The squares of one element are 0, or NaN if it is infinite.
         counts, squares = (~np.isnan(values)).astype(np.int64), values - values
         states = counts, squares, values.copy(), np.zeros_like(values)
         scan_states(self.merge, states)

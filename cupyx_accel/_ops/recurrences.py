@@ -86,7 +86,7 @@ class Latest(_OnlyScans, ScanReducer):
 class LatestWithAge(StateScan):
     """The state is the last element that is not NaN, and the number of NaNs after it."""
 
-    age: DType = dtypes.INT64  # in a kernel it stops at the greatest value of this
+    age: DType = dtypes.INT64  # the count stops at the greatest value of this
 
     def cuda(self, fold: Fold, usage: Usage) -> CudaOp:
         name = instantiate("LatestWithAge", fold.element, self.age)
@@ -99,14 +99,20 @@ class LatestWithAge(StateScan):
 
     def merge(self, earlier: State, later: State) -> State:
         (value,) = LATEST.merge(earlier, later)
-        return value, np.where(np.isnan(later[0]), earlier[1] + later[1], later[1])
+        return value, np.where(np.isnan(later[0]), self._capped(earlier[1] + later[1]), later[1])
 
     def running_states(self, *operands: Array) -> State:
-        return _latest_numbers(*operands)
+        value, age = _latest_numbers(*operands)
+        return value, self._capped(age)
+
+    def _capped(self, age: Array) -> Array:
+        return np.minimum(age, np.iinfo(self.age).max)
 
 
 def _times_gate(mantissa: Array, exponent: Array, value: Array) -> Array:
-    return scaling.scaled(mantissa * value, exponent)
+    # Even a mantissa could round a subnormal value, or take a complex one out of range.
+    own_mantissa, own_exponent = scaling.split(value)
+    return scaling.scaled(mantissa * own_mantissa, exponent + own_exponent)
 
 
 @dataclass(frozen=True)

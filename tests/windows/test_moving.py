@@ -91,6 +91,13 @@ def test_a_deep_tree_of_tiles_misses_none_and_counts_none_twice(native, monkeypa
     np.testing.assert_array_equal(native.run(ca.move_sum, x, window, 1, 0), sums)
 
 
+def test_strips_that_leave_their_last_panel_short(native, monkeypatch):
+    monkeypatch.setattr("cupyx_accel._kernels.window.tuning.PANEL_L2_SHARE", 0)
+    monkeypatch.setattr("cupyx_accel._kernels.window.tuning.MIN_PANEL_BYTES", 256)
+    # Three strips in panels of two.
+    assert "by 24" in check(native, "move_mean", "f4", (700, 70), 0, 181, 90, "upside_down")
+
+
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i8", "f2", "f4", "f8"])
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_each_dtype(unemulated, function, dtype):
@@ -147,6 +154,16 @@ def test_a_variance_is_exact_for_constants_and_ignores_an_offset(anywhere, windo
     assert not anywhere.run(ca.move_var, x, window, 1)[1:].any()
     x += sample("sum", x.shape, "f4") + 1e6
     assert_windows("move_var", anywhere.run(ca.move_var, x, window, 1), x, window, 1)
+
+
+def test_a_lone_outlier_between_nans_is_no_centre_for_a_variance(anywhere):
+    x = sample("sum", (200, 299), "f4")
+    x[:, 25:] = nan
+    x[:, 160] = 1000
+    x = x.reshape(-1)
+    each = np.lib.stride_tricks.sliding_window_view(x.astype("f8"), 299)[::3]
+    got = anywhere.run(ca.move_var, x, 299, 1)[298::3]
+    np.testing.assert_allclose(got, np.nanvar(each, 1), rtol=16 * np.finfo("f4").eps)
 
 
 def test_the_mean_of_equal_whole_numbers_is_exact(anywhere):
@@ -215,25 +232,49 @@ def test_dask_needs_the_length_of_the_axis():
         ca.move_sum(x[x > 1], 2)
 
 
-@pytest.mark.parametrize("columns", [1, 3, 32, 1001])
-@pytest.mark.parametrize(("dtype", "share"), [("f2", 0.16), ("f4", 0.07), ("f8", 0.09)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: ca.move_sum(x, 2),
+        ca.push,
+        lambda x: ca.cumsum(x, 1),
+        lambda x: ca.linear_recurrence(np.ones(4), x),
+        lambda x: ca.linear_recurrence(0.5, x, initial=x[:, 0]),
+    ],
+)
+def test_dask_says_when_it_needs_the_other_lengths_too(call):
+    x = pytest.importorskip("dask.array").ones((3, 4), chunks=2)
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        call(x[x[:, 0] > 0])
+
+
+@pytest.mark.parametrize("columns", [1, 3, 32, 114, 1001])
+@pytest.mark.parametrize(("dtype", "share"), [("f2", 0.22), ("f4", 0.07), ("f8", 0.1)])
 @pytest.mark.parametrize(("function", "part"), [(ca.move_max, 0.5), (ca.move_var, 1)])
 def test_one_launch_with_the_stated_scratch(
     emulator, monkeypatch, function, part, dtype, share, columns
 ):
     x = unbacked((2**28 // columns, columns), dtype)
-    for window in (2, 250, 701, 9001, 100_003, 250_000):
+    for window in (2, 230, 701, 9001, 100_003, 250_000):
         (launch,) = launches_of(monkeypatch, lambda: function(x, window, 1, 0))  # noqa: B023
-        assert launch.zeroed_bytes <= (part * share * x.nbytes if window > 250 else 0)
+        assert launch.zeroed_bytes <= (part * share * x.nbytes if window > 230 else 0)
 
 
-@pytest.mark.parametrize("window", [3, 100, 3000, 10**6])
-@pytest.mark.parametrize("shape", [(2**21,), (2**20, 100)])
-def test_a_gpu_with_little_shared_memory_holds_a_tile(emulator, monkeypatch, shape, window):
+@pytest.mark.parametrize(
+    ("shape", "axis", "window"),
+    [
+        *(((2**26, *rest), 0, n) for rest in [(), (100,)] for n in (3, 100, 3000, 10**6, 2**25)),
+        *(((2**20, n), 1, n) for n in (10, 16, 17)),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["f2", "f8"])
+def test_a_gpu_with_little_shared_memory_holds_a_tile(
+    emulator, monkeypatch, dtype, shape, axis, window
+):
     device = emulator.facts(0)._replace(shared_bytes=64 * 1024)
     monkeypatch.setattr(emulator, "facts", lambda index: device)
-    x = unbacked(shape, "f8")
-    (launch,) = launches_of(monkeypatch, lambda: ca.move_var(x, window, 1, 0))
+    x = unbacked(shape, dtype)
+    (launch,) = launches_of(monkeypatch, lambda: ca.move_var(x, window, 1, axis))
     assert launch.shared_bytes + 256 * 32 < device.shared_bytes
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._api.bind_windows import _push_request
+from cupyx_accel._dispatch.operands import fingerprint
 from tests.chunked import chunks_for
 from tests.layouts import VIEWS
 from tests.reference import sample
@@ -63,6 +65,13 @@ def test_dask_pushes_across_chunks_of_nan(request, kind, n):
     chunks, x = chunks_for(request, kind), with_gaps((60, 4))
     result = chunks.get(ca.push(chunks.array(x, ((5, 0, *[5] * 11), (4,))), n, 0))
     np.testing.assert_array_equal(result, pushed(x, n, 0), strict=True)
+
+
+def test_an_age_that_dask_adds_up_cannot_wrap_round():
+    (fold,) = _push_request("push", fingerprint(np.ones(1)), 0, np.dtype("i4")).formula.folds
+    old = np.array([7.0]), np.array([2**31 - 5])
+    value, age = fold.reducer.merge(old, (np.array([nan]), np.array([9])))
+    assert (value.tolist(), age.tolist()) == ([7], [2**31 - 1])
 
 
 def test_dask_copies_integers(request):
@@ -161,6 +170,24 @@ def test_products_of_gates_may_leave_the_range(anywhere, dtype, power):
     a[9001:9004] = 2.0**power, 2.0**power, 2.0**-power
     expected = np.r_[np.zeros(9000), 2.0**-power, 1, 2.0**power, np.ones(5998)]
     np.testing.assert_array_equal(anywhere.run(ca.linear_recurrence, a, b), expected)
+
+
+def test_a_scalar_gate_may_exceed_the_range_of_the_terms(ours):
+    b = np.r_[np.zeros(20_000), 1].astype("f4")
+    np.testing.assert_array_equal(ours.run(ca.linear_recurrence, 1e300, b, initial=0), b)
+
+
+@pytest.mark.parametrize(
+    ("gates", "initial", "expected"),
+    [
+        ([1, 1, 2.0**1000], 3 * 2.0**-1074, [3 * 2.0**-1074, 3 * 2.0**-1074, 3 * 2.0**-74]),
+        ([0.375 + 0.375j], 1.5 * 2.0**1023 * (1 + 1j), [1.125j * 2.0**1023]),
+    ],
+)
+def test_values_at_the_ends_of_the_range(unemulated, gates, initial, expected):
+    a = np.array(gates)
+    got = unemulated.run(ca.linear_recurrence, a, np.zeros_like(a), initial=initial)
+    np.testing.assert_array_equal(got, expected)
 
 
 def test_an_infinity_outlasts_gates_whose_product_underflows(anywhere):

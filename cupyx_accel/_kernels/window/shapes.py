@@ -113,8 +113,9 @@ def _strip(problem: Problem, strip_bytes: int) -> int:
 def choose_shape(problem: Problem, span: int, device: Device) -> Shape:
     scans, length, columns, window, slot_bytes, *_ = problem
     widths = [_strip(problem, strip_bytes) for strip_bytes in tuning.STRIP_BYTES]
-    # Where shared memory is scarce, fewer blocks must do.
-    least = 4 * THREADS * problem.pack
+    # Where shared memory is scarce, fewer blocks must do. Even one needs room to spare, for the
+    # spans that the ends of short scans leave partly empty.
+    least = min(4 * THREADS * problem.pack, _capacity(problem, span, 1, device) * 3 // 4)
     large, largest = (
         max(_capacity(problem, span, blocks, device), least)
         for blocks in (tuning.LARGE_TILE_BLOCKS, tuning.GAP_TILE_BLOCKS)

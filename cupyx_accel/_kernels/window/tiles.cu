@@ -17,7 +17,7 @@
 
 namespace accel {
 
-enum class Middle { kRows, kSpans, kTiles };  // its largest part
+enum class Middle { kRows, kSpans, kTiles };  // the largest part that a middle has
 
 // `ColumnRank` is 0 for windows along the fastest axis. A `Span` is odd, so that threads meet in no
 // bank; a short window cuts it into runs of `Run`. `Window` is 0 unless it is compiled in. Where a
@@ -38,9 +38,9 @@ class WindowTiles {
     i64 table_slot;
     i64 window;
     i64 min_count;
-    i64 near_window;  // without the gap
+    i64 near_window;  // the window, less the rows of the gap
     i64 middle_spans;
-    i64 halo_spans;  // as many, if tiles have a halo
+    i64 halo_spans;  // `middle_spans` if tiles have a halo, else 0
     SpanCounts span_counts;
     GapTree tree;
   };

@@ -117,8 +117,8 @@ class Mover {
     }
   };
 
-  // The packs at a row's ends bring its neighbours too, for which the pitch leaves room. Only the
-  // array's last pack could leave its memory.
+  // The packs at a row's ends bring its neighbours too, for which the pitch leaves room. An
+  // allocation starts with a pack but may end within one, so the array's last goes by elements.
   template <class Rectangle>
   static void start_loading_skewed(const Arguments& arguments, Slot* slots,
                                    const Rectangle& rectangle) {
