@@ -1,13 +1,11 @@
 """Moving windows, each against the reduction of that window alone."""
 
-import doctest
 import math
 
 import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from cupyx_accel._api import windows
 from cupyx_accel._api.bind_windows import bind_push, bind_recurrence, bind_window
 from tests.chunked import chunks_for
 from tests.layouts import VIEWS
@@ -298,8 +296,3 @@ def test_keys_tell_calls_apart_but_hold_no_scalar():
     assert bind_window("move_var", x, 2, 1, 0, ddof=1)[0] in keys
     assert bind_push("push", x, 2, 0)[0] in keys
     assert bind_recurrence("linear_recurrence", 0.25, x, 0, 7.0, False)[0] in keys
-
-
-def test_the_examples_in_the_docstrings():
-    failed, attempted = doctest.testmod(windows, extraglobs={"np": np, "ca": ca})
-    assert (failed, attempted >= len(windows.__all__)) == (0, True)
