@@ -5,10 +5,10 @@ import functools
 import math
 import random
 from pathlib import Path
-from typing import NamedTuple
 
 import cupyx_accel as ca
-from bench.workloads import SWEEP_ELEMENTS, Workload
+from bench import formulas
+from bench.workloads import SWEEP_ELEMENTS
 
 SWEEP_LENGTHS = (
     *(2, 3, 5, 8, 17, 33, 64, 65, 129, 256, 257, 513, 1000, 4097, 2**14, 2**16 + 1, 2**18),
@@ -18,22 +18,8 @@ KINDS = ("random", "sorted", "reversed", "constant", "two-valued", "mostly NaN",
 KINDS += ("half zero", "heavy tails")
 
 
-class Case(NamedTuple):
+class Case(formulas.Case):
     """A row of order.csv, as it stands there. The argument is k, or the fractions."""
-
-    group: str
-    function: str
-    dtype: str
-    shape: str
-    axis: str
-    argument: str = ""
-
-    def __str__(self):
-        return "-".join(filter(None, self)).replace(" ", "_")
-
-    @property
-    def workload(self):
-        return Workload(*self[:5])
 
     @property
     def arguments(self):

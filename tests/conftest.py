@@ -111,6 +111,18 @@ def ours(request):
     return machine_for(request)
 
 
+@pytest.fixture(params=["host", "emulator", *_on_gpu("native")])
+def anywhere(request):
+    """Our own back ends, for the families that have no kernels for small arrays."""
+    return machine_for(request)
+
+
+@pytest.fixture(params=["host", *_on_gpu("native")])
+def unemulated(request):
+    """For sweeps, which would compile too many kernels for the emulator."""
+    return machine_for(request)
+
+
 @pytest.fixture(params=_on_gpu(*GPU_BACKENDS, "native-small"))
 def on_gpu(request):
     """Every back end of a real GPU."""

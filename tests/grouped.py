@@ -1,23 +1,8 @@
 """Offsets and labels of many distributions, and the check of each group by itself."""
 
 import numpy as np
-import pytest
 
-from tests.conftest import machine_for
 from tests.reference import assert_right
-
-GPU = pytest.param("native", marks=pytest.mark.gpu)
-
-
-@pytest.fixture(params=["host", "emulator", GPU])
-def anywhere(request):
-    return machine_for(request)
-
-
-@pytest.fixture(params=["host", GPU])
-def quick(request):
-    """For sweeps whose kernels would take the emulator too long to compile."""
-    return machine_for(request)
 
 
 def _from_lengths(lengths, length):

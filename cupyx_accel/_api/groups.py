@@ -97,10 +97,6 @@ def group_reduce(
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     """Count how often each non-negative integer occurs, or add up its weights.
 
-    Notes
-    -----
-    Unlike NumPy's, it takes uint64.
-
     Examples
     --------
     >>> ca.bincount(np.array([0, 3, 3]), minlength=5)

@@ -19,13 +19,6 @@ from tests.layouts import VIEWS
 inf, nan = math.inf, math.nan
 REALS = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", ml_dtypes.bfloat16, "f4", "f8"]
 
-on_host_and_device = pytest.mark.parametrize(
-    "ours", ["host", "emulator", pytest.param("native", marks=pytest.mark.gpu)], indirect=True
-)
-on_host_and_gpu = pytest.mark.parametrize(
-    "ours", ["host", pytest.param("native", marks=pytest.mark.gpu)], indirect=True
-)
-
 
 def numpys(function, x, *args, **options):
     with warnings.catch_warnings():
@@ -37,14 +30,13 @@ def assert_same(got, expected):
     np.testing.assert_array_equal(got, expected, strict=True)
 
 
-@on_host_and_device
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_at_every_count(ours, method):
+def test_every_method_at_every_count(anywhere, method):
     """Row i has i + 1 numbers. Twentieths give whole and half indices, where methods differ."""
     x = values_of("normal", (13, 13), "f8")
     x[np.triu_indices(13, 1)] = nan
     q = np.arange(21) / 20
-    got = ours.run(ca.nanquantile, x, q.tolist(), 1, method=method)
+    got = anywhere.run(ca.nanquantile, x, q.tolist(), 1, method=method)
     np.testing.assert_allclose(got, numpys("nanquantile", x, q, 1, method=method), 1e-14, 1e-14)
 
 
@@ -128,12 +120,11 @@ def test_floats_to_the_ends_of_their_range(native, dtype):
     assert_same(native.run(ca.nanquantile, x, FRACTIONS, 1), ca.nanquantile(x, FRACTIONS, 1))
 
 
-@on_host_and_gpu
 @pytest.mark.parametrize("dtype", REALS, ids=lambda dtype: np.dtype(dtype).name)
-def test_every_dtype_at_every_length(ours, dtype):
+def test_every_dtype_at_every_length(unemulated, dtype):
     for shape in ((200, 7), (9, 3001), (1, 400_001)):
         x = values_of("normal", shape, dtype)
-        got = ours.run(ca.median, x, 1)
+        got = unemulated.run(ca.median, x, 1)
         assert_same(got, np.median(x.astype("f8"), 1).astype(got.dtype))
         assert got.dtype == (x.dtype if x.dtype.kind not in "biu" else "f8")
 
@@ -149,7 +140,6 @@ def test_result_dtypes_are_numpys(function):
         assert getattr(ca, function)(x, q, method=method).dtype == expected, (dtype, q, method)
 
 
-@on_host_and_device
 @pytest.mark.parametrize(
     ("values", "q", "expected"),
     [
@@ -162,21 +152,19 @@ def test_result_dtypes_are_numpys(function):
         ([1, math.copysign(nan, -1), 3], [0, 1], [nan, nan]),
     ],
 )
-def test_where_numpy_goes_wrong(ours, values, q, expected):
-    np.testing.assert_allclose(ours.run(ca.quantile, np.array(values), q), expected, 2e-16)
+def test_where_numpy_goes_wrong(anywhere, values, q, expected):
+    np.testing.assert_allclose(anywhere.run(ca.quantile, np.array(values), q), expected, 2e-16)
 
 
-@on_host_and_device
-def test_narrow_types_do_not_overflow(ours):
-    assert ours.run(ca.quantile, np.array([-100, 100], "i1"), 0.75) == 50
-    assert ours.run(ca.median, np.array([65504, 65440], "f2")) == 65472
+def test_narrow_types_do_not_overflow(anywhere):
+    assert anywhere.run(ca.quantile, np.array([-100, 100], "i1"), 0.75) == 50
+    assert anywhere.run(ca.median, np.array([65504, 65440], "f2")) == 65472
 
 
-@on_host_and_device
-def test_quantiles_never_fall(ours):
+def test_quantiles_never_fall(anywhere):
     q = np.sort(np.concatenate([0.5 + np.arange(-50, 50) * 2.0**-54, np.linspace(0, 1, 99)]))
     x = np.random.default_rng(0).normal(size=(200, 2)) * [1, 1e-3]
-    assert (np.diff(ours.run(ca.quantile, x, q, 1), axis=0) >= 0).all()
+    assert (np.diff(anywhere.run(ca.quantile, x, q, 1), axis=0) >= 0).all()
 
 
 @pytest.mark.parametrize("length", [13, 3000, 70_001])
@@ -188,42 +176,40 @@ def test_a_nan_spoils_only_its_own_slice(native, length):
         np.testing.assert_allclose(got, numpys(function, x.astype("f8"), [0.5], 1), 1e-15)
 
 
-@on_host_and_gpu
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.parametrize("axis", [None, 0, -1, (0, 2), (2, 1), ()])
-def test_views_axes_and_shapes_of_q(ours, view, axis):
+def test_views_axes_and_shapes_of_q(unemulated, view, axis):
     x = values_of("normal", (23, 40, 17), "f8")
-    held, x = VIEWS[view](ours.array(x)), VIEWS[view](x)
+    held, x = VIEWS[view](unemulated.array(x)), VIEWS[view](x)
     for q, keepdims in ((30, False), ([[10, 20], [99, 0]], True), ([50], False)):
-        got = ours.get(ours.call(ca.percentile, held, q, axis, keepdims=keepdims))
+        got = unemulated.get(unemulated.call(ca.percentile, held, q, axis, keepdims=keepdims))
         expected = np.percentile(x, q, axis, keepdims=keepdims)
         np.testing.assert_allclose(got, expected, 1e-14, 1e-14, strict=True)
 
 
-@on_host_and_device
-def test_the_result_of_a_transposed_array(ours):
+def test_the_result_of_a_transposed_array(anywhere):
     x = values_of("normal", (4, 13, 6), "f8")
-    got = ours.get(ours.call(ca.quantile, ours.array(x).T, [[0.2], [0.7]], 1, keepdims=True))
+    got = anywhere.get(
+        anywhere.call(ca.quantile, anywhere.array(x).T, [[0.2], [0.7]], 1, keepdims=True)
+    )
     np.testing.assert_allclose(got, np.quantile(x.T, [[0.2], [0.7]], 1, keepdims=True), 1e-14)
 
 
-@on_host_and_device
-def test_out_may_overlap_and_have_another_dtype(ours):
+def test_out_may_overlap_and_have_another_dtype(anywhere):
     x = values_of("normal", (13, 13), "f8")
-    held, narrow = ours.array(x), ours.array(np.zeros(13), "f4")
-    assert ours.call(ca.median, held, 1, narrow, True) is narrow
-    assert_same(ours.get(held), x)
-    ours.call(ca.median, held, 1, held[0])
-    assert_same(ours.get(held)[0], np.median(x, 1))
-    assert_same(ours.get(narrow), np.median(x, 1).astype("f4"))
+    held, narrow = anywhere.array(x), anywhere.array(np.zeros(13), "f4")
+    assert anywhere.call(ca.median, held, 1, narrow, True) is narrow
+    assert_same(anywhere.get(held), x)
+    anywhere.call(ca.median, held, 1, held[0])
+    assert_same(anywhere.get(held)[0], np.median(x, 1))
+    assert_same(anywhere.get(narrow), np.median(x, 1).astype("f4"))
 
 
-@on_host_and_device
-def test_empty_and_0_d(ours):
-    assert_same(ours.run(ca.median, np.empty((2, 0), "i4"), 1), np.full(2, nan))
-    assert ours.run(ca.median, np.empty((0, 3)), 1).shape == (0,)
-    assert ours.run(ca.quantile, np.ones((2, 3)), [], 1).shape == (0, 2)
-    assert ours.run(ca.median, np.array(3.0)) == 3
+def test_empty_and_0_d(anywhere):
+    assert_same(anywhere.run(ca.median, np.empty((2, 0), "i4"), 1), np.full(2, nan))
+    assert anywhere.run(ca.median, np.empty((0, 3)), 1).shape == (0,)
+    assert anywhere.run(ca.quantile, np.ones((2, 3)), [], 1).shape == (0, 2)
+    assert anywhere.run(ca.median, np.array(3.0)) == 3
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._runtime.gpu import gpu
-from tests import grouped
 from tests.emulator.stock_kernels import emulate_stock_kernels
-
-anywhere, quick = grouped.anywhere, grouped.quick
 
 RANDOM = np.random.default_rng(0)
 NORMAL = RANDOM.normal(size=40_003)
@@ -105,11 +102,11 @@ def test_uneven_edges(anywhere, edges):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "u8", "f4", "f8"])
-def test_every_dtype(quick, dtype):
+def test_every_dtype(unemulated, dtype):
     x = abs(NORMAL * 60).astype(dtype)
-    check_histogram(quick, x, 64, (0, 256))
-    check_histogram(quick, x[:40_000].reshape(200, 200).T, [0, 1, 50, 51])
-    check_histogram(quick, x[:0])
+    check_histogram(unemulated, x, 64, (0, 256))
+    check_histogram(unemulated, x[:40_000].reshape(200, 200).T, [0, 1, 50, 51])
+    check_histogram(unemulated, x[:0])
 
 
 def test_integers_that_float64_cannot_tell_apart(anywhere):
@@ -129,8 +126,8 @@ def test_the_weights_of_one_bin_never_touch_another(anywhere):
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u8", "f8", "c8"])
-def test_weights_keep_their_dtype(quick, dtype):
-    check_histogram(quick, NORMAL[:90], 5, (-1, 1), weights=np.ones(90, dtype))
+def test_weights_keep_their_dtype(unemulated, dtype):
+    check_histogram(unemulated, NORMAL[:90], 5, (-1, 1), weights=np.ones(90, dtype))
 
 
 def test_density(anywhere, request, monkeypatch):

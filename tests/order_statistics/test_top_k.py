@@ -9,7 +9,7 @@ import cupyx_accel as ca
 from cupyx_accel._kernels.common import parameters
 from tests.kernels.order import TOP_K_CASES, best_indices, values_of
 from tests.layouts import VIEWS
-from tests.test_quantiles import REALS, assert_same, on_host_and_device, on_host_and_gpu
+from tests.order_statistics.test_quantiles import REALS, assert_same
 
 inf, nan = math.inf, math.nan
 MODES = "largest", "smallest"
@@ -22,45 +22,40 @@ def assert_best(got, x, k, axis=-1, mode="largest"):
     assert (values.dtype, values.tobytes()) == (x.dtype, expected.tobytes())
 
 
-@on_host_and_device
 @pytest.mark.parametrize("kind", ["normal", "sorted", "two-valued", "mostly NaN", "infinite"])
 @pytest.mark.parametrize("case", TOP_K_CASES, ids=str)
-def test_every_kernel_on_every_kind_of_data(ours, case, kind):
+def test_every_kernel_on_every_kind_of_data(anywhere, case, kind):
     x = values_of(kind, case.shape, case.dtype)
-    held = ours.array(x)
-    assert ours.is_host or case.strategy in case.explain(held).strategy
+    held = anywhere.array(x)
+    assert anywhere.is_host or case.strategy in case.explain(held).strategy
     for mode in MODES:
-        got = ours.get(ours.call(case.bound(held, mode=mode)))
+        got = anywhere.get(anywhere.call(case.bound(held, mode=mode)))
         assert_best(got, VIEWS[case.view](x), case.k, case.axis, mode)
 
 
-@on_host_and_device
 @pytest.mark.parametrize("mode", MODES)
-def test_zeros_tie_and_nans_come_last_with_their_own_bits(ours, mode):
+def test_zeros_tie_and_nans_come_last_with_their_own_bits(anywhere, mode):
     x = np.array([-nan, 0.0, -inf, -0.0, nan, inf, 0.0], "f4")
-    assert_best(ours.run(ca.top_k, x, 7, mode=mode), x, 7, mode=mode)
+    assert_best(anywhere.run(ca.top_k, x, 7, mode=mode), x, 7, mode=mode)
 
 
-@on_host_and_device
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_a_signalling_nan_hides_none_of_its_group(ours, dtype):
+def test_a_signalling_nan_hides_none_of_its_group(anywhere, dtype):
     x = values_of("normal", (1, 20_003), dtype)
     bits = x.view(f"u{x.itemsize}")
     bits[:, ::2] = np.array(inf, dtype).view(bits.dtype) + 1
     with np.errstate(invalid="ignore"):
-        assert_best(ours.run(ca.top_k, x, 5), x, 5)
+        assert_best(anywhere.run(ca.top_k, x, 5), x, 5)
 
 
-@on_host_and_device
-def test_the_best_may_lie_after_the_last_whole_group(ours):
+def test_the_best_may_lie_after_the_last_whole_group(anywhere):
     x = np.arange(20_003, dtype="f4").reshape(1, -1)
-    assert_best(ours.run(ca.top_k, x, 5), x, 5)
+    assert_best(anywhere.run(ca.top_k, x, 5), x, 5)
 
 
-@on_host_and_device
-def test_unsorted_results_are_the_same_elements(ours):
+def test_unsorted_results_are_the_same_elements(anywhere):
     x = values_of("half zero", 20_001, "f4")
-    values, indices = ours.run(ca.top_k, x, 15_000, sorted=False)
+    values, indices = anywhere.run(ca.top_k, x, 15_000, sorted=False)
     assert_same(np.sort(indices), np.sort(best_indices(x, 15_000)))
     assert_same(values, x[indices])
 
@@ -79,29 +74,26 @@ def test_64_bit_indices(native, monkeypatch):
     assert_best(native.run(ca.top_k, x, 5000), x, 5000)
 
 
-@on_host_and_gpu
 @pytest.mark.parametrize("dtype", REALS, ids=lambda dtype: np.dtype(dtype).name)
-def test_every_dtype(ours, dtype):
+def test_every_dtype(unemulated, dtype):
     x = values_of("normal", (3, 12_001), dtype)
     for k, mode in ((3, "largest"), (3, "smallest"), (5000, "largest"), (5000, "smallest")):
-        assert_best(ours.run(ca.top_k, x, k, mode=mode), x, k, mode=mode)
+        assert_best(unemulated.run(ca.top_k, x, k, mode=mode), x, k, mode=mode)
 
 
-@on_host_and_gpu
 @pytest.mark.parametrize("view", VIEWS)
-def test_views_and_axes(ours, view):
+def test_views_and_axes(unemulated, view):
     x = values_of("half zero", (7, 900, 41), "f4")
-    held, x = VIEWS[view](ours.array(x)), VIEWS[view](x)
+    held, x = VIEWS[view](unemulated.array(x)), VIEWS[view](x)
     for axis, length in enumerate(x.shape):
         for k in (1, length // 8, length):
-            assert_best(ours.get(ours.call(ca.top_k, held, k, axis=axis)), x, k, axis)
+            assert_best(unemulated.get(unemulated.call(ca.top_k, held, k, axis=axis)), x, k, axis)
 
 
-@on_host_and_device
 @pytest.mark.parametrize(("shape", "k"), [((2, 3), 0), ((2, 0), 0), ((0, 3), 2), ((2, 1), 1)])
-def test_empty_results_and_single_elements(ours, shape, k):
+def test_empty_results_and_single_elements(anywhere, shape, k):
     x = np.ones(shape, "f4")
-    assert_best(ours.run(ca.top_k, x, k), x, k)
+    assert_best(anywhere.run(ca.top_k, x, k), x, k)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._model.plan import Device
-from tests import grouped
 from tests.grouped import (
     assert_groups_right,
     labels_of,
@@ -18,7 +17,6 @@ from tests.kernels.groups import LABEL_ROUTES, ROUTES, SEGMENT_ROUTES
 from tests.reference import REDUCTIONS, sample
 
 inf, nan = np.inf, np.nan
-anywhere, quick = grouped.anywhere, grouped.quick
 
 
 def check_route(machine, route, func="sum", dtype="f4", kind=None):
@@ -52,14 +50,14 @@ def test_labels_in_any_order(anywhere, route, kind):
 
 @pytest.mark.parametrize("func", REDUCTIONS)
 @pytest.mark.parametrize("route", [ROUTES[0], ROUTES[1], ROUTES[5]], ids=str)
-def test_every_reduction(quick, route, func):
-    check_route(quick, route, func)
+def test_every_reduction(unemulated, route, func):
+    check_route(unemulated, route, func)
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i8", "f2", "f8", "c8", "c16"])
 @pytest.mark.parametrize("route", ROUTES, ids=str)
-def test_every_dtype(quick, route, dtype):
-    check_route(quick, route, ["sum", "max", "var"][len(route.name) % 3], dtype)
+def test_every_dtype(unemulated, route, dtype):
+    check_route(unemulated, route, ["sum", "max", "var"][len(route.name) % 3], dtype)
 
 
 @pytest.mark.parametrize(
@@ -205,23 +203,25 @@ def test_no_elements_or_no_groups(anywhere, shape, size):
     np.testing.assert_array_equal(got, expected, strict=True)
 
 
-def test_ddof(quick):
+def test_ddof(unemulated):
     x, labels = np.array([1e6, 3, 1e6 + 2], "f4"), np.array([0, 1, 0])
-    np.testing.assert_array_equal(quick.run(ca.group_reduce, x, labels, "var", ddof=1), [2, nan])
-    assert quick.run(ca.segment_reduce, x[::2], [0, 2], "nanstd", ddof=1.5).tolist() == [2]
+    np.testing.assert_array_equal(
+        unemulated.run(ca.group_reduce, x, labels, "var", ddof=1), [2, nan]
+    )
+    assert unemulated.run(ca.segment_reduce, x[::2], [0, 2], "nanstd", ddof=1.5).tolist() == [2]
 
 
-def test_norms(quick):
+def test_norms(unemulated):
     x = np.array([3e30, 4e30, 3e-30, 4e-30], "f4")
-    got = quick.run(ca.segment_reduce, x, [0, 2, 4, 4], "vector_norm")
+    got = unemulated.run(ca.segment_reduce, x, [0, 2, 4, 4], "vector_norm")
     np.testing.assert_allclose(got, [5e30, 5e-30, 0], rtol=1e-6)
 
 
-def test_bfloat16(quick):
+def test_bfloat16(unemulated):
     bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
     x, labels = np.ones(2048, bfloat16), np.arange(2048) % 2 * 2
     for func, expected in ("sum", [1024, 0, 1024]), ("max", [1, nan, 1]):
-        got = quick.run(ca.group_reduce, x, labels, func)
+        got = unemulated.run(ca.group_reduce, x, labels, func)
         assert got.dtype == bfloat16
         np.testing.assert_array_equal(got.astype("f4"), expected)
 
