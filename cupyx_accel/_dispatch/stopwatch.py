@@ -38,7 +38,8 @@ class Stopwatch:
         if stream.ptr and gpu().is_capturing(stream.ptr):  # nothing runs now
             yield
             return
-        timeline = self._timelines[device, stream.ptr]
+        with self._lock:  # `wait` may be going through them
+            timeline = self._timelines[device, stream.ptr]
         # All that is slow comes first, since an idle GPU's clock runs on between the marks.
         mark, new_event = on_device(device, timeline.mark), on_device(device, gpu().cupy.cuda.Event)
         start, end = new_event(), new_event()

@@ -93,7 +93,7 @@ def emulate_stock_kernels(emulator, monkeypatch):
         "__setitem__": lambda a, key, value: operator.setitem(view(a), viewed(key), viewed(value)),
         "astype": astype,
         "fill": lambda array, value: view(array).fill(value),
-        "get": lambda array, **options: emulator.to_host(array),
+        "get": lambda array, *args, **kwargs: emulator.to_host(array),
         "imag": property(through_numpy(np.imag), cupy.ndarray.imag.__set__),
         "reshape": reshape,
     }

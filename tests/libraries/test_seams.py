@@ -11,6 +11,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._overrides.libraries import LIBRARIES
+from cupyx_accel._overrides.libraries.seams import check_no_options, divert_method
 from cupyx_accel._overrides.switch import unpatched_seams
 from tests.commands import python
 
@@ -114,6 +115,28 @@ def test_a_module_that_has_changed_is_left_alone_and_reported(monkeypatch, chang
     [_, note] = printed.getvalue().splitlines()
     assert note.startswith("xarray.computation.weighted is not patched: Weighted")
     assert reason in note
+
+
+def test_a_keyword_more_in_a_seam_goes_to_the_original():
+    class Library:
+        def reduce(self, a, *, novelty=None, **kwargs):
+            return "theirs"
+
+    def attempt(self, a, **kwargs):
+        check_no_options(kwargs)
+        return "ours"
+
+    override = divert_method(Library, "reduce", "title", attempt).value
+    with ca.overrides():
+        assert (override(None, 1), override(None, 1, novelty=2)) == ("ours", "theirs")
+
+
+@pytest.mark.parametrize(("name", "function"), [("special", "softmax"), ("stats", "zscore")])
+def test_a_module_that_another_thread_is_still_importing(monkeypatch, name, function):
+    module = pytest.importorskip(f"cupyx.scipy.{name}")
+    monkeypatch.delattr(module, function)
+    with ca.overrides():
+        assert (module.__name__, f"{module.__name__} has no {function}") in unpatched_seams()
 
 
 def test_a_module_that_has_moved_is_reported(monkeypatch):

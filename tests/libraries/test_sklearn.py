@@ -10,6 +10,8 @@ extmath = pytest.importorskip("sklearn.utils.extmath")
 
 @pytest.mark.parametrize("name", ["nanmin", "nanmax", "nanmean", "nansum"])
 def test_reductions_that_skip_nan(compare, name):
+    if not hasattr(helpers, f"_{name}"):
+        pytest.skip("this scikit-learn has no such helper")
     rows = compare(lambda x: getattr(helpers, f"_{name}")(x, axis=0), with_gaps((35, 12)))
     assert rows == [f"{name} native 1"]
 

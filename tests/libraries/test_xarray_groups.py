@@ -98,6 +98,25 @@ def test_seasons_that_overlap(as_in_the_loop):
     assert "xarray groupby stock CuPy 1 the groups overlap, or there are none" in rows
 
 
+@pytest.mark.parametrize("name", ["first", "last"])
+def test_the_ends_of_seasons_that_overlap(as_in_the_loop, name):
+    seasons = xarray.groupers.SeasonGrouper(["JF", "FMA"])
+    as_in_the_loop(lambda a: getattr(a.groupby(time=seasons), name)(), field())
+
+
+def test_a_quantile_keeps_what_xarray_keeps(as_in_the_loop):
+    """With one member in each group, a coordinate that is out of order would still fit."""
+    unsorted = field().assign_coords(lat=[5, 1, 3])
+    assert_only(
+        as_in_the_loop(lambda a: a.groupby("lat").quantile(0.3, keep_attrs=False), unsorted)
+    )
+
+
+def test_a_quantile_of_all_dimensions_by_a_resampler(as_in_the_loop):
+    months = xarray.groupers.TimeResampler("MS")
+    assert_only(as_in_the_loop(lambda a: a.groupby(time=months).quantile([0.3], ...), field()))
+
+
 def test_groups_of_one_size_share_a_call(as_in_the_loop):
     assert as_in_the_loop(lambda a: a.groupby("time").median(), field()) == ["nanmedian native 1"]
 

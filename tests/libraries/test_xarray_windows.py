@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import cupyx_accel as ca
 from tests.libraries.comparing import assert_only, on_gpu_only
 from tests.libraries.fields import dataset, field, xarray
 
@@ -49,6 +50,10 @@ def test_other_dtypes(compare, dtype, name):
 )
 def test_a_dataset(compare, call):
     assert_only(compare(lambda a: call(a.rolling(time=4, min_periods=1)), dataset(), atol=1e-6))
+
+
+def test_a_count_without_attributes(compare):
+    assert_only(compare(lambda a: a.rolling(time=3).count(keep_attrs=False), field()))
 
 
 @pytest.mark.parametrize(
@@ -99,6 +104,18 @@ def test_exponential_windows(compare, name):
         ),
     )
     assert_only(rows, "linear_recurrence")
+
+
+def test_the_dtypes_of_exponential_windows(cupy):
+    """They are numbagg's."""
+    narrow, single, imaginary = (
+        field().copy(data=cupy.asarray(field(dtype).data)) for dtype in ("i2", "f4", "c8")
+    )
+    with ca.overrides():
+        assert narrow.rolling_exp(time=4).mean().dtype == "f8"
+        assert narrow.rolling_exp(time=4).cov(single).dtype == "f4"
+        with pytest.raises(TypeError, match="only real numbers"):
+            imaginary.rolling_exp(time=4).mean()
 
 
 def test_min_weight(compare):

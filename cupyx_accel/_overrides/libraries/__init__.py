@@ -10,10 +10,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeAlias
 
-from cupyx_accel._overrides.libraries import array_api_compat, flox, ndimage, scipy_special, sklearn
+from cupyx_accel._overrides.libraries import (
+    array_api_compat,
+    cupyx_scipy,
+    flox,
+    ndimage,
+    scipy_special,
+    sklearn,
+)
 from cupyx_accel._overrides.libraries.xarray import arrays, groupby, rolling, rolling_exp, weighted
 from cupyx_accel._overrides.names import Replacement
-from cupyx_accel._overrides.replacements import compositions, special_functions
 
 # Raises `SeamError` if the module is not as it expects.
 Patcher: TypeAlias = Callable[[ModuleType], list[Replacement]]
@@ -35,8 +41,8 @@ LIBRARIES: dict[str, dict[str, Patcher]] = {
         "sklearn.utils.extmath": sklearn.patch_extmath,
     },
     "cupyx": {
-        "cupyx.scipy.special": special_functions,
-        "cupyx.scipy.stats": compositions,
+        "cupyx.scipy.special": cupyx_scipy.patch_special,
+        "cupyx.scipy.stats": cupyx_scipy.patch_stats,
         "cupyx.scipy.ndimage._measurements": ndimage.patch,
     },
     "array_api_compat": {

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from inspect import Parameter
 from types import FunctionType
 from typing import Any
 
@@ -32,9 +33,17 @@ def _parameters(function: Function) -> list[tuple[str, Any]]:
     return [(each.name, each.kind) for each in inspect.signature(function).parameters.values()]
 
 
+def _fits(function: Function, like: Function) -> bool:
+    """Return whether they have the same parameters, but for keywords that `like`'s `**` gets."""
+    found, known = _parameters(function), _parameters(like)
+    if any(kind is Parameter.VAR_KEYWORD for _, kind in known):
+        found = [each for each in found if each in known or each[1] is not Parameter.KEYWORD_ONLY]
+    return found == known
+
+
 def _find(owner: Any, name: str, like: Function) -> Any:
     found = require(owner, name)
-    if not inspect.isfunction(found) or _parameters(found) != _parameters(like):
+    if not (inspect.isfunction(found) and _fits(found, like)):
         raise SeamError(f"{owner.__name__}.{name} has another signature")
     return found
 

@@ -36,9 +36,11 @@ def _row_norms(X: Any, squared: Any = False) -> Any:
 
 def patch(module: ModuleType) -> list[Replacement]:
     attempts = {name: _as_in_cupy(name) for name in ("nanmin", "nanmax", "nanmean")}
+    if hasattr(module, "_nansum"):  # not in 1.7, the last for Python 3.10
+        attempts["nansum"] = _nansum
     return [
         replacement
-        for name, attempt in (attempts | {"nansum": _nansum}).items()
+        for name, attempt in attempts.items()
         for replacement in divert_function(module, f"_{name}", f"sklearn {name}", attempt)
     ]
 

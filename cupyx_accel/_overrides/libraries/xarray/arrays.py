@@ -1,4 +1,4 @@
-"""xarray's functions of bare arrays: sums and counts that skip NaN, and fills."""
+"""xarray's functions of bare arrays: sums, counts and ends that skip NaN, and fills."""
 
 from types import ModuleType
 from typing import Any
@@ -10,7 +10,8 @@ from cupyx_accel._dispatch.operands import is_dask_array
 from cupyx_accel._fuse.fused import fuse
 from cupyx_accel._model import dtypes, small
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._overrides.libraries.seams import divert_function, on_gpu
+from cupyx_accel._overrides.libraries.grouped import end_of_slices
+from cupyx_accel._overrides.libraries.seams import Function, divert_function, on_gpu
 from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu
@@ -20,24 +21,31 @@ def has_gpu_chunks(value: Any) -> bool:
     return is_dask_array(value) and on_gpu(value._meta)
 
 
+def data_variables(obj: Any) -> list[Any]:
+    """Return the variables of a `Dataset` or a `DataArray` that are not coordinates."""
+    if hasattr(type(obj), "data_vars"):
+        return [obj.variables[name] for name in obj.data_vars]
+    return [obj.variable]
+
+
 def null_below(min_count: Any, counts: Array, result: Array) -> Array:
     """Return the result with NaN where there were too few values, as a `min_count` asks."""
     return gpu().cupy.where(counts < min_count, np.nan, result.astype(dtypes.inexact(result.dtype)))
 
 
-def count_valid(a: Any, axis: Any) -> Any:
+def _count_valid(a: Any, axis: Any) -> Any:
     return (a == a).sum(axis)
 
 
-_fused_count = fuse(count_valid)
+_fused_count = fuse(_count_valid)
 
 
 def _count(data: Any, axis: Any = None) -> Any:
     if not on_gpu(data) or data.dtype.kind not in "fc":
         return NotImplemented
     if data.size <= small.MAX_REDUCED_SIZE:
-        return count_valid(data, axis)
-    budget.check(count_valid, data)
+        return _count_valid(data, axis)
+    budget.check(_count_valid, data)
     return _fused_count(data, axis)
 
 
@@ -51,6 +59,17 @@ def _nansum(
     return total if min_count is None else null_below(min_count, _count(a, axis), total)
 
 
+def _end(is_last: bool) -> Function:
+    def attempt(values: Any, axis: Any, skipna: Any = None) -> Any:
+        """xarray's own looks for NaN on the host."""
+        if not on_gpu(values):
+            return NotImplemented
+        skips_nan = (skipna is None or skipna) and values.dtype.kind in "fc"
+        return end_of_slices(values, axis, is_last, skips_nan)
+
+    return attempt
+
+
 def _push(array: Any, n: Any, axis: Any, method: str = "blelloch") -> Any:
     if not (on_gpu(array) or has_gpu_chunks(array)):
         return NotImplemented
@@ -60,6 +79,8 @@ def _push(array: Any, n: Any, axis: Any, method: str = "blelloch") -> Any:
 def patch(module: ModuleType) -> list[Replacement]:
     return [
         *divert_function(module, "count", "xarray count", _count),
+        *divert_function(module, "first", "xarray first", _end(is_last=False)),
+        *divert_function(module, "last", "xarray last", _end(is_last=True)),
         *divert_function(module, "push", "xarray ffill", _push),
     ]
 

@@ -17,7 +17,7 @@ from cupyx_accel._overrides.libraries.seams import (
     on_gpu,
     require,
 )
-from cupyx_accel._overrides.libraries.xarray.arrays import null_below
+from cupyx_accel._overrides.libraries.xarray.arrays import data_variables, null_below
 from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._overrides.quirks import QuirkError
 
@@ -46,11 +46,6 @@ def _name_of(func: Function, options: dict[str, Any]) -> str:
     raise QuirkError(f"{getattr(func, '__name__', 'its function')} is not one of xarray's own")
 
 
-def _keeps_attrs(keep_attrs: bool | None) -> Any:
-    options = sys.modules["xarray.core.options"]
-    return options._get_keep_attrs(default=True) if keep_attrs is None else keep_attrs
-
-
 def _is_ours(variable: Any) -> bool:
     return on_gpu(variable._data) and variable.dtype.kind in "biufc" and variable.size > 0
 
@@ -61,8 +56,8 @@ class _Groups:
     def __init__(self, groupby: Any, dim: Any) -> None:
         if groupby._by_chunked:
             raise QuirkError("the labels are lazy")
-        self.along: Hashable = groupby._group_dim
-        (self.dim,) = groupby.encoded.unique_coord.dims
+        self.along: Hashable = groupby._group_dim  # the dimension that is split into groups
+        (self.dim,) = groupby.encoded.unique_coord.dims  # that of the groups, in the result
         self.indices = [each for each in groupby.encoded.group_indices if each]
         self.size = len(self.indices)
 
@@ -75,6 +70,7 @@ class _Groups:
         if self.dim in set(dims) - {self.along}:
             raise QuirkError("the groups have the name of another dimension")
 
+        # xarray's codes count the empty groups too. The labels do not.
         codes = groupby.group1d.data.astype(np.intp)
         counts = np.bincount(codes[codes >= 0], minlength=1)
         self.labels = np.where(codes < 0, -1, (np.cumsum(counts > 0) - 1)[codes])
@@ -83,9 +79,6 @@ class _Groups:
         is_partition = codes.size == groupby._obj.sizes[self.along]
         if not (is_partition and lengths and lengths == counts[counts > 0].tolist()):
             raise QuirkError("the groups overlap, or there are none")
-
-    def kept(self, variable: Any) -> list[Hashable]:
-        return [dim for dim in variable.dims if dim not in self.reduced]
 
     def _by_kernel(self, name: str, variable: Any, options: dict[str, Any]) -> Any:
         a, axis = variable.data, variable.get_axis_num(self.along)
@@ -123,10 +116,6 @@ class _Groups:
             return self._one_by_one(lambda part: part.reduce(func, named, **options), variable)
         if name in _KERNELS and len(dims) == 1:
             return self._named(variable, variable.dims, self._by_kernel(name, variable, options))
-        if name in ("first", "last"):  # xarray's own look for NaN on the host
-            skips_nan = options.get("skipna") is not False and variable.dtype.kind in "fc"
-            func = grouped.end_of_slices
-            options = {"is_last": name == "last", "skips_nan": skips_nan}
         return self.in_batches(lambda batch, dims: batch.reduce(func, dims, **options), variable)
 
     def _one_by_one(self, reduce: Callable[[Any], Any], variable: Any) -> Any:
@@ -148,27 +137,18 @@ def _labelled(groupby: Any, result: Any) -> Any:
     return result.drop_vars([groupby._dim], errors="ignore").rename({stand_in: groupby._dim})
 
 
-def _as_array(groupby: Any, variable: Any, keep_attrs: bool | None) -> Any:
-    variable.attrs = groupby._obj.attrs if _keeps_attrs(keep_attrs) else {}
-    return groupby._restore_dim_order(groupby._obj._replace_maybe_drop_dims(variable))
+def _as_array(groupby: Any, like: Any, variable: Any, attrs: Any) -> Any:
+    """Return a `DataArray` with the name of `like`, and those of its coordinates that still fit."""
+    variable.attrs = attrs
+    return groupby._restore_dim_order(like._replace_maybe_drop_dims(variable))
 
 
 def _reduce_array(
-    self: Any,
-    func: Function,
-    dim: Any = None,
-    *,
-    axis: Any = None,
-    keep_attrs: bool | None = None,
-    shortcut: bool = True,
-    **kwargs: Any,
+    groupby: Any, groups: _Groups, func: Function, keep_attrs: bool, options: dict[str, Any]
 ) -> Any:
-    if not _is_ours(self._obj.variable):
-        return NotImplemented
-    if axis is not None or not shortcut:
-        raise QuirkError("it has the option axis or shortcut")
-    variable = _Groups(self, dim).reduce(func, self._obj.variable, kwargs)
-    return _labelled(self, _as_array(self, variable, keep_attrs))
+    array = groupby._obj
+    variable = groups.reduce(func, array.variable, options)
+    return _as_array(groupby, array, variable, array.attrs if keep_attrs else {})
 
 
 def _placeholder(values: Any, axis: Any = None) -> Any:
@@ -178,31 +158,41 @@ def _placeholder(values: Any, axis: Any = None) -> Any:
 
 
 def _reduce_dataset(
-    self: Any,
-    func: Function,
-    dim: Any = None,
-    *,
-    axis: Any = None,
-    keep_attrs: bool | None = None,
-    shortcut: bool = True,
-    **kwargs: Any,
+    groupby: Any, groups: _Groups, func: Function, keep_attrs: bool, options: dict[str, Any]
 ) -> Any:
-    dataset = self._obj
-    if not any(_is_ours(dataset.variables[name]) for name in dataset.data_vars):
-        return NotImplemented
-    if axis is not None:
-        raise QuirkError("it has the option axis")
-    numeric_only, groups = kwargs.pop("numeric_only", False), _Groups(self, dim)
-    _name_of(func, kwargs)
+    dataset, numeric_only = groupby._obj, options.pop("numeric_only", False)
+    _name_of(func, options)  # raises before any variable is reduced
     # xarray itself says which variables, coordinates and attributes outlive a reduction.
     outline = dataset.reduce(
         _placeholder, groups.reduced, keep_attrs=keep_attrs, numeric_only=numeric_only
     ).drop_vars([groups.dim], errors="ignore")
     variables = {}
     for name in outline.data_vars:
-        variables[name] = groups.reduce(func, dataset.variables[name], kwargs)
+        variables[name] = groups.reduce(func, dataset.variables[name], options)
         variables[name].attrs = outline.variables[name].attrs
-    return _labelled(self, outline.assign(variables))
+    return outline.assign(variables)
+
+
+def _attempt(reduce: Function) -> Function:
+    def attempt(
+        self: Any,
+        func: Function,
+        dim: Any = None,
+        *,
+        axis: Any = None,
+        keep_attrs: bool | None = None,
+        shortcut: bool = True,
+        **kwargs: Any,
+    ) -> Any:
+        if not any(map(_is_ours, data_variables(self._obj))):
+            return NotImplemented
+        if axis is not None or not shortcut or kwargs.pop("keepdims", False):
+            raise QuirkError("it has the option axis, shortcut or keepdims")
+        if keep_attrs is None:
+            keep_attrs = sys.modules["xarray.core.groupby"]._get_keep_attrs(default=True)
+        return _labelled(self, reduce(self, _Groups(self, dim), func, keep_attrs, kwargs))
+
+    return attempt
 
 
 def _quantile(
@@ -220,14 +210,19 @@ def _quantile(
         return NotImplemented
     if interpolation is not None:
         raise QuirkError("it has the option interpolation")
-    result = _Groups(self, dim or None).in_batches(
+    groups = _Groups(self, dim or None)
+    result = groups.in_batches(
         lambda batch, dims: batch.quantile(q, dims, method=method, skipna=skipna),
         variable,
         *["quantile"] * q.ndim,
     )
-    array = _as_array(self, result, keep_attrs)
-    scalars = [name for name, coord in array.coords.items() if not coord.ndim]  # xarray drops them
-    return _labelled(self, array.drop_vars(scalars).assign_coords(quantile=q))
+    # What `keep_attrs` means for a quantile differs between versions, so one number shows it.
+    sample = type(variable)("x", [0.0], variable.attrs).quantile(0, keep_attrs=keep_attrs)
+    # A quantile drops the scalar coordinates too.
+    coords = self._obj.coords.variables
+    dropped = [name for name, each in coords.items() if not each.ndim or groups.along in each.dims]
+    array = _as_array(self, self._obj.drop_vars(dropped), result, sample.attrs)
+    return _labelled(self, array.assign_coords(quantile=q))
 
 
 def patch(module: ModuleType) -> list[Replacement]:
@@ -242,7 +237,7 @@ def patch(module: ModuleType) -> list[Replacement]:
         "_maybe_unstack", "_maybe_reindex",
     )  # fmt: skip
     return [
-        divert_method(arrays, "reduce", "xarray groupby", _reduce_array),
-        divert_method(datasets, "reduce", "xarray groupby", _reduce_dataset),
+        divert_method(arrays, "reduce", "xarray groupby", _attempt(_reduce_array)),
+        divert_method(datasets, "reduce", "xarray groupby", _attempt(_reduce_dataset)),
         divert_method(arrays, "quantile", "xarray groupby", _quantile),
     ]

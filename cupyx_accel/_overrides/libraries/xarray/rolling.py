@@ -35,7 +35,7 @@ def _check(rolling: Any) -> None:
         raise QuirkError("its window is longer than the axis, or shorter than min_periods")
 
 
-def _moved(move: Function, rolling: Any, a: Array, min_count: int, **options: Any) -> Array:
+def _over_windows(move: Function, rolling: Any, a: Array, min_count: int, **options: Any) -> Array:
     """Return `move` of the array. A centred window is one that trails a few places later."""
     axis, window = rolling.obj.get_axis_num(rolling.dim[0]), int(rolling.window[0])
     lead, before = (window - 1) // 2 if rolling.center[0] else 0, (slice(None),) * axis
@@ -49,7 +49,7 @@ def _moved(move: Function, rolling: Any, a: Array, min_count: int, **options: An
     return move(a, window, min_count, axis, **options)[(*before, slice(lead, None))]
 
 
-def _like(rolling: Any, data: Array, keep_attrs: bool | None) -> Any:
+def _labelled(rolling: Any, data: Array, keep_attrs: bool | None) -> Any:
     result = rolling.obj.copy(deep=False, data=data)
     result.encoding = {}
     if not rolling._get_keep_attrs(keep_attrs):
@@ -85,7 +85,7 @@ def _array_reduce(
     if a.dtype.kind in "iu" and a.dtype.itemsize <= 2 and name not in ("sum", "mean"):
         a = a.astype(dtypes.FLOAT32)  # as xarray makes room for NaN
     move = getattr(windows, f"move_{name}")
-    return _like(self, _moved(move, self, a, self.min_periods, **options), keep_attrs)
+    return _labelled(self, _over_windows(move, self, a, self.min_periods, **options), keep_attrs)
 
 
 @fuse
@@ -99,13 +99,18 @@ def _as_counts(sums: Any, dtype: Any) -> Any:
 
 
 def _count_in(rolling: Any, min_count: int, dtype: Any, keep_attrs: bool | None) -> Any:
+    import xarray
+
     a = rolling.obj.variable._data
     if not on_gpu(a):
         return NotImplemented
     _check(rolling)
     ones = _ones_where_valid(a, "f2" if rolling.window[0] <= _MAX_HALF_COUNT else "f8")
-    sums = _moved(windows.move_sum, rolling, ones, min_count)
-    return _like(rolling, _as_counts(sums, dtype), keep_attrs)
+    counts = _as_counts(_over_windows(windows.move_sum, rolling, ones, min_count), dtype)
+    if rolling._get_keep_attrs(keep_attrs):
+        return _labelled(rolling, counts, True)
+    # As xarray's `notnull` does, which may drop the attributes of the coordinates too.
+    return xarray.apply_ufunc(lambda _: counts, rolling.obj, keep_attrs=False)
 
 
 def _count(self: Any, keep_attrs: bool | None = None) -> Any:

@@ -14,7 +14,7 @@ from cupyx_accel._api.windows import linear_recurrence
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.libraries.seams import Function, divert_method, on_gpu, require
-from cupyx_accel._overrides.libraries.xarray.arrays import has_gpu_chunks
+from cupyx_accel._overrides.libraries.xarray.arrays import data_variables, has_gpu_chunks
 from cupyx_accel._overrides.names import Replacement
 
 
@@ -68,8 +68,7 @@ _STATISTICS: dict[str, Function] = {
 
 
 def _has_gpu_data(obj: Any) -> bool:
-    arrays = obj.data_vars.values() if hasattr(type(obj), "data_vars") else [obj]
-    return any(on_gpu(a.variable._data) or has_gpu_chunks(a.variable._data) for a in arrays)
+    return any(on_gpu(each._data) or has_gpu_chunks(each._data) for each in data_variables(obj))
 
 
 def _statistic(name: str, rolling: Any, *others: Any, keep_attrs: bool | None = True) -> Any:
@@ -77,13 +76,14 @@ def _statistic(name: str, rolling: Any, *others: Any, keep_attrs: bool | None = 
         return NotImplemented
 
     def compute(*arrays: Array) -> Array:
+        dtype = np.promote_types(dtypes.inexact(np.result_type(*(a.dtype for a in arrays))), "f4")
+        if dtype.kind != "f":
+            raise TypeError(f"rolling_exp takes only real numbers, not {dtype}")
         sums = _Decaying(float(rolling.alpha), *arrays)
         result = _STATISTICS[name](sums, *sums.values)
         if rolling.min_weight > 0:
             result = np.where(rolling.alpha * sums.weight >= rolling.min_weight, result, np.nan)
-        return result.astype(
-            np.result_type(dtypes.FLOAT32, *(dtypes.inexact(a.dtype) for a in arrays))
-        )
+        return result.astype(dtype)
 
     module = sys.modules[type(rolling).__module__]
     return module.apply_ufunc(
