@@ -8,6 +8,8 @@ import pytest
 from bench import floor, groups, timing
 from bench.contenders import only
 
+MAX_JAX_COLUMNS = 10_000
+
 
 def _by_row(counts, x):
     return counts.reshape(-1, *[1] * (x.ndim - 1))
@@ -58,6 +60,8 @@ def torch_call(case, *operands):
 def jax_call(case, x, index=None):
     """JAX has no offsets. The labels that stand for them are made outside the timing."""
     jax = pytest.importorskip("jax")
+    if x.ndim > 1 and x.shape[1] > MAX_JAX_COLUMNS:
+        pytest.skip("JAX compiles for minutes")
     jax.config.update("jax_enable_x64", True)
     is_sorted = case.kind == "segment"
     size = len(index) - 1 if is_sorted else case.size
