@@ -29,7 +29,8 @@ def reporting(file: TextIO | None = None) -> Iterator[None]:
                 for name in _older_kernels()
             ]
             tally.notes += [f"{name} is not patched: {why}." for name, why in unpatched_seams()]
-            sys.stdout.flush()
+            with contextlib.suppress(ValueError):  # the program may have closed it
+                sys.stdout.flush()
             print(tally, file=file or sys.stderr)
 
 

@@ -138,3 +138,12 @@ def test_explain_says_why_a_call_is_left_to_cupy(cupy):
     assert ca.explain(kept, x).strategy == "the overrides are off"
     with pytest.raises(TypeError, match="while they are on"):
         ca.explain(x.sum)
+
+
+def test_a_program_that_closed_its_output_still_gets_a_report(monkeypatch):
+    closed, table = io.TextIOWrapper(io.BytesIO()), io.StringIO()
+    with monkeypatch.context() as patch, ca.report(table):
+        patch.setattr("sys.stdout", closed)
+        closed.close()
+        ca.sum(np.ones(3))
+    assert "sum" in table.getvalue()
