@@ -43,9 +43,9 @@ tables: $(TOOLS)
 
 .venv/runtime.stamp: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(PY) -m pip install -q -e '.$(addprefix [,$(addsuffix ],$(GPU_EXTRA)))'
+	$(PY) -m pip install -q --no-compile -e '.$(addprefix [,$(addsuffix ],$(GPU_EXTRA)))'
 	touch $@
 
 .venv/tools.stamp: .venv/runtime.stamp
-	$(PY) -m pip install -q -e '.[test]' $(if $(GPU_EXTRA),,$(WITHOUT_GPU))
+	$(PY) -m pip install -q --no-compile -e '.[test]' $(if $(GPU_EXTRA),,$(WITHOUT_GPU))
 	touch $@

@@ -22,9 +22,13 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not has_gpu():
-        pytest.skip("needs a GPU")
+def pytest_collection_modifyitems(config, items):
+    """Without a GPU its tests are left out, since skipping thousands one by one is slow."""
+    if not has_gpu():
+        config.hook.pytest_deselected(
+            items=[each for each in items if each.get_closest_marker("gpu")]
+        )
+        items[:] = [each for each in items if not each.get_closest_marker("gpu")]
 
 
 @pytest.fixture(autouse=True)

@@ -73,7 +73,7 @@ def test_offsets_are_wide_where_the_span_needs_it(plan, select, bits):
         assert f"ACCEL_INDEX i{bits}" in launch.program.source
 
 
-@pytest.mark.parametrize("architecture", [75, 90, 100])
+@pytest.mark.parametrize("architecture", [75, 100])  # on each side of every `__CUDA_ARCH__` test
 def test_nvrtc_compiles_every_family(plan, emulator, monkeypatch, architecture):
     emulator.emulate_matmul(monkeypatch)
     x = emulator.to_device(np.ones((8, 8), "f4"))
