@@ -17,11 +17,17 @@ Axes: TypeAlias = int | tuple[int, ...] | None
 NO_VALUE: object = vars(np)["_NoValue"]
 
 
-def as_axis(value: Any) -> int:
-    """A plain int, so that a cache key cannot mistake 1.0 or True for 1."""
+def as_integer(value: Any, name: str) -> int:
+    """Return a plain int, so that a cache key cannot mistake 1.0 or True for 1."""
+    if type(value) is int:
+        return value
     if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__"):
-        raise TypeError(f"axis must be an integer, not {type(value).__name__}")
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
     return operator.index(value)
+
+
+def as_axis(value: Any) -> int:
+    return value if type(value) is int else as_integer(value, "axis")
 
 
 def as_axes(value: Any) -> int | tuple[int, ...]:

@@ -2,13 +2,12 @@
 
 import math
 import numbers
-import operator
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from cupyx_accel._api.arguments import as_axis, warn_of_casts
+from cupyx_accel._api.arguments import as_axis, as_integer, warn_of_casts
 from cupyx_accel._api.bind_reduction import bind_reduction
 from cupyx_accel._api.call import Call, run_step
 from cupyx_accel._dispatch import operands
@@ -111,9 +110,7 @@ def check_known_shapes(*arrays: Array) -> None:
 
 
 def as_count(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
-    if (count := operator.index(value)) < 0:
+    if (count := as_integer(value, name)) < 0:
         raise ValueError(f"{name} must not be negative, but is {count}")
     return count
 

@@ -1,11 +1,10 @@
 """From the arguments of an order statistic to its key, and from the key to its request."""
 
-import operator
 from typing import Any
 
 import numpy as np
 
-from cupyx_accel._api.arguments import NO_VALUE, Axes, as_axes, as_axis, resolve_axes
+from cupyx_accel._api.arguments import NO_VALUE, Axes, as_axes, as_axis, as_integer, resolve_axes
 from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import Fingerprint, TracedArray, fingerprint
@@ -116,11 +115,9 @@ def bind_top_k(
     function: str, a: Any, k: Any, axis: Any = -1, mode: Any = "largest", sorted: Any = True
 ) -> Call:
     a = _as_ordered(function, a)
-    if isinstance(k, bool | np.bool_) or not hasattr(k, "__index__"):
-        raise TypeError(f"k must be an integer, not {type(k).__name__}")
     if not isinstance(mode, str) or mode not in _MODES:
         raise ValueError(f"mode must be 'largest' or 'smallest', not {mode!r}")
-    k, axis = operator.index(k), as_axis(axis)
+    k, axis = as_integer(k, "k"), as_axis(axis)
     if operands.is_dask_array(a) and np.isnan(a.shape).any():
         raise ValueError("a has chunks of unknown size; call a.compute_chunk_sizes()")
     options = k, axis, mode == "largest", bool(sorted)

@@ -2,13 +2,12 @@
 
 import functools
 import numbers
-import operator
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from cupyx_accel._api.arguments import NO_VALUE, as_axis
+from cupyx_accel._api.arguments import NO_VALUE, as_axis, as_integer
 from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
@@ -42,14 +41,6 @@ def _as_array_or_dask(value: Any, name: str) -> Array:
     return operands.as_array(value, name)
 
 
-def _as_count(value: Any, name: str) -> int:
-    if type(value) is int:
-        return value
-    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
-    return operator.index(value)
-
-
 def _fingerprint(array: Array, axis: int, function: str, max_small_size: int = 0) -> Any:
     """Return it, once the length of the axis is sure to be known."""
     if type(array) not in ARRAY_TYPES:
@@ -62,8 +53,8 @@ def _fingerprint(array: Array, axis: int, function: str, max_small_size: int = 0
 def bind_window(
     function: str, a: Any, window: Any, min_count: Any, axis: Any, ddof: Any = NO_VALUE
 ) -> Call:
-    a, axis, window = _as_array_or_dask(a, "a"), as_axis(axis), _as_count(window, "window")
-    min_count = window if min_count is None else _as_count(min_count, "min_count")
+    a, axis, window = _as_array_or_dask(a, "a"), as_axis(axis), as_integer(window, "window")
+    min_count = window if min_count is None else as_integer(min_count, "min_count")
     if not (ddof is NO_VALUE or isinstance(ddof, numbers.Real)):
         raise TypeError(f"ddof must be a real number, not {type(ddof).__name__}")
     scalars = () if ddof is NO_VALUE else (ddof,)
@@ -105,7 +96,7 @@ def _window_formula(function: str, given: DType, may_lack: bool, is_long: bool) 
 
 def bind_push(function: str, a: Any, n: Any, axis: Any) -> Call:
     a, axis = _as_array_or_dask(a, "a"), as_axis(axis)
-    if n is not None and (n := _as_count(n, "n")) < 0:
+    if n is not None and (n := as_integer(n, "n")) < 0:
         raise ValueError(f"n must not be negative, but is {n}")
     if n is None or n >= _MAX_INT64 or not dtypes.is_inexact(a.dtype):
         age, scalars = None, []

@@ -5,12 +5,8 @@ from cupyx_accel._kernels.common.parameters import Fields
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
 from cupyx_accel._kernels.common.steps import RESERVED_SHARED_BYTES, Operand, Steps, index_dtype
 from cupyx_accel._kernels.groups import tuning
-from cupyx_accel._kernels.scan import plan_scan
+from cupyx_accel._kernels.scan.counts import accumulate
 from cupyx_accel._model.cuda_types import cuda_type
-from cupyx_accel._model.formula import FormulaBuilder
-from cupyx_accel._model.operators import Options, ResolvedDtypes
-from cupyx_accel._model.requests.scan import ScanRequest
-from cupyx_accel._ops.arithmetic import SUM
 
 _COUNTER_BYTES, _COUNT_BYTES, _POSTED_BYTES = 2, 4, 8
 # Payloads are only moved, so all dtypes of one size share a kernel.
@@ -57,7 +53,7 @@ def sort_into_buckets(
             blocks=tiles, shared_bytes=_COUNT_BYTES << digit_bits,
         )  # fmt: skip
         if tiles > 1:
-            _accumulate(steps, counts)
+            accumulate(steps, counts, axis=0)
         targets = pairs[done % 2]
         moved = _WORDS[payload.itemsize], values is None
         scatter = Kernel(
@@ -94,12 +90,3 @@ def _tile(steps: Steps, digit_bits: int, index_bytes: int, payload_bytes: int) -
         if needed <= room or items == 1:
             return items, needed
         items //= 2
-
-
-def _accumulate(steps: Steps, counts: Operand) -> None:
-    """Add to each tile's counts those of all tiles before it."""
-    builder, dtype, spec = FormulaBuilder(), counts.dtype, counts.spec
-    total = SUM.apply(builder.input(dtype), ResolvedDtypes(dtype, (dtype,)), Options())
-    request = ScanRequest("cumsum", builder.formula(*total), (spec,), spec.shape, (0,))
-    ((launch, _),) = plan_scan(request, [spec], steps.device)
-    steps.add(launch, counts, counts)

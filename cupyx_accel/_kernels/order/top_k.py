@@ -18,7 +18,7 @@ from cupyx_accel._kernels.order.quantiles import Quantiles
 from cupyx_accel._kernels.order.selection import select
 from cupyx_accel._kernels.order.slices import Slices, slices_of, unsliced
 from cupyx_accel._kernels.reduce import plan_reduction
-from cupyx_accel._kernels.scan import plan_scan
+from cupyx_accel._kernels.scan.counts import accumulate
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.dtypes import DType
@@ -27,9 +27,8 @@ from cupyx_accel._model.operators import Operator, Options
 from cupyx_accel._model.plan import Device, Schedule
 from cupyx_accel._model.requests.order import TopKRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
-from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._ops.quantiles import QuantileMethod, Rounding
-from cupyx_accel._ops.registry import REDUCTIONS, SCANS
+from cupyx_accel._ops.registry import REDUCTIONS
 
 _Best: TypeAlias = tuple[Operand, Operand]  # values and positions
 
@@ -154,10 +153,7 @@ class _Planner:
 
         compact("counting what beats the k-th best", writes=False)
         if chunks > 1:
-            spec, formula = counts.spec, _formula(SCANS["cumsum"], counts.dtype)
-            request = ScanRequest("cumsum", formula, (spec,), spec.shape, (1,))
-            for step in plan_scan(request, [spec], self.steps.device):
-                self.steps.add(step.launch, counts, counts)
+            accumulate(self.steps, counts, axis=1)
         compact("listing the k best", writes=True)
         return _Shortlist(positions, 1)
 
