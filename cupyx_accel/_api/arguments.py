@@ -26,6 +26,12 @@ def as_integer(value: Any, name: str) -> int:
     return operator.index(value)
 
 
+def as_count(value: Any, name: str) -> int:
+    if (count := as_integer(value, name)) < 0:
+        raise ValueError(f"{name} must not be negative, but is {count}")
+    return count
+
+
 def as_axis(value: Any) -> int:
     return value if type(value) is int else as_integer(value, "axis")
 

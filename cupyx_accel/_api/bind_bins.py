@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from cupyx_accel._api.arguments import as_count
 from cupyx_accel._api.bind_groups import (
-    as_count,
     as_data,
     as_integers,
     check_known_shapes,

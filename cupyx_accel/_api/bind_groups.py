@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from cupyx_accel._api.arguments import as_axis, as_integer, warn_of_casts
+from cupyx_accel._api.arguments import as_axis, as_count, warn_of_casts
 from cupyx_accel._api.bind_reduction import bind_reduction
 from cupyx_accel._api.call import Call, run_step
 from cupyx_accel._dispatch import operands
@@ -107,12 +107,6 @@ def bind_groups(
 def check_known_shapes(*arrays: Array) -> None:
     if any(math.isnan(array.size) for array in arrays):
         raise ValueError("a Dask array has chunks of unknown size; call its compute_chunk_sizes()")
-
-
-def as_count(value: Any, name: str) -> int:
-    if (count := as_integer(value, name)) < 0:
-        raise ValueError(f"{name} must not be negative, but is {count}")
-    return count
 
 
 def _size_for(labels: Array) -> int:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from cupyx_accel._api.arguments import NO_VALUE, as_axis, as_integer
+from cupyx_accel._api.arguments import NO_VALUE, as_axis, as_count, as_integer
 from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
@@ -96,8 +96,7 @@ def _window_formula(function: str, given: DType, may_lack: bool, is_long: bool) 
 
 def bind_push(function: str, a: Any, n: Any, axis: Any) -> Call:
     a, axis = _as_array_or_dask(a, "a"), as_axis(axis)
-    if n is not None and (n := as_integer(n, "n")) < 0:
-        raise ValueError(f"n must not be negative, but is {n}")
+    n = None if n is None else as_count(n, "n")
     if n is None or n >= _MAX_INT64 or not dtypes.is_inexact(a.dtype):
         age, scalars = None, []
     else:

@@ -1,7 +1,9 @@
 """What tasks do with one chunk, of NumPy or of CuPy."""
 
+import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -20,6 +22,8 @@ from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._ops.precision import rounded
 from cupyx_accel._runtime.gpu import gpu, is_device_array
+
+_SHARED_FIELDS = {field.name for field in dataclasses.fields(FormulaRequest)}
 
 
 def chunk_priority() -> Priority:
@@ -41,6 +45,14 @@ def run_on_chunks(
     keys = tuple(map(operands.fingerprint, arrays))
     key: Key = chunk_priority(), _request, function, keys, kind, formula, axes, tuple(flags.items())
     return (find_runner(key) or make_runner(key, arrays[0]))(None, *arrays, *values[count:])
+
+
+def for_chunks(request: FormulaRequest, **changes: Any) -> Callable[[Sequence[Any]], Any]:
+    """Return `run_on_chunks` for the same request. `changes` replace its formula or own fields."""
+    formula = changes.pop("formula", request.formula)
+    names = [each.name for each in dataclasses.fields(request) if each.name not in _SHARED_FIELDS]
+    flags = {name: getattr(request, name) for name in names} | changes
+    return partial(run_on_chunks, type(request), request.function, formula, request.axes, **flags)
 
 
 def _request(

@@ -17,7 +17,7 @@ from cupyx_accel._dask import chunks
 from cupyx_accel._dask.reductions import as_states
 from cupyx_accel._dispatch.transfers import placed_on_gpu_of
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.arrays import Array, replaced
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.operators import State
 from cupyx_accel._model.requests.groups import (
@@ -78,10 +78,6 @@ def _origin(starts: Sequence[tuple[int, ...]], block: Block) -> list[int]:
     return [own[i] for own, i in zip(starts, block, strict=True)]
 
 
-def _with(items: Sequence[Any], axis: int, item: Any) -> tuple[Any, ...]:
-    return *items[:axis], item, *items[axis + 1 :]
-
-
 def _rechunked(array: Array, sizes: Sequence[tuple[int, ...]]) -> Array:
     """Return it in those chunks. Dask's `rechunk` would leave an array with no elements alone."""
     if array.size == 0:
@@ -97,12 +93,9 @@ def _states(
     chunk: Array,
     index: Array,
 ) -> States:
-    values, formula = (chunk, placed_on_gpu_of(chunk, index), *scalars), request.formula.partial()
-    fields: dict[str, Any] = {"groups": groups}
+    run = chunks.for_chunks(request, formula=request.formula.partial(), groups=groups)
     with np.errstate(all="ignore"):
-        found = chunks.run_on_chunks(
-            type(request), request.function, formula, request.axes, values, **fields
-        )
+        found = run((chunk, placed_on_gpu_of(chunk, index), *scalars))
         return as_states(request, found, np.shape(chunk), origin)
 
 
@@ -124,12 +117,12 @@ def _groups_lazily(request: LabelRequest, a: Array, labels: Array, *scalars: Any
     for block in np.ndindex(a.numblocks):
         origin = _origin(starts, block)
         keys = (a.name, *block), (labels.name, *(block[axis] for axis in axes))
-        target = (0,) if request.flattens else _with(block, axes[0], 0)
+        target = (0,) if request.flattens else replaced(block, axes[0], 0)
         parts[target].append(graph.task(partial(_states, request, scalars, origin, groups), *keys))
     for target, states in parts.items():
         merged = graph.tree(partial(_merge, request), states)
         graph.finish(target, partial(_result, request, scalars), merged)
-    sizes = [(groups,)] if request.flattens else _with(a.chunks, axes[0], (groups,))
+    sizes = [(groups,)] if request.flattens else replaced(a.chunks, axes[0], (groups,))
     return graph.array(sizes, request.formula.result_dtypes[0])
 
 
@@ -158,11 +151,11 @@ def _segments_lazily(request: SegmentRequest, a: Array, offsets: Array, *scalars
     ended = [0, *np.searchsorted(offsets[1:], starts[axis][1:], "right").tolist()]
     owners = [i for i, (low, high) in enumerate(itertools.pairwise(ended)) if low < high] or [0]
     graph = _Graph(request, a, offsets, scalars)
-    for line in np.ndindex(_with(a.numblocks, axis, 1)):
+    for line in np.ndindex(replaced(a.numblocks, axis, 1)):
         open_parts: list[Hashable] = []
         done = 0
         for i in range(owners[-1] + 1):
-            block, count = _with(line, axis, i), ended[i + 1] - ended[i]
+            block, count = replaced(line, axis, i), ended[i + 1] - ended[i]
             origin = _origin(starts, block)
             local = (offsets[ended[i] : ended[i + 1] + 2] - origin[axis]).clip(0, a.chunks[axis][i])
             find = partial(_states, request, scalars, origin, len(local) - 1, index=local)
@@ -170,12 +163,12 @@ def _segments_lazily(request: SegmentRequest, a: Array, offsets: Array, *scalars
             if i == owners[done]:
                 earlier = [graph.tree(partial(_merge, request), open_parts)] if open_parts else []
                 finish = partial(_ended_segments, request, scalars, count)
-                graph.finish(_with(line, axis, done), finish, states, *earlier)
+                graph.finish(replaced(line, axis, done), finish, states, *earlier)
                 open_parts, done = [], done + 1
             if len(local) > count + 1 and local[-2] < local[-1]:
                 open_parts.append(graph.task(partial(_part, axis, count, count + 1), states))
     sizes = tuple(ended[i + 1] - ended[i] for i in owners)
-    return graph.array(_with(a.chunks, axis, sizes), request.formula.result_dtypes[0])
+    return graph.array(replaced(a.chunks, axis, sizes), request.formula.result_dtypes[0])
 
 
 def _counts(request: BinRequest, scalars: Sequence[Any], x: Array, *others: Array) -> Array:

@@ -1,31 +1,19 @@
 """Order statistics of Dask arrays."""
 
-import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from cupyx_accel._dask.chunks import require_known_sizes, result_meta, run_on_chunks, unzipped
+from cupyx_accel._dask.chunks import for_chunks, require_known_sizes, result_meta, unzipped
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._model.requests.order import QuantileRequest, TopKRequest
 
 # Chunks whose best elements meet in one task.
 _FAN_IN = 8
-_SHARED_FIELDS = {field.name for field in dataclasses.fields(FormulaRequest)}
-
-
-def _for_chunks(request: FormulaRequest, **changes: Any) -> Callable[[Sequence[Any]], Any]:
-    """Return what takes a chunk, and any fractions, to the result of the same request."""
-    names = [each.name for each in dataclasses.fields(request) if each.name not in _SHARED_FIELDS]
-    flags = {name: getattr(request, name) for name in names} | changes
-    return partial(
-        run_on_chunks, type(request), request.function, request.formula, request.axes, **flags
-    )
 
 
 def _quantiles_of_chunk(chunk: Array, run: Callable[..., Array], fractions: Array) -> Array:
@@ -51,7 +39,7 @@ def _quantiles_lazily(request: QuantileRequest, a: Array, fractions: Array) -> A
         concatenate=True,
         token=request.function,
         meta=result_meta(a, leading + len(kept), dtype),
-        run=_for_chunks(request),
+        run=for_chunks(request),
         fractions=fractions,
     )
 
@@ -74,7 +62,7 @@ def _best_of_best(
 def _top_k_lazily(request: TopKRequest, a: Array) -> tuple[Array, Array]:
     (axis,), every = request.axes, tuple(range(a.ndim))
     metas = [result_meta(a, a.ndim, dtype) for dtype in request.formula.result_dtypes]
-    run = _for_chunks(request, is_sorted=True)
+    run = for_chunks(request, is_sorted=True)
     starts = da.from_array(np.cumsum((0, *a.chunks[axis][:-1])), chunks=1)
     parts = da.blockwise(
         _best_of_chunk, every, a, every, starts, (axis,), align_arrays=False,

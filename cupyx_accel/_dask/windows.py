@@ -27,10 +27,7 @@ def _move_lazily(request: WindowRequest, a: Array, *scalars: Any) -> Array:
 
 
 def _move_chunk(request: WindowRequest, scalars: Sequence[Any], chunk: Array) -> Array:
-    sizes: dict[str, Any] = {"window": request.window, "min_count": request.min_count}
-    return chunks.run_on_chunks(
-        WindowRequest, request.function, request.formula, request.axes, (chunk, *scalars), **sizes
-    )
+    return chunks.for_chunks(request)((chunk, *scalars))
 
 
 GRAPH_BUILDERS: dict[type, Callable[..., Any]] = {

@@ -3,12 +3,14 @@
 import enum
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from cupyx_accel._model.dtypes import DType
 
 # A NumPy or CuPy array. CuPy is optional and has no type information.
 Array: TypeAlias = Any
+
+_Item = TypeVar("_Item")
 
 # The widest access that any kernel makes, and the least that every allocator gives.
 MAX_ALIGNMENT = 16
@@ -112,6 +114,11 @@ class ArraySpec(NamedTuple):
 def kept_shape(shape: tuple[int, ...], axes: Sequence[int]) -> tuple[int, ...]:
     """Return the shape of a reduction over the axes, with `keepdims`."""
     return tuple([1 if axis in axes else extent for axis, extent in enumerate(shape)])
+
+
+def replaced(items: Sequence[_Item], axis: int, *new: _Item) -> tuple[_Item, ...]:
+    """Return a shape, or the like, with what is new in the place of one axis."""
+    return *items[:axis], *new, *items[axis + 1 :]
 
 
 def check_aligned(array: ArraySpec, name: str) -> None:

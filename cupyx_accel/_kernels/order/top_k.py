@@ -20,7 +20,7 @@ from cupyx_accel._kernels.order.slices import Slices, slices_of, unsliced
 from cupyx_accel._kernels.reduce import plan_reduction
 from cupyx_accel._kernels.scan.counts import accumulate
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.arrays import ArraySpec, replaced
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.formula import Formula, FormulaBuilder
 from cupyx_accel._model.operators import Operator, Options
@@ -48,10 +48,6 @@ def _formula(operator: Operator, dtype: DType) -> Formula:
     return Formula(builder.inputs, (), results, operator=operator)
 
 
-def _replaced(values: tuple[int, ...], axis: int, *new: int) -> tuple[int, ...]:
-    return *values[:axis], *new, *values[axis + 1 :]
-
-
 def _item_bytes(slices: Slices) -> int:
     return 2 * max(slices.key_bytes, slices.bits // 8)
 
@@ -65,7 +61,7 @@ class _Planner:
         self.busy_threads = tuning.BUSY_THREADS * device.multiprocessors
 
     def temporary(self, like: ArraySpec, length: int, dtype: DType) -> Operand:
-        shape = _replaced(like.shape, self.axis, length)
+        shape = replaced(like.shape, self.axis, length)
         return self.steps.temporary(shape, dtype, like.memory_order)
 
     def new_best(self, like: ArraySpec) -> _Best:
@@ -98,8 +94,8 @@ class _Planner:
         size = min(math.isqrt(length // k), tuning.MAX_SHORTLIST // k, tuning.MAX_GROUP)
         size = max(power_of_two_up_to(size), tuning.MIN_GROUP)
         grouped = spec._replace(
-            shape=_replaced(spec.shape, axis, length // size, size),
-            strides=_replaced(spec.strides, axis, stride * size, stride),
+            shape=replaced(spec.shape, axis, length // size, size),
+            strides=replaced(spec.strides, axis, stride * size, stride),
         )
         delegates = self.temporary(spec, length // size, spec.dtype)
         function = "nanmax" if self.is_largest else "nanmin"

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from cupyx_accel._model.arrays import replaced
 from cupyx_accel._model.requests.base import FormulaRequest
 
 
@@ -50,7 +51,7 @@ class TopKRequest(FormulaRequest):
     @property
     def result_shape(self) -> tuple[int, ...]:
         (axis,) = self.axes
-        return *self.shape[:axis], min(self.k, self.length), *self.shape[axis + 1 :]
+        return replaced(self.shape, axis, min(self.k, self.length))
 
     def __str__(self) -> str:
         return f"{self.subject} along axis {self.axes[0]}, for k={self.k}"
