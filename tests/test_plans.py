@@ -121,8 +121,9 @@ def test_a_gpu_newer_than_nvrtc_gets_ptx_that_keeps_subnormals(plan):
 
 
 def test_scratch_is_small_for_a_scan_just_taller_than_a_tile(plan):
-    x = unbacked((137, 2**24), "?")[:, :-1]
+    x = unbacked((273, 2**24), "?")[:, :-1]
     (launch,) = plan(lambda: ca.logcumsumexp(x, 0))
+    assert launch.strategy.startswith("tiles of 144 by")
     assert 0 < launch.zeroed_bytes <= 0.05 * 8 * x.size
 
 

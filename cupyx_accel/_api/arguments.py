@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,8 +49,9 @@ def as_axes(value: Any) -> int | tuple[int, ...]:
 
 
 def as_listed_axes(value: Any) -> int | tuple[int, ...]:
-    """For the functions whose namesakes take a list as well as a tuple."""
-    return as_axes(tuple(value) if isinstance(value, list) else value)
+    """For the functions whose namesakes take any sequence of axes."""
+    is_sequence = isinstance(value, Sequence) or (isinstance(value, np.ndarray) and value.ndim)
+    return as_axes(tuple(value) if is_sequence else value)
 
 
 def resolve_axes(axis: Axes, ndim: int, scalar_has_axis: bool = True) -> tuple[int, ...]:

@@ -16,7 +16,13 @@ from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import LAZY, Array, Order
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.requests.groups import GroupedRequest, LabelRequest, SegmentRequest
-from cupyx_accel._ops.grouped import GROUPED_REDUCTIONS, TAKING_DDOF, default_fill, grouped_formula
+from cupyx_accel._ops.grouped import (
+    COUNT,
+    GROUPED_REDUCTIONS,
+    TAKING_DDOF,
+    default_fill,
+    grouped_formula,
+)
 
 
 def as_integers(value: Any, name: str, function: str) -> Array:
@@ -68,7 +74,10 @@ def bind_groups(
     size: Any = None,
     ddof: Any = 0,
     fill_value: Any = None,
+    dtype: DType | None = None,
+    keys: Array | None = None,
 ) -> Call:
+    """The elements are cast to `dtype` as they are read. `keys` have the dtype of the labels."""
     a, labels = as_array_or_dask(a, "a", function), as_integers(labels, "labels", function)
     if axis is not None:
         axis = normalize_axis_index(as_axis(axis), a.ndim)
@@ -77,14 +86,24 @@ def bind_groups(
     wanted = a.shape if axis is None else (a.shape[axis],)
     if labels.shape != wanted:
         raise ValueError(f"labels has shape {labels.shape}, but axis={axis} needs {wanted}")
-    scalars, has_fill = _scalars(func, a, ddof, fill_value)
+    scalars, has_fill = _scalars(func, a, ddof, fill_value, dtype)
     size = _size_for(labels) if size is None else as_count(size, "size")
-    labels = placed_beside(a, labels, "labels")
+    labels, tables = placed_beside(a, labels, "labels"), [] if keys is None else [keys]
     key = (
         current_priority(), _request, function, fingerprint(a), fingerprint(labels),
-        LabelRequest, func, axis, size, has_fill, None, "K",
+        LabelRequest, func, axis, size, has_fill, dtype, "K", *map(fingerprint, tables),
     )  # fmt: skip
-    return key, None, (None, a, labels, *scalars)
+    return key, None, (None, a, labels, *tables, *scalars)
+
+
+def bind_counts(a: Array, labels: Array, axis: int, size: int) -> Call:
+    """Return the call that counts the elements of each group that are not NaN."""
+    labels = placed_beside(a, labels, "labels")
+    key = (
+        current_priority(), _request, "group_reduce", fingerprint(a), fingerprint(labels),
+        LabelRequest, COUNT, axis % a.ndim, size, False, None, "K",
+    )  # fmt: skip
+    return key, None, (None, a, labels)
 
 
 def _size_for(labels: Array) -> int:
@@ -145,6 +164,7 @@ def _request(
     has_fill: bool,
     dtype: DType | None,
     order: Order,
+    *keys: Fingerprint,
 ) -> GroupedRequest:
     first, has_labels = operands.describe(a, "a"), kind is LabelRequest
     beside = None if first.device == LAZY else first
@@ -153,4 +173,5 @@ def _request(
     if dtype is not None:
         warn_of_casts(first.dtype, dtype, dtype, None)
     axes = tuple(range(first.ndim)) if axis is None else (axis,)
-    return kind(function, formula, (first, second), first.shape, axes, order, groups=groups)
+    inputs = first, second, *(operands.describe(each, "keys", first) for each in keys)
+    return kind(function, formula, inputs, first.shape, axes, order, groups=groups)

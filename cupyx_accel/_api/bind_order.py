@@ -20,6 +20,7 @@ from cupyx_accel._dispatch.transfers import on_host
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec, Order
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.errors import QuantileRangeError
 from cupyx_accel._model.formula import Formula, FormulaBuilder
 from cupyx_accel._model.requests.order import QuantileRequest, TopKRequest
 from cupyx_accel._ops.quantiles import METHODS, result_dtype
@@ -46,9 +47,11 @@ def _as_fractions(q: Any, whole: int) -> tuple[Array, DType | type]:
     given = on_host(operands.as_array(q, "q"), "a quantile with q on the device")
     if not dtypes.is_numeric(given.dtype) or given.dtype.kind == "c":
         raise TypeError(f"q must hold real numbers, not {given.dtype}")
-    fractions = given.astype(np.float64) / whole
+    # As in NumPy, a percentile is divided in its own dtype.
+    exact = given if given.dtype.kind == "f" else given.astype(np.float64)
+    fractions = np.asarray(exact / whole, np.float64)
     if not ((fractions >= 0) & (fractions <= 1)).all():
-        raise ValueError(f"q must lie in the range [0, {whole}]")
+        raise QuantileRangeError(f"q must lie in the range [0, {whole}]")
     return fractions, given.dtype if whole == 1 else dtypes.inexact(given.dtype)
 
 
@@ -105,8 +108,17 @@ def _quantile_request(
         q_shape=q_shape,
         method=method,
         skips_nan=function.startswith("nan"),
+        has_single_q=q_type == dtypes.FLOAT32,
     )
     operands.check_out_shape(request.out, request.result_shape)
+    # NumPy's medians and `nan` forms take any cast.
+    is_strict = function in ("quantile", "percentile") and METHODS[method].interpolates
+    if (
+        is_strict
+        and request.out
+        and dtypes.is_inexact(dtype) > dtypes.is_inexact(request.out.dtype)
+    ):
+        raise TypeError(f"out has dtype {request.out.dtype}, which cannot hold a {function}")
     if request.length == 0 and not dtypes.is_inexact(dtype):
         raise ValueError(f"an empty slice has no {function} of dtype {dtype}")
     return request

@@ -65,8 +65,8 @@ def kernel_plan(request: FormulaRequest, schedule: Schedule) -> Plan:
         stand_in: Buffer = ("temporary", len(temporaries))
         own = own_operands(inputs, 1, scalars)
         staged = (
-            Step(launch, tuple(stand_in if name == result else name for name in operands or own))
-            for launch, operands in steps
+            Step(launch, tuple(stand_in if n == result else n for n in operands or own), offsets)
+            for launch, operands, offsets in steps
         )
         copy = Step(plan_copy(outputs[0], out), (stand_in, result))
         schedule = Schedule((out,), (*staged, copy), temporaries + outputs)

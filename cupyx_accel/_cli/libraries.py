@@ -14,16 +14,16 @@ def _state(package: str) -> str:
     gpu()
     with overrides():
         version = getattr(importlib.import_module(package), "__version__", "")
-        for name in LIBRARIES[package].keys() - missing_modules():
+        for name in LIBRARIES.get(package, {}).keys() - missing_modules():
             importlib.import_module(name)
-        own = [each for each in unpatched_seams() if each[0] in LIBRARIES[package]]
+        own = [each for each in unpatched_seams() if each[0].startswith(f"{package}.")]
     problems = "; ".join(f"{name} is not patched: {why}" for name, why in own)
     return f"{version} {problems or 'patched'}".lstrip()
 
 
 def describe_libraries() -> Iterator[tuple[str, str]]:
     """Yield each one's name and state."""
-    for package in LIBRARIES:
+    for package in ("cupy", *LIBRARIES):
         try:
             state = _state(package) if importlib.util.find_spec(package) else "not installed"
         except Exception as error:  # a broken installation may raise anything

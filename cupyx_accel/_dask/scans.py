@@ -16,10 +16,18 @@ from cupyx_accel._dispatch.operands import check_known_sizes
 from cupyx_accel._model.arrays import Array, replaced
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import node
-from cupyx_accel._model.formula import Formula
-from cupyx_accel._model.operators import Reducer, Result, ScanReducer, State
+from cupyx_accel._model.formula import Formula, FormulaBuilder
+from cupyx_accel._model.operators import (
+    Options,
+    Reducer,
+    ResolvedDtypes,
+    Result,
+    ScanReducer,
+    State,
+)
 from cupyx_accel._model.requests.scan import FLAGS, ScanRequest
 from cupyx_accel._ops.evaluation import Operands, finalize
+from cupyx_accel._ops.extremes import MAX
 from cupyx_accel._ops.recurrences import StateScan
 
 
@@ -98,7 +106,7 @@ def _joined_by_results(request: ScanRequest, a: Array) -> Array:
     scan: Any = partial(_scan_along, request.function, unrounded)
     scan.__name__ = request.function
     joined = cumreduction(scan, partial(_extend, reducer), identity, a, axis, carry_dtype)
-    if reducer.never_falls and carry_dtype.kind == "f" and isinstance(a._meta, np.ndarray):
+    if reducer.never_falls and carry_dtype.kind == "f":
         joined = cumreduction(_running_maximum, np.maximum, identity, joined, axis, carry_dtype)
     return joined
 
@@ -108,7 +116,9 @@ def _scan_along(function: str, formula: Formula, chunk: Array, axis: int) -> Arr
 
 
 def _running_maximum(chunk: Array, axis: int) -> Array:
-    return np.maximum.accumulate(chunk, axis)
+    builder, dtype = FormulaBuilder(), chunk.dtype
+    highest = MAX.apply(builder.input(dtype), ResolvedDtypes(dtype, (dtype,)), Options())
+    return _scan_along("cummax", builder.formula(*highest), chunk, axis)
 
 
 def _joined_by_states(request: ScanRequest, operands: Operands) -> Array:

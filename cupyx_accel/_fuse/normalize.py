@@ -75,6 +75,18 @@ def log_softmax(x: Any, axis: Axes = None) -> Array:
     return (shifted - np.log1p(rest)).astype(dtypes.inexact(x.dtype))
 
 
+def _inverse_spread(variance: Any, scale: Any, epsilon: float) -> Any:
+    """Return `1 / sqrt(variance + epsilon * scale**2)`, though that product may not be in range."""
+    if epsilon == 0:
+        return 1 / np.sqrt(variance)
+    root, sign = math.sqrt(abs(epsilon)), math.copysign(1, epsilon)
+    lower = np.minimum(scale, 1 / root)
+    ratio = lower / scale
+    inverse = ratio / np.sqrt(variance * ratio * ratio + sign * (lower * root) ** 2)
+    # The deviations of a constant slice are 0, which any finite factor keeps.
+    return np.where(variance == 0, 1 if epsilon > 0 else np.nan, inverse)
+
+
 @library_function
 @documented(_NORMALISED, epsilon="float: What to add to the variance.")
 def standardize(a: Any, axis: Axes = -1, *, ddof: float = 0, epsilon: float = 0) -> Array:
@@ -91,6 +103,6 @@ def standardize(a: Any, axis: Axes = -1, *, ddof: float = 0, epsilon: float = 0)
            [ 1., -1.]])
     """
     numbers = _numbers(a)
-    variance, pivot, offset = numbers.reduced(MOMENTS, axis, ddof)
-    scale = 1 / np.sqrt((variance + epsilon).astype(variance.dtype))
-    return (((numbers - pivot) - offset) * scale).astype(dtypes.inexact(a.dtype))
+    variance, pivot, offset, scale = numbers.reduced(MOMENTS, axis, ddof)
+    deviations = (numbers * scale - pivot) - offset
+    return (deviations * _inverse_spread(variance, scale, epsilon)).astype(dtypes.inexact(a.dtype))

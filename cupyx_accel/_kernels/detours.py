@@ -8,7 +8,8 @@ import numpy as np
 
 from cupyx_accel._kernels.common import tuning
 from cupyx_accel._kernels.common.access import scatters_reads, scatters_writes
-from cupyx_accel._kernels.common.steps import Operand, Steps, operands
+from cupyx_accel._kernels.common.integers import ceil_div
+from cupyx_accel._kernels.common.steps import Operand, Piece, Steps, even_parts, operands
 from cupyx_accel._kernels.map import plan_copy
 from cupyx_accel._kernels.reduce import plan_reduction
 from cupyx_accel._kernels.scan import plan_scan
@@ -81,7 +82,7 @@ def _scan(steps: Steps, request: ScanRequest, inputs: _Operands, results: _Opera
         if is_scattered and a.spec.footprint == request.size * a.dtype.itemsize:
             _copy(steps, a, Operand(result.buffer, target))
             request, inputs = _in_place(request, result.spec), [result]
-    for launch, own in plan_scan(request, _specs(results), steps.device):
+    for launch, own, _ in plan_scan(request, _specs(results), steps.device):
         steps.add(launch, *(inputs + results if own is None else results))
 
 
@@ -122,6 +123,41 @@ def _once_for_all_copies(
     return None
 
 
+def _within_bounds(
+    plan: Callable[[Steps, _Request, _Operands, _Operands], None],
+    request: _Request,
+    outputs: Sequence[ArraySpec],
+    result_axes: Sequence[int],
+    device: Device,
+) -> Schedule:
+    """Go through the longest kept axis in pieces, if the whole would need large temporaries.
+
+    `result_axes` are the axes of the inputs behind those of the results.
+    """
+    steps, results, shape = Steps(device), operands("result", outputs), request.shape
+    _once_for_all_copies(plan, steps, request, results)
+    count = ceil_div(steps.temporary_bytes, tuning.MAX_DETOUR_BYTES)
+    inputs: _Operands = operands("input", [array.broadcast_to(shape) for array in request.inputs])
+    kept = (axis for axis in range(request.ndim) if axis not in request.axes)
+    moving = [axis for axis in kept if any(each.spec.strides[axis] for each in inputs)]
+    if count <= 1 or not moving:
+        return steps.schedule(outputs)
+
+    def plan_piece(*arrays: Operand) -> None:
+        specs = _specs([*arrays[: len(inputs)]])
+        part = replace(request, inputs=specs, shape=specs[0].shape)
+        _once_for_all_copies(plan, steps, part, [*arrays[len(inputs) :]])
+
+    steps, axis = Steps(device), max(moving, key=shape.__getitem__)
+    axes = [axis] * len(inputs) + [result_axes.index(axis)] * len(results)
+    pieces = (
+        [Piece(array).along(own, part) for array, own in zip(inputs + results, axes, strict=True)]
+        for part in even_parts(shape[axis], ceil_div(shape[axis], count))
+    )
+    steps.in_pieces(pieces, plan_piece)
+    return steps.schedule(outputs)
+
+
 def _is_plainly_ordered(array: ArraySpec) -> bool:
     """Return whether it is in C order and not broadcast, though it may have gaps."""
     moves = [abs(stride) for stride, n in zip(array.strides, array.shape, strict=True) if n > 1]
@@ -140,14 +176,10 @@ def schedule_reduction(
 ) -> Schedule:
     if not _may_gain(request, device):
         return Schedule(tuple(outputs), (Step(plan_reduction(request, outputs, device)),))
-    steps = Steps(device)
-    _once_for_all_copies(_reduce, steps, request, operands("result", outputs))
-    return steps.schedule(outputs)
+    return _within_bounds(_reduce, request, outputs, request.result_axes, device)
 
 
 def schedule_scan(request: ScanRequest, outputs: Sequence[ArraySpec], device: Device) -> Schedule:
     if not _may_gain(request, device):
         return Schedule(tuple(outputs), plan_scan(request, outputs, device))
-    steps = Steps(device)
-    _once_for_all_copies(_scan, steps, request, operands("result", outputs))
-    return steps.schedule(outputs)
+    return _within_bounds(_scan, request, outputs, range(request.ndim), device)

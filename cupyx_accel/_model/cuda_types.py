@@ -52,6 +52,7 @@ class CudaOp(NamedTuple):
     cost: Cost
     operands: tuple[Expression, ...]
     is_monotone: bool = False  # its kIsMonotone
+    is_levelled: bool = False  # its kIsLevelled
 
     def wrapped(self, template: str, *arguments: str | int | DType) -> "CudaOp":
         return self._replace(type=instantiate(template, self.type, *arguments))

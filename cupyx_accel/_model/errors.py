@@ -9,5 +9,13 @@ class DeclinedError(RuntimeError):
     """No accelerator that may be used takes the call."""
 
 
+class CaptureError(RuntimeError):
+    """The call needs a step that a CUDA graph cannot hold, and its stream is being captured."""
+
+
+class QuantileRangeError(ValueError):
+    """A `q` lies outside its range."""
+
+
 class BindAgainError(Exception):
     """Making the request showed that its key lacks something, which the binder now knows to add."""

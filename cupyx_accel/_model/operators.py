@@ -151,7 +151,7 @@ class Reducer(Operator):
 class ScanReducer(Reducer):
     """A reducer whose result can stand for its elements, so that a scan can go on from it."""
 
-    never_falls: ClassVar[bool] = False  # on the host, whatever its real elements are
+    never_falls: ClassVar[bool] = False  # whatever its real elements are
 
     @abc.abstractmethod
     def identity(self, dtype: DType) -> Any:

@@ -62,6 +62,7 @@ class Step(NamedTuple):
     launch: Launch
     # For the program's inputs, outputs and scalars in turn. None means the call's own.
     operands: tuple[Buffer, ...] | None = None
+    offsets: tuple[int, ...] = ()  # in bytes, for its arrays in turn, if it takes only a piece
 
 
 class Schedule(NamedTuple):
@@ -73,6 +74,11 @@ class Schedule(NamedTuple):
 
     @property
     def strategy(self) -> str:
-        return "; then ".join(
-            [each for each, _ in groupby(step.launch.strategy for step in self.steps)]
-        )
+        """Of the steps that are repeated for each piece, it names each kind once."""
+        named: set[str] = set()
+        strategies = []
+        for launch, _, offsets in self.steps:
+            if not (offsets and launch.strategy in named):
+                strategies.append(launch.strategy)
+            named.add(launch.strategy)
+        return "; then ".join([each for each, _ in groupby(strategies)])

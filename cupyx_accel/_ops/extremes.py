@@ -164,7 +164,10 @@ class PeakToPeak(Ends):
 def _difference(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
     if given.kind == "b":
         raise TypeError("a has dtype bool, which cannot be subtracted")
-    return dtype_rules.same(given, requested, out)
+    resolved = dtype_rules.same(given, requested, out)
+    if out is not None and not dtypes.casts_within_kind(resolved.element, out):
+        raise TypeError(f"out has dtype {out}, which cannot hold a range of {given}")
+    return resolved
 
 
 def _position(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:

@@ -19,6 +19,8 @@ GROUPED_REDUCTIONS: dict[str, Operator] = {
     **{name: each for name, each in REDUCTIONS.items() if name not in ("minmax", "meanvar")},
     "vector_norm": NORMS[2],
 }
+# Not public: the number of elements that are not NaN, which libraries call a count.
+COUNT = "count"
 TAKING_DDOF = frozenset(("var", "std", "nanvar", "nanstd"))
 
 _TRUE = node(Constant(1), dtypes.BOOL)
@@ -41,15 +43,20 @@ def grouped_formula(
     has_fill: bool = False,
 ) -> Formula:
     """Its inputs are the values and their offsets or labels; its scalars, `ddof` and the fill."""
-    operator, builder = GROUPED_REDUCTIONS[func].for_dtype(given), FormulaBuilder()
+    builder = FormulaBuilder()
     value = builder.input(given)
     builder.input(index)
+    if func == COUNT:
+        func, value = "count_nonzero", elementwise.apply(np.equal, value, value, dtype=dtypes.BOOL)
+    operator = GROUPED_REDUCTIONS[func].for_dtype(given)
     options = Options()
     if func in TAKING_DDOF:
         options = Options(ddof=builder.scalar("ddof", dtypes.FLOAT64, always_fits=True))
     elif operator.averages and has_labels:
         options = Options(where=_TRUE)  # only a mean with a mask counts its elements
-    (result,) = operator.apply(value, operator.resolve_dtypes(given, requested, None), options)
+    (result,) = operator.apply(
+        value, operator.resolve_dtypes(value.dtype, requested, None), options
+    )
     if has_fill:
         (has_elements,) = ANY.apply(_TRUE, ResolvedDtypes(dtypes.BOOL, (dtypes.BOOL,)), Options())
         result = elementwise.where(has_elements, result, builder.scalar("fill_value", result.dtype))

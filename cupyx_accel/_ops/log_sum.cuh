@@ -25,6 +25,7 @@ struct LogSum : Reducer<LogSum<Real, Rough>, RealLogSumState<Real>> {
 
   static constexpr bool kCombinesCheaply = false;
   static constexpr bool kHasSteadyForm = true;
+  static constexpr bool kIsLevelled = true;
 
   static State identity() { return {lowest<Real>(), 0}; }
 
@@ -79,6 +80,11 @@ struct LogSum : Reducer<LogSum<Real, Rough>, RealLogSumState<Real>> {
 
   static auto partial(State state, const Constants&) {
     return tuple(state.peak, Real(state.peak != lowest<Real>()), state.rest);
+  }
+
+  // A scan's answer is NaN wherever the one before it is, so only its own NaN need be kept.
+  static Real no_lower_than(Real level, Real answer) {
+    return kIsDouble ? greater(answer, level) : higher_or_nan(level, answer);
   }
 
   // Well into a scan, no element of a run exceeds the sum so far, and the peak can stay where it
@@ -138,6 +144,10 @@ struct WeightedLogSum : Reducer<WeightedLogSum<Number, Weighted>, WeightedLogSum
     Number weight = convert<Number>(1);
     if constexpr (kIsComplex<Number>) sincos(value.im, &weight.im, &weight.re);
     if constexpr (Weighted) weight = weight * factor;
+    // Infinite terms of opposite signs have no sum, whatever their weights.
+    if constexpr (!kIsComplex<Number>) {
+      if (exponent == infinity<Real>()) weight = weight * exponent;
+    }
     return {exponent, weight, is_nan(exponent) ? not_a_number<Number>() : Number{}};
   }
 

@@ -36,6 +36,8 @@ def _terms(exponents: Array, weights: Array | None) -> tuple[Array, Array]:
         # A weight that is not finite takes the lead, where no scale can underflow and hide it.
         levels = np.where(np.isfinite(weights), levels, levels + np.inf)
         factors = factors * weights
+        if not is_complex:  # infinite terms of opposite signs have no sum, whatever their weights
+            factors = np.where(levels == np.inf, factors * np.inf, factors)
     absent = (levels == -np.inf) & ~is_nan
     if weights is not None:
         absent = absent | (weights == 0)
@@ -71,7 +73,7 @@ class LogSum(ScanReducer):
         if not (self.returns_sign or is_weighted or number.kind == "c"):
             cost = Cost.HEAVY if number.itemsize > 4 else Cost.MODERATE
             name = instantiate("LogSum", number, usage.has_half_results)
-            return CudaOp(name, _HEADER, 2 * number.itemsize, cost, fold.operands)
+            return CudaOp(name, _HEADER, 2 * number.itemsize, cost, fold.operands, is_levelled=True)
         template = "SignedLogSum" if self.returns_sign else "WeightedLogSum"
         state_bytes = dtypes.real_part(number).itemsize + 2 * number.itemsize
         name = instantiate(template, number, is_weighted)

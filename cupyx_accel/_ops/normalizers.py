@@ -30,16 +30,46 @@ class ShiftedSum(LogSum):
             return peak, ((lead - 1) + rest) + (peak - peak)
 
 
+def _rescaled(state: State, scale: Array) -> State:
+    count, squares, pivot, offset, own = state
+    ratio = scale / own
+    return count, squares * ratio * ratio, pivot * ratio, offset * ratio
+
+
 @dataclass(frozen=True)
 class Moments(Variance):
+    """The state is the variance's, of elements times a power of two, and then that scale."""
+
     def cuda(self, fold: Fold, usage: Usage) -> CudaOp:
-        return super().cuda(fold, usage).wrapped("Moments")._replace(header=_HEADER)
+        op, given = super().cuda(fold, usage)._replace(header=_HEADER), fold.operands[0].uncast
+        # The squares of these stay within the range that they are computed in.
+        if given.dtype.kind in "biu" or given.dtype == np.float16:
+            return op.wrapped("Moments")
+        state_bytes = op.state_bytes + dtypes.real_part(fold.element).itemsize
+        return op.wrapped("ScaledMoments")._replace(state_bytes=state_bytes)
+
+    def state_dtypes(self, element: DType) -> tuple[DType, ...]:
+        return *super().state_dtypes(element), dtypes.real_part(dtypes.wide(element))
 
     def partial(self, chunk: Chunk) -> State:
-        """The pivot must be a number that the elements' dtype holds, as a kernel's is."""
-        count, squares, mean, offset = super().partial(chunk)
+        """The scale and the pivot must be numbers that the elements' dtype holds."""
+        values, limit = chunk.values, np.finfo(chunk.element).maxexp - 2
+        sizes = (
+            np.maximum(abs(values.real), abs(values.imag))
+            if chunk.element.kind == "c"
+            else abs(values)
+        )
+        largest = np.max(sizes, chunk.axes, keepdims=True, initial=0, where=chunk.where)
+        exponent = np.where(largest == 0, -limit, np.frexp(largest)[1]).clip(-limit, limit)
+        scale = np.ldexp(np.ones((), self.state_dtypes(chunk.element)[-1]), -exponent)
+        with np.errstate(under="ignore", invalid="ignore"):
+            count, squares, mean, offset = super().partial(chunk._replace(values=values * scale))
         pivot = mean.astype(chunk.element).astype(mean.dtype)
-        return count, squares, pivot, (mean - pivot) + offset
+        return count, squares, pivot, (mean - pivot) + offset, scale
+
+    def merge(self, earlier: State, later: State) -> State:
+        scale = np.minimum(earlier[-1], later[-1])
+        return *super().merge(_rescaled(earlier, scale), _rescaled(later, scale)), scale
 
     def finalize(self, state: State, ddof: float) -> tuple[Array, ...]:
         return *super().finalize(state, ddof), *state[2:]
@@ -49,7 +79,8 @@ class Moments(Variance):
 
 
 def _moments(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
-    return ResolvedDtypes(given, (dtypes.real_part(given), given, given))
+    real = dtypes.real_part(given)
+    return ResolvedDtypes(given, (real, given, given, real))
 
 
 SHIFTED_SUM = ShiftedSum("shifted_sum", dtype_rules.pair)

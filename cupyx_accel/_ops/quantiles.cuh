@@ -20,11 +20,11 @@ enum class Rounding : i64 { kNone, kDown, kUp, kMidpoint, kNearest, kAverageTies
 struct QuantileMethod {
   double shrink, alpha, slope, offset;
   Rounding rounding;
+  i64 is_single;  // NumPy computes the index of a float32 fraction in float32
 
   // Each step is rounded as in NumPy, since the last bit can decide between two elements.
   Place place(double fraction, Index count) const {
-    const double index = rounded_product(double(count) - shrink, fraction) +
-                         (alpha + rounded_product(fraction, slope)) - offset;
+    const double index = is_single ? index_of<float>(fraction, count) : index_of(fraction, count);
     if (index < 0) return {0, 0};
     if (index >= double(count - 1)) return {count - 1, 0};
     const Index rank = Index(index);
@@ -33,6 +33,12 @@ struct QuantileMethod {
   }
 
  private:
+  template <class Real>
+  Real index_of(Real fraction, Index count) const {
+    const Real shifted = Real(alpha) + rounded_product(fraction, Real(slope));
+    return rounded_product(Real(double(count) - shrink), fraction) + shifted - Real(offset);
+  }
+
   double rounded(double weight, bool is_odd) const {
     if (rounding == Rounding::kNone) return weight;
     if (rounding == Rounding::kDown) return 0;

@@ -9,6 +9,7 @@ import numpy as np
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.requests.order import QuantileRequest
 
 
 class Rounding(enum.IntEnum):
@@ -31,6 +32,7 @@ class QuantileMethod(NamedTuple):
     slope: float = 0
     offset: float = 0
     rounding: Rounding = Rounding.NONE
+    is_single: bool = False  # NumPy computes the index of a float32 fraction in float32
 
     @property
     def interpolates(self) -> bool:
@@ -39,8 +41,10 @@ class QuantileMethod(NamedTuple):
     def place(self, fractions: Array, counts: Array) -> tuple[Array, Array]:
         """Return the ranks, and the weights of the next ranks, which are less than 1."""
         last = np.maximum(counts - 1, 0)
-        index = (counts - self.shrink) * fractions + (self.alpha + fractions * self.slope)
-        index = index - self.offset
+        real = dtypes.FLOAT32 if self.is_single else dtypes.FLOAT64
+        span, fractions = (counts - self.shrink).astype(real), fractions.astype(real)
+        index = span * fractions + (self.alpha + fractions * self.slope) - self.offset
+        index = index.astype(dtypes.FLOAT64)
         ranks = np.floor(index).astype(np.intp)
         weights = self._rounded(index - ranks, ranks % 2 == 1) * ((index >= 0) & (index < last))
         return ranks.clip(0, last) + (weights == 1), weights % 1
@@ -79,6 +83,10 @@ METHODS = {
     "midpoint": QuantileMethod(shrink=1, rounding=Rounding.MIDPOINT),
     "nearest": QuantileMethod(shrink=1, rounding=Rounding.NEAREST),
 }
+
+
+def method_of(request: QuantileRequest) -> QuantileMethod:
+    return METHODS[request.method]._replace(is_single=request.has_single_q)
 
 
 def result_dtype(given: DType, method: str, q_type: DType | type) -> DType:

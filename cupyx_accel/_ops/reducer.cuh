@@ -65,6 +65,8 @@ struct Reducer {
   static constexpr bool kHasSteadyForm = false;
   // Whether a scan must round so that it never falls: see scan/thread_scan.cuh.
   static constexpr bool kIsMonotone = false;
+  // Whether a scan must correct its results, to the same end: see scan/levels.cuh.
+  static constexpr bool kIsLevelled = false;
 
   template <class Item>
   static State transform(const Item& item) {

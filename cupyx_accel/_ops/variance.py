@@ -147,6 +147,12 @@ def _spread(given: DType, requested: DType | None, out: DType | None) -> Resolve
     return ResolvedDtypes(element, (dtypes.real_part(element) if requested is None else requested,))
 
 
+def _deviation(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
+    if out is not None and not dtypes.is_inexact(out):
+        raise TypeError(f"out has dtype {out}, which cannot hold a standard deviation")
+    return _spread(given, requested, out)
+
+
 def _mean_and_spread(given: DType, requested: DType | None, out: DType | None) -> ResolvedDtypes:
     if requested is not None and not dtypes.is_inexact(requested):
         raise TypeError(f"dtype must be floating or complex for meanvar, not {requested}")
@@ -155,5 +161,5 @@ def _mean_and_spread(given: DType, requested: DType | None, out: DType | None) -
 
 
 VAR = Variance("var", _spread)
-STD = Variance("std", _spread, takes_root=True)
+STD = Variance("std", _deviation, takes_root=True)
 MEANVAR = MeanAndVariance("meanvar", _mean_and_spread)

@@ -6,17 +6,19 @@ the second writes a kernel of its own, which we cannot. The first knows `cupy.su
 computed the same.
 """
 
+import inspect
 import re
 from collections.abc import Callable
 from typing import Any
 
 import cupy
-from cupy._core import fusion, new_fusion
+from cupy._core import _fusion_trace, fusion, new_fusion
 
 from cupyx_accel._api.reduction_kernel import StockKernel
 from cupyx_accel._dispatch.tally import count_left_to_original, timing_original
-from cupyx_accel._overrides.kernels import adopted
+from cupyx_accel._overrides.kernels import adopted, check_kernel_class
 from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._overrides.patches import SeamError, require
 
 _METHODS = ("sum", "prod", "min", "max", "all", "any")
 
@@ -41,6 +43,32 @@ def _feeds_reduction(history: Any, arrays: set[Any]) -> bool:
     return arrays <= needed
 
 
+def _first_loops(history: Any) -> list[tuple[Any, ...]]:
+    """Return the dtypes of each ufunc's loop in turn, and between them the reduction's result."""
+    before, after = (
+        [tuple(operation.dtypes) for operation in operations]
+        for operations in (history.op_list, history.postmap_op_list)
+    )
+    return [*before, (history.postmap_param.dtype,), *after]
+
+
+def _second_loops(function: Any, args: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+    """Return the same of the second tracer, which promotes Python's numbers in another way."""
+    state, tracer = fusion._thread_local, _fusion_trace.TraceImpl()
+    first = state.history
+    state.history, state.is_old_fusing, state.is_new_fusing = tracer, False, True
+    try:
+        tracer.trace(function, args)
+    finally:
+        state.history, state.is_old_fusing, state.is_new_fusing = first, True, False
+    return [
+        each.ops[0].compute_dtypes
+        if hasattr(each, "ops")
+        else tuple(result.dtype for result in each.out_params)
+        for each in tracer.op_list
+    ]
+
+
 def _get_fusion(original: Callable[..., Any]) -> Callable[..., Any]:
     def get_fusion(history: Any, function: Any, args: tuple[Any, ...], name: str) -> Any:
         arrays: set[Any] = set()
@@ -63,6 +91,8 @@ def _get_fusion(original: Callable[..., Any]) -> Callable[..., Any]:
         if not (is_plain and _feeds_reduction(history, arrays)):
             raise NotImplementedError("left to the second tracer")
         second = new_fusion.Fusion(function, name)
+        if _first_loops(history) != _second_loops(function, args):
+            return second, {}
 
         def call(*args: Any) -> Any:
             result = ours._attempt(args, keywords)
@@ -83,7 +113,14 @@ def _counted_call(original: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def fusion_replacements() -> list[Replacement]:
-    history = fusion._FusionHistory
+    """Whatever else of CuPy's fails in a trace sends it to the second tracer, as in stock."""
+    check_kernel_class()
+    history = require(fusion, "_FusionHistory")
+    names = list(inspect.signature(require(history, "get_fusion")).parameters)
+    if names != ["self", "func", "args", "name"]:
+        raise SeamError(f"get_fusion has the parameters {', '.join(names)}")
+    require(fusion, "_FusionVarArray")
+    require(new_fusion.Fusion(abs), "name")
     return [
         Replacement(history, "get_fusion", _get_fusion(history.get_fusion)),
         Replacement(new_fusion.Fusion, "__call__", _counted_call(new_fusion.Fusion.__call__)),

@@ -4,8 +4,11 @@ import abc
 from typing import Any
 
 from cupyx_accel._api import reduction_kernel
+from cupyx_accel._api.bind_user_kernel import function_name
 from cupyx_accel._api.reduction_kernel import StockKernel
-from cupyx_accel._overrides.routing import switched_on
+from cupyx_accel._dispatch.tally import count_left_to_original
+from cupyx_accel._overrides.patches import require
+from cupyx_accel._overrides.routing import obstacles, reason_of_obstacle, switched_on
 from cupyx_accel._runtime.stock import stock_cupy_is_wanted
 
 
@@ -22,7 +25,11 @@ class ReductionKernel(reduction_kernel.ReductionKernel, metaclass=abc.ABCMeta):
     def _attempt(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if stock_cupy_is_wanted() or not switched_on.is_set():
             return NotImplemented
-        return reduction_kernel.ReductionKernel._attempt(self, args, kwargs)
+        try:
+            return reduction_kernel.ReductionKernel._attempt(self, args, kwargs)
+        except obstacles() as error:
+            count_left_to_original(function_name(self.name), reason_of_obstacle(error))
+            return NotImplemented
 
 
 def adopted(kernel: Any) -> ReductionKernel:
@@ -31,3 +38,11 @@ def adopted(kernel: Any) -> ReductionKernel:
     copy: ReductionKernel = make(ReductionKernel, *arguments)
     copy.__setstate__(state)
     return copy
+
+
+def check_kernel_class() -> None:
+    """Raise unless CuPy's kernels can be copied and read as we do it."""
+    probe = adopted(StockKernel("T x", "T y", "x", "a + b", "y = a", "0", "probe"))
+    probe._describe()
+    require(probe, "nin")
+    require(probe, "nout")

@@ -14,7 +14,7 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.names import Replacement, picklable
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._overrides.routing import make_override
-from cupyx_accel._runtime.gpu import gpu, is_device_array
+from cupyx_accel._runtime.gpu import is_device_array
 
 _NAMES = "median", "nanmedian", "quantile", "nanquantile", "percentile", "nanpercentile", "top_k"
 
@@ -93,16 +93,15 @@ def _in_cupys_manner(function: Callable[..., Any]) -> Callable[..., Any]:
     return original
 
 
-def replacements() -> list[Replacement]:
-    cupy, found = gpu().cupy, []
-    for name in _NAMES:
-        in_stock = hasattr(cupy, name)
-        original = getattr(cupy, name) if in_stock else _in_cupys_manner(getattr(order, name))
-        if name == "top_k":
-            bind: Binder = _top_k
-        else:
-            bind = _median(name) if name.endswith("median") else _quantile(name, in_stock)
-        # Our errors stand, since CuPy would answer a q that is only partly in range.
-        override = make_override(name, bind, original, falls_back=False)
-        found.append(Replacement(cupy, name, picklable(override, f"cupy:{name}")))
-    return found
+def _seam(name: str, cupy: Any) -> list[Replacement]:
+    in_stock = hasattr(cupy, name)
+    original = getattr(cupy, name) if in_stock else _in_cupys_manner(getattr(order, name))
+    if name == "top_k":
+        bind: Binder = _top_k
+    else:
+        bind = _median(name) if name.endswith("median") else _quantile(name, in_stock)
+    override = make_override(name, bind, original, in_stock, is_composed=in_stock)
+    return [Replacement(cupy, name, picklable(override, f"cupy:{name}"))]
+
+
+SEAMS = {name: functools.partial(_seam, name) for name in _NAMES}

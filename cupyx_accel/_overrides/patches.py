@@ -1,13 +1,30 @@
-"""The replacements that are in force, and what they took the place of."""
+"""The replacements that are in force, what they took the place of, and those that did not fit."""
 
 import contextlib
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from types import ModuleType
+from typing import Any, NamedTuple, TypeAlias
 
 from cupyx_accel._overrides.names import Replacement
 
 # In place of a value, for a name that is not there.
 ABSENT: Any = object()
+
+# By its name in a module, each place that is patched as a whole or not at all.
+Seams: TypeAlias = Mapping[str, Callable[[ModuleType], list[Replacement]]]
+
+
+class SeamError(Exception):
+    """A library is not as we expect."""
+
+
+def require(owner: Any, path: str) -> Any:
+    """Return the attribute with this dotted name, or raise `SeamError`."""
+    for name in path.split("."):
+        if not hasattr(owner, name):
+            raise SeamError(f"{getattr(owner, '__name__', owner)} has no {name}")
+        owner = getattr(owner, name)
+    return owner
 
 
 class Patch(NamedTuple):
@@ -26,18 +43,38 @@ def assign(owner: Any, name: str, value: Any) -> None:
 
 
 in_force: list[Patch] = []
+# By its full name, why a seam was left alone.
+unpatched: dict[str, str] = {}
 
 
-def apply(replacements: Iterable[Replacement]) -> None:
-    for owner, name, value in replacements:
-        # A function's code and defaults are not in its `__dict__`.
-        is_slot = name in ("__code__", "__kwdefaults__")
-        original = getattr(owner, name) if is_slot else vars(owner).get(name, ABSENT)
-        in_force.append(Patch(owner, name, original, value))
-        setattr(owner, name, value)
+def apply(module: ModuleType, seams: Seams) -> None:
+    """Nothing that goes wrong may reach the caller, who may only be importing the library."""
+    for name, replacements_of in seams.items():
+        path, earlier = f"{module.__name__}.{name}", len(in_force)
+        try:
+            for each in replacements_of(module):
+                _replace(*each)
+        except Exception as error:
+            _undo(earlier)
+            unpatched[path] = str(error) if isinstance(error, SeamError) else repr(error)
+        else:
+            unpatched.pop(path, None)
+
+
+def _replace(owner: Any, name: str, value: Any) -> None:
+    # A function's code and defaults are not in its `__dict__`.
+    is_slot = name in ("__code__", "__kwdefaults__")
+    original = getattr(owner, name) if is_slot else vars(owner).get(name, ABSENT)
+    setattr(owner, name, value)
+    in_force.append(Patch(owner, name, original, value))
+
+
+def _undo(kept: int) -> None:
+    while len(in_force) > kept:
+        owner, name, original, _ = in_force.pop()
+        assign(owner, name, original)
 
 
 def undo_all() -> None:
-    while in_force:
-        owner, name, original, _ = in_force.pop()
-        assign(owner, name, original)
+    _undo(0)
+    unpatched.clear()

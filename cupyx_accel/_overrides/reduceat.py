@@ -92,10 +92,7 @@ def bind_reduceat(name: str, function: str) -> Binder:
     def call(array: Array, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Call:
         if array.ndim == 0:
             raise TypeError("cannot reduceat on a scalar")
-        try:
-            gpu().refuse_capture("reduceat waits on the host to check its indices")
-        except RuntimeError as error:
-            raise (QuirkError(str(error)) if name == "add" else error) from None
+        gpu().refuse_capture("reduceat waits on the host to check its indices")
         axis = normalize_axis_index(as_axis(axis), array.ndim)
         out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
         _, out_key, _ = operands.bind_out(out, array)

@@ -1,8 +1,7 @@
 """Every name of CuPy that is overridden. NumPy's functions and ufuncs look these up per call."""
 
-import functools
 import importlib
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from cupyx_accel._ops.registry import UFUNC_METHODS
@@ -14,6 +13,7 @@ from cupyx_accel._overrides.names import (
     picklable,
     under_every_name,
 )
+from cupyx_accel._overrides.patches import Seams, require
 from cupyx_accel._overrides.routing import make_override
 from cupyx_accel._overrides.signatures import Maker
 from cupyx_accel._runtime.gpu import gpu
@@ -38,46 +38,42 @@ _FUNCTIONS: dict[Maker, tuple[str, ...]] = {
     signatures.spread: ("var", "std", "nanvar", "nanstd"),
     signatures.position: ("argmin", "argmax", "nanargmin", "nanargmax"),
     signatures.running: ("cumsum", "cumprod", "nancumsum", "nancumprod"),
-    signatures.cumulative: ("cumulative_sum", "cumulative_prod"),
 }
-_SPECIAL_FUNCTIONS: dict[Maker, tuple[str, ...]] = {signatures.log_sum: ("logsumexp",)}
+# CuPy 14.0 lacks them.
+_NEWER_FUNCTIONS = "cumulative_sum", "cumulative_prod"
+_COMPOSITIONS = COMPOSITIONS | groups.COMPOSITIONS
 
 
-def _methods(ndarray: type) -> Iterator[Replacement]:
-    for maker, names in _METHODS.items():
-        for name in names:
-            override = make_override(name, maker(name), getattr(ndarray, name))
-            # Only a plain function binds to its array at no cost. Pickle finds one by these.
-            override.__module__, override.__qualname__ = "cupy", f"ndarray.{name}"
-            yield Replacement(ndarray, name, override)
+def _method(maker: Maker, name: str, cupy: Any) -> list[Replacement]:
+    override = make_override(name, maker(name), require(cupy.ndarray, name))
+    # Only a plain function binds to its array at no cost. Pickle finds one by these.
+    override.__module__, override.__qualname__ = "cupy", f"ndarray.{name}"
+    return [Replacement(cupy.ndarray, name, override)]
 
 
-def _functions(module: Any, table: dict[Maker, tuple[str, ...]]) -> Iterator[Replacement]:
-    for maker, names in table.items():
-        # CuPy 14.0 lacks cumulative_sum and cumulative_prod.
-        for name in filter(functools.partial(hasattr, module), names):
-            override = make_override(name, maker(name), getattr(module, name))
-            path = f"{module.__name__}:{name}"
-            yield from under_every_name(module, name, picklable(override, path))
+def _function(maker: Maker, name: str, module: Any) -> list[Replacement]:
+    override = make_override(name, maker(name), require(module, name))
+    return under_every_name(module, name, picklable(override, f"{module.__name__}:{name}"))
 
 
-def compositions(module: Any) -> list[Replacement]:
-    found = []
-    for (module_name, name), (bind, run) in (COMPOSITIONS | groups.COMPOSITIONS).items():
-        if module_name == module.__name__:
-            override = make_override(name, bind, getattr(module, name), is_composed=True, run=run)
-            found += under_every_name(module, name, picklable(override, f"{module_name}:{name}"))
-    return found
+def function_seams(table: dict[Maker, tuple[str, ...]]) -> Seams:
+    return {name: partial(_function, maker, name) for maker in table for name in table[maker]}
 
 
-def special_functions(special: Any) -> list[Replacement]:
-    """Apart from the others, since importing `cupyx.scipy` would import SciPy."""
-    return [*_functions(special, _SPECIAL_FUNCTIONS), *compositions(special)]
+def _composition(module_name: str, name: str, _: Any) -> list[Replacement]:
+    module, (bind, run) = importlib.import_module(module_name), _COMPOSITIONS[module_name, name]
+    override = make_override(name, bind, require(module, name), is_composed=True, run=run)
+    return under_every_name(module, name, picklable(override, f"{module_name}:{name}"))
 
 
-def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> list[Replacement]:
+def composition_seams(module_name: str, prefix: str = "") -> Seams:
+    names = (name for owner, name in _COMPOSITIONS if owner == module_name)
+    return {prefix + name: partial(_composition, module_name, name) for name in names}
+
+
+def _ufunc(name: str, cupy: Any) -> list[Replacement]:
     """CuPy's ufuncs cannot be changed, so an equal one of a subclass takes the name."""
-    original = getattr(cupy, name)
+    original, methods = require(cupy, name), UFUNC_METHODS[name]
     members = forwarding_members(original, f"cupy:{name}")
     for method, function in methods.items():
         maker = signatures.ufunc_reduce if method == "reduce" else signatures.ufunc_accumulate
@@ -100,27 +96,40 @@ def _ufunc(cupy: Any, name: str, methods: dict[str, str]) -> list[Replacement]:
     return under_every_name(cupy, name, twin)
 
 
-def _kernels(cupy: Any) -> list[Replacement]:
+# These three import modules that use CuPy's private names, and so may fail to load.
+def _reduction_kernel(cupy: Any) -> list[Replacement]:
+    from cupyx_accel._overrides.kernels import ReductionKernel, check_kernel_class
+
+    check_kernel_class()
+    return [Replacement(cupy, "ReductionKernel", ReductionKernel)]
+
+
+def _convolution(cupy: Any) -> list[Replacement]:
+    from cupyx_accel._overrides.kernels import adopted, check_kernel_class
+
+    check_kernel_class()
+    kernel = require(cupy, "_math.misc._dot_kernel")
+    return [Replacement(cupy._math.misc, "_dot_kernel", adopted(kernel))]
+
+
+def _fusion(cupy: Any) -> list[Replacement]:
     from cupyx_accel._overrides.fusion import fusion_replacements
-    from cupyx_accel._overrides.kernels import ReductionKernel, adopted
 
-    convolution = importlib.import_module("cupy._math.misc")
-    return [
-        Replacement(cupy, "ReductionKernel", ReductionKernel),
-        Replacement(convolution, "_dot_kernel", adopted(convolution._dot_kernel)),
-        *fusion_replacements(),
-    ]
+    return fusion_replacements()
 
 
-def replacements() -> list[Replacement]:
-    """Around whatever the names stand for now."""
-    cupy = gpu().cupy
-    return [
-        *_methods(cupy.ndarray),
-        *_kernels(cupy),
-        *_functions(cupy, _FUNCTIONS),
-        *compositions(cupy),
-        *compositions(cupy.linalg),
-        *order.replacements(),
-        *(each for name, methods in UFUNC_METHODS.items() for each in _ufunc(cupy, name, methods)),
-    ]
+def cupy_seams() -> Seams:
+    """Each goes around whatever its name stands for when it is applied."""
+    newer = tuple(name for name in _NEWER_FUNCTIONS if hasattr(gpu().cupy, name))
+    methods = ((maker, name) for maker, names in _METHODS.items() for name in names)
+    return {
+        **{f"ndarray.{name}": partial(_method, maker, name) for maker, name in methods},
+        "ReductionKernel": _reduction_kernel,
+        "convolve": _convolution,
+        "fuse": _fusion,
+        **function_seams(_FUNCTIONS | {signatures.cumulative: newer}),
+        **composition_seams("cupy"),
+        **composition_seams("cupy.linalg", "linalg."),
+        **order.SEAMS,
+        **{name: partial(_ufunc, name) for name in UFUNC_METHODS},
+    }

@@ -12,14 +12,15 @@ from cupyx_accel._api.explain import explain_call
 from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import ORIGINAL, count_left_to_original, timing_original
-from cupyx_accel._model.errors import DeclinedError
+from cupyx_accel._model.errors import CaptureError, DeclinedError, QuantileRangeError
 from cupyx_accel._overrides.quirks import ChurnError, QuirkError
 from cupyx_accel._overrides.signatures import NUMPY_ONLY_KEYWORDS
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
 
 _logger = logging.getLogger("cupyx_accel")
-_REFUSALS = QuirkError, DeclinedError, TypeError, ValueError
+_BAD_ARGUMENTS = TypeError, ValueError, OverflowError
+_REFUSALS = QuirkError, DeclinedError, *_BAD_ARGUMENTS
 
 # While this is clear, an override that somebody has kept a reference to is only the original.
 switched_on = threading.Event()
@@ -30,8 +31,9 @@ def _refuses(bind: Binder, args: tuple[Any, ...], kwargs: dict[str, Any]) -> boo
     current_priority()  # a bad list is no fault of the arguments
     try:
         request_of_call(bind(*args, **kwargs))
-    except (TypeError, ValueError):
-        return True
+    except _BAD_ARGUMENTS as error:
+        # For a `q` that is only partly in range, CuPy would read outside the array.
+        return not isinstance(error, QuantileRangeError)
     return False
 
 
@@ -44,6 +46,29 @@ def left_to_original(function: str, reason: str) -> AbstractContextManager[None]
     _logger.debug("%s left to stock CuPy: %s", function, reason)
     count_left_to_original(function, reason)
     return timing_original()
+
+
+def obstacles() -> tuple[type[Exception], ...]:
+    """Return the errors that may stop our way of doing a call, but not the original's."""
+    return CaptureError, gpu().cupy.cuda.memory.OutOfMemoryError
+
+
+def reason_of_obstacle(error: Exception) -> str:
+    return str(error) if isinstance(error, CaptureError) else "ours does not fit in memory"
+
+
+def despite(error: Exception, function: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    """Return what gives a call to the original after an obstacle, which stands if that fails."""
+    error.__traceback__ = None  # its frames hold the arrays that were allocated so far
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            with left_to_original(function, reason_of_obstacle(error)), stock_cupy():
+                return original(*args, **kwargs)
+        except Exception as failure:
+            raise error from failure
+
+    return call
 
 
 def make_override(
@@ -60,6 +85,10 @@ def make_override(
     for such an original, so it also gets the calls that all of them decline.
     """
     ndarray, is_on = gpu().cupy.ndarray, switched_on.is_set
+
+    def leave(reason: str, keeps_overrides: bool, /, *args: Any, **kwargs: Any) -> Any:
+        with left_to_original(function, reason), nullcontext() if keeps_overrides else stock_cupy():
+            return original(*args, **kwargs)
 
     def first_array(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return args[0] if args else kwargs.get("a", kwargs.get("x") if is_composed else None)
@@ -86,8 +115,10 @@ def make_override(
             if (reason := reason_for(error, args, kwargs)) is None:
                 raise
             keeps_overrides = is_composed and not isinstance(error, ChurnError)
-        with left_to_original(function, reason), nullcontext() if keeps_overrides else stock_cupy():
-            return original(*args, **kwargs)
+            otherwise: Callable[..., Any] = functools.partial(leave, reason, keeps_overrides)
+        except obstacles() as error:
+            otherwise = despite(error, function, original)
+        return otherwise(*args, **kwargs)
 
     def explain(*args: Any, **kwargs: Any) -> Explanation:
         a = first_array(args, kwargs)

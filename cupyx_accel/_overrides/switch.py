@@ -8,44 +8,38 @@ from types import ModuleType
 
 from cupyx_accel._overrides import libraries, patches
 from cupyx_accel._overrides.imports import ImportWatcher
-from cupyx_accel._overrides.libraries.seams import SeamError
-from cupyx_accel._overrides.replacements import replacements
+from cupyx_accel._overrides.replacements import cupy_seams
 from cupyx_accel._overrides.routing import switched_on
 from cupyx_accel._overrides.tracing_budget import budget
+from cupyx_accel._runtime.gpu import gpu
 
 _lock = threading.RLock()
 # Taken by a thread that is importing a library, so its holder must never wait for an import.
 _patch_lock = threading.RLock()
 # The overrides are on while anything is in here: `install`, or a token of an open `overrides()`.
 _holders: set[object] = set()
-# By the name of its module, why a seam was not as expected.
-_unpatched: dict[str, str] = {}
 
 
 def _patch_library(name: str, module: ModuleType) -> None:
     with _patch_lock:
         if switched_on.is_set():
-            try:
-                patches.apply(libraries.patcher_of(name)(module))
-                _unpatched.pop(name, None)
-            except SeamError as error:
-                _unpatched[name] = str(error)
+            patches.apply(module, libraries.seams_of(name))
 
 
 _watcher = ImportWatcher(libraries.has_seam, _patch_library)
 
 
 def unpatched_seams() -> list[tuple[str, str]]:
-    """Return the name of each module of an imported library that is not patched, and why."""
+    """Return the name of each seam of CuPy or an imported library that is not patched, and why."""
     missing = dict.fromkeys(libraries.missing_modules(), "this version has no such module")
     with _patch_lock:
-        return sorted((missing | _unpatched).items())
+        return sorted((missing | patches.unpatched).items())
 
 
 def _hold(holder: object) -> None:
     with _lock:
         if not _holders and importlib.util.find_spec("cupy") is not None:
-            patches.apply(replacements())
+            patches.apply(gpu().cupy, cupy_seams())
             budget.reset()
             switched_on.set()
             _watcher.start()
@@ -60,7 +54,6 @@ def _release(*holders: object) -> None:
             with _patch_lock:
                 switched_on.clear()
                 patches.undo_all()
-                _unpatched.clear()
 
 
 def install() -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cupyx_accel._model.arrays import Array, ArraySpec
-from cupyx_accel._model.errors import UnavailableError
+from cupyx_accel._model.errors import CaptureError, UnavailableError
 from cupyx_accel._model.plan import Device, Program
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.loaded_kernels import LoadedKernel, LoadedKernels
@@ -127,7 +127,7 @@ class Gpu:
         """Raise if the current stream is being captured. `reason` says what a graph cannot hold."""
         stream = self.current_stream().ptr
         if stream and self.is_capturing(stream):
-            raise RuntimeError(f"{reason}, so it cannot be captured in a CUDA graph")
+            raise CaptureError(f"{reason}, so it cannot be captured in a CUDA graph")
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """The one runner of a `Schedule`: it allocates results and temporaries, and launches in turn."""
 
 from collections.abc import Callable
-from operator import attrgetter, itemgetter
+from operator import add, attrgetter, itemgetter
 from typing import Any
 
 from cupyx_accel._model.arrays import Array
@@ -12,9 +12,17 @@ from cupyx_accel._runtime.launcher import launcher
 _address = attrgetter("data.ptr")
 
 
-def _picker(places: list[int]) -> Callable[[list[Any]], Any]:
+def _picker(places: list[int], offsets: tuple[int, ...]) -> Callable[[list[Any]], Any]:
     """Return what takes these places from a list, as a sequence even if there is only one."""
-    return itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))
+    pick = itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))
+    if not any(offsets):
+        return pick
+
+    def pick_and_shift(table: list[Any]) -> Any:
+        picked = pick(table)
+        return *map(add, picked, offsets), *picked[len(offsets) :]
+
+    return pick_and_shift
 
 
 def schedule_runner(
@@ -39,9 +47,11 @@ def schedule_runner(
 
     own = own_operands(inputs, len(results), scalars)
     places = {name: i for i, name in enumerate(own + buffers("temporary", len(temporaries)))}
+    distinct = {id(step.launch): step.launch for step in steps}
+    launchers = {key: launcher(launch, device) for key, launch in distinct.items()}
     launches = [
-        (launcher(launch, device), _picker([places[name] for name in operands or own]))
-        for launch, operands in steps
+        (launchers[id(launch)], _picker([places[name] for name in operands or own], offsets))
+        for launch, operands, offsets in steps
     ]
     allocators = list(map(cuda.allocator, results))
     sizes = [spec.byte_bounds[1] or 1 for spec in temporaries]

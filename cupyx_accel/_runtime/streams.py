@@ -68,12 +68,21 @@ class Streams:
         if stream.ptr == _PER_THREAD:
             lease = thread.per_thread = thread.per_thread or Lease(self, stream, False, None)
             lease.stream = stream
-        elif isinstance(stream, cuda.cupy.cuda.ExternalStream):
+        elif self._is_borrowed(stream):
             lease = Lease(self, stream, True, None)
         else:
             lease = Lease(self, stream, False, self._take_back(stream))
         thread.lease = lease
         return lease
+
+    def _is_borrowed(self, stream: Any) -> bool:
+        """Return whether somebody other than CuPy may destroy the stream's handle."""
+        kinds = self._cuda.cupy.cuda
+        if not isinstance(stream, kinds.Stream):
+            return isinstance(stream, kinds.ExternalStream)
+        # `Stream.from_external` marks its streams privately. Without the mark, none is surely ours.
+        is_own = stream.ptr in _LEGACY or getattr(stream, "_foreign_stream_ref", True) is None
+        return not is_own
 
     def retire(self, stream: Any, memory: Any) -> None:
         if stream.ptr != _PER_THREAD:

@@ -62,6 +62,7 @@ def large_calls():
         functools.partial(ca.group_reduce, unbacked((2**28, 32)), labels, "nanvar", size=100),
         functools.partial(ca.histogram, x, 10**6, (0, 1)),
         functools.partial(ca.histogram, x, 1000, (0, 1), weights=x),
+        functools.partial(ca.histogram, x, 9000, (0, 1), weights=x),
     ]
 
 

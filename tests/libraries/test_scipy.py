@@ -82,12 +82,26 @@ def test_labels_broadcast(compare):
     assert_only(by_label(compare, "mean", with_gaps((3, 12, 10), "u2"), LABELS, INDEX))
 
 
+@pytest.mark.parametrize("name", ["mean", *on_gpu_only("variance", "maximum")])
+@pytest.mark.parametrize(
+    "spread", [lambda n: n + 10**6, lambda n: (n - 3) * 10**7], ids=["far", "wide"]
+)
+def test_labels_far_from_zero_take_a_group_each(compare, name, spread):
+    image = np.nan_to_num(with_gaps(LABELS.shape))
+    ours = getattr(pytest.importorskip("cupyx.scipy.ndimage"), name)
+    rows = compare(
+        lambda image, labels, index: ours(image, spread(labels), spread(index)),
+        *(image, LABELS, INDEX),
+        reference=getattr(ndimage, name),
+    )
+    assert_only(rows)
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize(
     ("labels", "index", "reason"),
     [
-        (LABELS - 1, np.array([-1, 3]), "negative"),
-        (LABELS * 10**7, np.array([10**7]), "far apart"),
+        (LABELS.astype("u1"), np.array([-1, 4]), "cannot hold"),
         (LABELS.astype("f4"), np.array([1.0, 2.0]), "not integers"),
     ],
 )

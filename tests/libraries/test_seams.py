@@ -6,12 +6,16 @@ import io
 import pickle
 import sys
 import textwrap
+import types
+import warnings
 
+import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._overrides import patches
 from cupyx_accel._overrides.libraries import LIBRARIES
-from cupyx_accel._overrides.libraries.seams import check_no_options, divert_method
+from cupyx_accel._overrides.libraries.seams import check_no_options, diverted
 from cupyx_accel._overrides.switch import unpatched_seams
 from tests.commands import python
 
@@ -30,6 +34,8 @@ def state_of(module):
 @pytest.mark.parametrize("name", [name for modules in LIBRARIES.values() for name in modules])
 def test_each_seam_fits_and_is_restored(name):
     module = pytest.importorskip(name)
+    if name == "sklearn.utils._array_api" and not hasattr(module, "_nanmin"):
+        pytest.skip("this scikit-learn calls CuPy's own functions")
     before, finders = state_of(module), list(sys.meta_path)
     with ca.overrides():
         assert unpatched_seams() == []
@@ -102,33 +108,86 @@ def test_array_api_compat_imported_first_reaches_the_kernels(namespaces, compare
         (lambda patch, owner: patch.delattr(owner, "_weighted_var"), "has no _weighted_var"),
         (
             lambda patch, owner: patch.setattr(owner, "_weighted_var", lambda self, novelty: 0),
-            "_weighted_var has another signature",
+            "it has no parameter da",
         ),
     ],
 )
-def test_a_module_that_has_changed_is_left_alone_and_reported(monkeypatch, change, reason):
-    module = pytest.importorskip("xarray.computation.weighted")
-    change(monkeypatch, module.Weighted)
-    before, printed = state_of(module), io.StringIO()
+def test_a_function_that_has_changed_is_left_alone_and_reported(monkeypatch, change, reason):
+    weighted = pytest.importorskip("xarray.computation.weighted").Weighted
+    change(monkeypatch, weighted)
+    before, printed = dict(vars(weighted)), io.StringIO()
     with ca.report(printed):
-        assert state_of(module) == before
+        assert vars(weighted).get("_weighted_var") is before.get("_weighted_var")
+        assert vars(weighted)["_weighted_sum"] is not before["_weighted_sum"]
     [_, note] = printed.getvalue().splitlines()
-    assert note.startswith("xarray.computation.weighted is not patched: Weighted")
+    assert note.startswith("xarray.computation.weighted.Weighted._weighted_var is not patched")
     assert reason in note
 
 
-def test_a_keyword_more_in_a_seam_goes_to_the_original():
-    class Library:
-        def reduce(self, a, *, novelty=None, **kwargs):
-            return "theirs"
+@pytest.fixture(params=["f", "Owner.f"])
+def divert(request):
+    """Gives `divert(parameters, attempt)`, which returns a library's function with our attempt."""
 
-    def attempt(self, a, **kwargs):
-        check_no_options(kwargs)
-        return "ours"
+    def divert(parameters, attempt):
+        module, definition = types.ModuleType("library"), f"def f({parameters}): return 'theirs'"
+        exec(f"{definition}\nclass Owner:\n    {definition}", vars(module))
+        patches.apply(module, diverted("title", {request.param: attempt}))
+        return patches.require(module, request.param)
 
-    override = divert_method(Library, "reduce", "title", attempt).value
     with ca.overrides():
-        assert (override(None, 1), override(None, 1, novelty=2)) == ("ours", "theirs")
+        yield divert
+
+
+@pytest.mark.parametrize(
+    ("parameters", "args", "kwargs", "expected"),
+    [
+        ("a, axis=0, old=None", (1, 2), {}, (1, 2)),
+        ("a, axis=7", (1,), {}, (1, 7)),
+        ("a", (1,), {}, (1, 0)),
+        ("axis, a", (2, 1), {}, (1, 2)),
+        ("a, /, *, axis=0", (1,), {"axis": 2}, (1, 2)),
+        ("a, novelty=None, axis=0", (1, None, 2), {}, (1, 2)),
+        ("a, novelty=None, axis=0", (1, True), {}, "theirs"),
+        ("a, axis=0, *, novelty=None", (1,), {"novelty": 2}, "theirs"),
+        ("a, axis=0, **kwargs", (1,), {"novelty": 2}, "theirs"),
+        ("a, *more", (1, 2), {}, "theirs"),
+        ("data, axis=0", (1, 2), {}, "theirs"),
+    ],
+)
+def test_a_seam_depends_only_on_the_arguments_that_it_uses(
+    divert, parameters, args, kwargs, expected
+):
+    function = divert(parameters, lambda a, axis=0, old=None: (a, axis))
+    assert function(*args, **kwargs) == expected
+
+
+@pytest.mark.parametrize(("args", "kwargs"), [((), {}), ((1, 2), {}), ((1,), {"a": 1})])
+def test_a_call_that_does_not_bind_gets_the_librarys_error(divert, args, kwargs):
+    with pytest.raises(TypeError, match=r"f\(\) (missing|takes|got multiple)"):
+        divert("a", lambda a: "ours")(*args, **kwargs)
+
+
+def test_an_attempt_with_open_keywords_judges_new_ones_itself(divert):
+    function = divert("a, *, novelty=None", lambda a, **others: check_no_options(others) or "ours")
+    assert (function(1), function(1, novelty=2)) == ("ours", "theirs")
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_lazy_annotations_are_not_evaluated(divert):
+    assert divert("a: OnlyForTypeCheckers", lambda a: "ours")(1) == "ours"
+
+
+def test_a_check_that_fails_in_any_way_only_loses_its_seam():
+    module = types.ModuleType("library")
+    seams = {
+        "failing": lambda module: 1 / 0,
+        "partly": lambda module: [(module, "half", 1), (int, "immutable", 1)],
+        "sound": lambda module: [(module, "whole", 1)],
+    }
+    with ca.overrides():
+        patches.apply(module, seams)
+        assert [name for name, _ in unpatched_seams()] == ["library.failing", "library.partly"]
+        assert (hasattr(module, "half"), module.whole) == (False, 1)
 
 
 @pytest.mark.parametrize(("name", "function"), [("special", "softmax"), ("stats", "zscore")])
@@ -136,7 +195,9 @@ def test_a_module_that_another_thread_is_still_importing(monkeypatch, name, func
     module = pytest.importorskip(f"cupyx.scipy.{name}")
     monkeypatch.delattr(module, function)
     with ca.overrides():
-        assert (module.__name__, f"{module.__name__} has no {function}") in unpatched_seams()
+        assert unpatched_seams() == [
+            (f"{module.__name__}.{function}", f"{module.__name__} has no {function}")
+        ]
 
 
 def test_a_module_that_has_moved_is_reported(monkeypatch):
@@ -155,4 +216,62 @@ def test_info_says_which_libraries_are_patched(monkeypatch, capsys):
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert f"xarray {xarray.__version__} patched" in lines
     module = "scipy.special._logsumexp"
-    assert f"scipy {scipy.__version__} {module} is not patched: {module} has no softmax" in lines
+    assert (
+        f"scipy {scipy.__version__} {module}.softmax is not patched: {module} has no softmax"
+        in lines
+    )
+    assert f"cupy {sys.modules['cupy'].__version__} patched" in lines
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "lost"),
+    [
+        ("cupy._math.misc", "_dot_kernel", "cupy.convolve"),
+        ("cupy._core.fusion", "_FusionHistory", "cupy.fuse"),
+        ("cupy._core.fusion", "_FusionVarArray", "cupy.fuse"),
+        ("cupy", "nanargmax", "cupy.nanargmax"),
+        ("cupy", "logaddexp", "cupy.logaddexp"),
+    ],
+)
+def test_a_name_that_cupy_has_moved_costs_only_its_override(
+    monkeypatch, capsys, module, name, lost
+):
+    import cupy
+
+    from cupyx_accel._cli import main
+
+    monkeypatch.delattr(importlib.import_module(module), name)
+    with ca.overrides():
+        assert [name for name, _ in unpatched_seams()] == [lost]
+        assert hasattr(cupy.sum, "explain_override")
+    main(["info"])
+    assert f"{lost} is not patched: " in capsys.readouterr().out
+
+
+def test_a_ufunc_without_cupys_private_fields_costs_only_its_override(monkeypatch):
+    import cupy
+
+    monkeypatch.setattr(cupy, "fmax", np.fmax)
+    with ca.overrides():
+        assert [name for name, _ in unpatched_seams()] == ["cupy.fmax"]
+        assert cupy.fmax is np.fmax
+
+
+@pytest.mark.parametrize(
+    "call",
+    [lambda a: a.groupby("x").reduce, lambda a: a.to_dataset(name="a").groupby("x").reduce],
+)
+def test_xarrays_warnings_name_the_users_line(call):
+    xarray = pytest.importorskip("xarray")
+    from xarray.core.utils import emit_user_level_warning
+
+    # As one of xarray's own, which finds the user's line by walking up the stack.
+    namespace = {"warn": emit_user_level_warning}
+    exec(
+        compile("f = lambda a, axis: warn('mind') or a.sum(axis)", xarray.__file__, "exec"),
+        namespace,
+    )
+    with ca.overrides(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        call(xarray.DataArray([1.0, 2.0], {"x": [0, 0]}))(namespace["f"])
+    assert {each.filename for each in caught if str(each.message) == "mind"} == {__file__}

@@ -88,7 +88,7 @@ def test_other_dtypes(as_in_the_loop, dtype, name):
 @pytest.mark.parametrize("make", [field, dataset])
 @pytest.mark.parametrize("dim", [["lon", "time"], *on_gpu_only(...)])
 def test_further_dimensions(as_in_the_loop, monkeypatch, make, dim):
-    monkeypatch.setattr("cupyx_accel._overrides.libraries.grouped.MAX_BATCH_SIZE", 100)
+    monkeypatch.setattr("cupyx_accel._overrides.libraries.grouped.MAX_BATCH_BYTES", 400)
     assert_only(as_in_the_loop(lambda a: a.resample(time="10D").mean(dim), make()))
 
 
@@ -136,7 +136,10 @@ def test_all_else_is_left_to_the_loop(as_in_the_loop, call, reason):
 
 def test_a_bad_dimension_gets_xarrays_error(cupy):
     array = field().copy(data=cupy.asarray(field().data))
-    with ca.overrides(), pytest.raises(ValueError, match="cannot reduce over"):
+    with (
+        ca.overrides(),
+        pytest.raises(ValueError, match=r"cannot reduce over|not found in data dimensions"),
+    ):
         array.groupby("time.month").mean("depth")
 
 
@@ -175,3 +178,24 @@ def test_the_lazy_result_knows_that_its_chunks_are_cupys(cupy):
     chunked = field().copy(data=cupy.asarray(field().data)).chunk(time=13)
     with ca.overrides():
         assert isinstance(chunked.groupby("time.month").mean().data._meta, cupy.ndarray)
+
+
+def test_the_sums_of_squares_of_older_flox(compare):
+    core = pytest.importorskip("flox.core")
+    labels, values = np.resize([2, 0, 2], 20), with_gaps((20, 3)).T
+
+    def call(a):
+        return core.generic_aggregate(
+            labels,
+            a,
+            engine="numpy",
+            func="nansum_of_squares",
+            size=3,
+            fill_value=0,
+            dtype=np.dtype("f8"),
+        )
+
+    def reference(a):
+        return np.stack([np.nansum(a[:, labels == k].astype("f8") ** 2, 1) for k in range(3)], 1)
+
+    assert_only(compare(call, values, reference=reference))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import cupyx_accel as ca
 from tests.libraries.comparing import assert_only, on_gpu_only
 from tests.libraries.fields import dataset, field, xarray
 
@@ -55,3 +56,25 @@ def test_a_dataset(compare):
 )
 def test_sums_and_counts(compare, call):
     assert_only(compare(call, field()))
+
+
+DAYS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("mean", 15), ("var", 0), ("sum_of_weights", 365)])
+@pytest.mark.parametrize("dtype", ["u1", *on_gpu_only("i1", "i2")])
+def test_narrow_weights_do_not_wrap(cupy, name, expected, dtype):
+    heat, days = xarray.DataArray(np.full(12, 15, "f4")), xarray.DataArray(np.array(DAYS, dtype))
+    with ca.overrides():
+        got = getattr(heat.copy(data=cupy.asarray(heat.data)).weighted(days), name)().data.get()
+    assert (got, got.dtype) == (expected, getattr(heat.weighted(days), name)().dtype)
+
+
+@pytest.mark.parametrize("name", ["sum", *on_gpu_only("mean", "std")])
+def test_booleans_keep_xarrays_dtype(compare, name):
+    compare(
+        lambda a, w: getattr(a.weighted(w), name)("lat"),
+        field("?"),
+        COSINES.astype("f4"),
+        atol=1e-6,
+    )

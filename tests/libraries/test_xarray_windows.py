@@ -139,3 +139,28 @@ def test_exponential_windows_of_chunks_in_a_dataset(compare):
 
     data = dataset()[["heat", "depth"]].chunk(time=13)
     assert_only(compare(lambda a: a.rolling_exp(time=4).mean(), data, reference=reference))
+
+
+@pytest.mark.parametrize("name", ["std", "cov", "corr"])
+def test_exponential_windows_survive_an_offset(compare, name):
+    noise = np.random.default_rng(0).normal(size=(2, 200))
+    noise[0, 50:150], noise[:, :3] = np.nan, 1
+    arrays = [xarray.DataArray(1e9 + each, dims="t") for each in noise[: 1 + (name != "std")]]
+
+    def reference(*arrays):
+        first, *others = ((each - 1e9).to_pandas() for each in arrays)
+        return arrays[0].copy(data=getattr(first.ewm(span=20), name)(*others).values)
+
+    def call(a, *others):
+        return getattr(a.rolling_exp(t=20), name)(*others)
+
+    compare(call, *arrays, reference=reference, rtol=1e-9)
+
+
+def test_an_exponential_variance_of_chunks(compare):
+    pytest.importorskip("dask.array")
+    compare(
+        lambda a: a.rolling_exp(time=4).var(),
+        field().chunk(time=13),
+        reference=lambda a: by_pandas(lambda frame: frame.ewm(span=4).var(), a),
+    )

@@ -10,7 +10,7 @@ from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._model.requests.order import QuantileRequest, TopKRequest
-from cupyx_accel._ops.quantiles import METHODS, interpolate
+from cupyx_accel._ops.quantiles import interpolate, method_of
 
 
 def _as_rows(request: FormulaRequest, a: Array) -> Array:
@@ -27,7 +27,7 @@ def quantiles_on_host(request: QuantileRequest, out: Array, a: Array, fractions:
     rows = _as_rows(request, a)
     rows.sort()
     counts = length - np.count_nonzero(np.isnan(rows), axis=1)
-    ranks, weights = METHODS[request.method].place(fractions[:, None], counts)
+    ranks, weights = method_of(request).place(fractions[:, None], counts)
     if not request.skips_nan:
         ranks, weights = np.where(counts < length, length - 1, ranks), weights * (counts == length)
     each = np.arange(len(rows))

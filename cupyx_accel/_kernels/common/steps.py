@@ -2,15 +2,16 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from cupyx_accel._kernels.common.integers import ceil_div, round_up
 from cupyx_accel._kernels.common.parameters import Fields
 from cupyx_accel._kernels.common.source import Kernel, build
 from cupyx_accel._kernels.common.traits import KernelTraits, kernel_traits
 from cupyx_accel._kernels.map import plan_copy
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import ArraySpec, packed
+from cupyx_accel._model.arrays import MAX_ALIGNMENT, ArraySpec, packed, replaced
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Constant, node
 from cupyx_accel._model.formula import Formula
@@ -45,6 +46,29 @@ class Operand(NamedTuple):
         return Operand(self.buffer, self.spec._replace(shape=(length,), strides=strides))
 
 
+class Piece(NamedTuple):
+    """A part of an array, which begins so many bytes into its buffer."""
+
+    operand: Operand
+    offset: int = 0
+
+    def along(self, axis: int, part: slice) -> "Piece":
+        buffer, spec = self.operand
+        skipped = part.start * spec.strides[axis]
+        spec = spec._replace(
+            shape=replaced(spec.shape, axis, part.stop - part.start),
+            address_bits=(spec.address_bits + skipped) % MAX_ALIGNMENT,
+        )
+        return Piece(Operand(buffer, spec), self.offset + skipped)
+
+
+def even_parts(length: int, limit: int) -> list[slice]:
+    """Where they are long, all but the last start equally aligned, and so share their plan."""
+    step = ceil_div(length, ceil_div(length, limit))
+    step = round_up(step, MAX_ALIGNMENT) if step > MAX_ALIGNMENT**2 else step
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
 def operands(role: Literal["input", "result"], specs: Sequence[ArraySpec]) -> list[Operand]:
     return list(map(Operand, buffers(role, len(specs)), specs))
 
@@ -71,17 +95,44 @@ def _with_arrays(traits: KernelTraits, inputs: int, outputs: int) -> KernelTrait
     return dataclasses.replace(traits, inputs=read, outputs=written, is_named=True, programs={})
 
 
+def _bytes(spec: ArraySpec) -> int:
+    return spec.size * spec.dtype.itemsize
+
+
 class Steps:
     def __init__(self, device: Device) -> None:
         self.device = device
         self._steps: list[Step] = []
         self._temporaries: list[ArraySpec] = []
+        self._in_use = 0  # temporaries; any after those served an earlier piece
+
+    @property
+    def temporary_bytes(self) -> int:
+        return sum(map(_bytes, self._temporaries))
 
     def temporary(
         self, shape: tuple[int, ...], dtype: DType, order: Sequence[int] | None = None
     ) -> Operand:
-        self._temporaries.append(packed(shape, dtype, None, order))
-        return Operand(("temporary", len(self._temporaries) - 1), self._temporaries[-1])
+        spec, place = packed(shape, dtype, None, order), self._in_use
+        idle = self._temporaries[place : place + 1]
+        self._temporaries[place : place + 1] = [max([*idle, spec], key=_bytes)]
+        self._in_use += 1
+        return Operand(("temporary", place), spec)
+
+    def in_pieces(self, pieces: Iterable[Sequence[Piece]], plan: Callable[..., None]) -> None:
+        """Add the steps of `plan(*arrays)` for each piece in turn, all on the same temporaries."""
+        first_free, planned = self._in_use, dict[tuple[Operand, ...], list[Step]]()
+        for piece in pieces:
+            arrays = tuple(each.operand for each in piece)
+            if arrays not in planned:
+                self._in_use, first = first_free, len(self._steps)
+                plan(*arrays)
+                planned[arrays], self._steps[first:] = self._steps[first:], []
+            offsets = {operand.buffer: offset for operand, offset in piece}
+            for launch, names, _ in planned[arrays]:
+                own = (offsets.get(name, 0) for name in names or () if name[0] != "scalar")
+                self._steps.append(Step(launch, names, tuple(own)))
+        self._in_use = len(self._temporaries)
 
     def add(self, launch: Launch, *arrays: Operand) -> None:
         scalars = buffers("scalar", len(launch.program.scalars))

@@ -39,6 +39,7 @@ class KernelTraits:
     state_bytes: int  # at most; 0 without a reducer
     cost: Cost
     is_monotone: bool
+    is_levelled: bool
     is_named: bool  # it is a call of one of our operators
     programs: dict[Hashable, Program] = field(default_factory=dict)  # those made from it so far
 
@@ -191,4 +192,5 @@ def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) ->
         cost=max(costs),
         is_named=formula.operator is not None,
         is_monotone=any(op.is_monotone for op in ops),
+        is_levelled=any(op.is_levelled for op in ops),
     )

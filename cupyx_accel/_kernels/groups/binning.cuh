@@ -18,6 +18,21 @@ struct OwnBin {
   }
 };
 
+// For labels that lie far apart: bin i is that of key i, and the keys rise.
+template <class Key>
+struct BinOfKey {
+  const Arguments& arguments;
+  int size;
+
+  BinOfKey(const Arguments& arguments, Index size) : arguments(arguments), size(size) {}
+
+  u32 operator()(Key label) const {
+    const auto key = [&](int bin) { return load_element<Key, 1>(arguments, bin); };
+    const int bin = first_that(0, size - 1, [&](int bin) { return key(bin) >= label; });
+    return key(bin) == label ? bin : size;
+  }
+};
+
 // For histogram: bin i lies between edges i and i + 1, and only the last includes its right edge.
 //
 // `(value - origin) * scale` never falls as the value rises, and the host has found that it takes

@@ -4,6 +4,7 @@
 // If the groups are too many for that, the elements have been sorted into buckets of neighbouring
 // groups, and each bucket is a segment.
 
+#include "groups/binning.cuh"
 #include "groups/labels.cuh"
 #include "groups/shares.cuh"
 #include "ops/reducer.cuh"
@@ -11,9 +12,10 @@
 namespace accel {
 
 // A warp has `Copies` of each of up to 2^Bits bins. If `Ordered`, the sort moved the elements'
-// positions in place of their values. A `Contiguous` axis has no gaps, and at least a batch.
-template <class Formula, class Offset, int Rank, class Label, bool Contiguous, bool Ordered,
-          int Copies, int Bits, int Loads>
+// positions in place of their values. A `Contiguous` axis has no gaps, and at least a batch. Unless
+// `Binning` is void, it finds the group of each label.
+template <class Formula, class Offset, int Rank, class Label, class Binning, bool Contiguous,
+          bool Ordered, int Copies, int Bits, int Loads>
 class ReduceIntoBins {
  public:
   struct Parameters {
@@ -51,7 +53,7 @@ class ReduceIntoBins {
   struct Lane {
     const Arguments& arguments;
     const Parameters& p;
-    const Share<Formula, Offset, Rank> share;
+    const Share<Formula, Offset, Rank, true> share;
     State* bins;
     const int lane = threadIdx.x % kWarpSize;
     Index first_group = 0;
@@ -133,10 +135,18 @@ class ReduceIntoBins {
       return batch;
     }
 
+    auto group_for(Label label) const {
+      if constexpr (kIsSame<Binning, void>) {
+        return as_unsigned(label);
+      } else {
+        return Binning(arguments, p.walk.places)(label);
+      }
+    }
+
     // Elements 0 to `count - 1` are wanted, and this lane's first is number `own`.
     void add_batch(const Elements& batch, int own, u32 count) const {
       const auto entry = [&](int i) -> Entry {
-        const auto bin = as_unsigned(reinterpret<Label>(batch.labels[i])) - first_group;
+        const auto bin = group_for(reinterpret<Label>(batch.labels[i])) - first_group;
         const Value value = reinterpret<Value>(batch.values[i]);
         return {int(bin),
                 u32(own + i * kWarpSize) < count && bin < groups,

@@ -9,18 +9,24 @@ from cupyx_accel._kernels.common.integers import (
 from cupyx_accel._kernels.common.source import WARP_SIZE
 from cupyx_accel._kernels.common.steps import RESERVED_SHARED_BYTES, Operand
 from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._kernels.groups.digitize import Binning, digitize
 from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
 from cupyx_accel._kernels.groups.sort import passes_for, sort_into_buckets
 from cupyx_accel._model.cuda_types import Cost, cuda_type
 
 
-def plan_bins(planner: WalkPlanner, labels: Operand) -> None:
-    groups, state_bytes = planner.places, planner.traits.state_bytes
-    if groups * state_bytes <= tuning.MAX_BIN_BYTES:
-        path = Path(None, 1, 0, groups, labels=labels)
-    else:
-        path = _path_of_buckets(planner, labels)
-    planner.walk(path, _walker(planner, path))
+def needs_sort(planner: WalkPlanner) -> bool:
+    return planner.places * planner.traits.state_bytes > tuning.MAX_BIN_BYTES
+
+
+def plan_bins(planner: WalkPlanner, labels: Operand, binning: Binning | None) -> None:
+    if not needs_sort(planner):
+        path = Path(None, 1, 0, planner.places, labels=labels, table=binning and binning.table)
+        return planner.walk(path, _walker(planner, path, binning.type if binning else "void"))
+    if binning:
+        labels = digitize(planner.steps, planner.formula, binning, labels, planner.places)
+    path = _path_of_buckets(planner, labels)
+    return planner.walk(path, _walker(planner, path, "void"))
 
 
 def _path_of_buckets(planner: WalkPlanner, labels: Operand) -> Path:
@@ -50,7 +56,7 @@ def _copies(planner: WalkPlanner, bins: int) -> int:
     return copies if copies * turns >= WARP_SIZE else 1
 
 
-def _walker(planner: WalkPlanner, path: Path) -> Walker:
+def _walker(planner: WalkPlanner, path: Path, binning: str) -> Walker:
     labels, bins = path.labels, path.bins
     assert labels is not None
     copies = _copies(planner, bins)
@@ -70,7 +76,8 @@ def _walker(planner: WalkPlanner, path: Path) -> Walker:
     is_contiguous = value_stride == labels.stride == 1 and planner.length >= loads * WARP_SIZE
     # The bins of a bucket differ in these bits. Rounding them up keeps the kernels few.
     bits = round_up((bins - 1).bit_length(), 2) if copies == 1 else 0
-    arguments = cuda_type(labels.dtype), is_contiguous, path.order is not None, copies, bits, loads
+    is_ordered = path.order is not None
+    arguments = cuda_type(labels.dtype), binning, is_contiguous, is_ordered, copies, bits, loads
     return Walker(
         f"{copies} of {bins} bins for each warp",
         "groups/bins.cu",

@@ -1,5 +1,6 @@
-"""The planners of count.cu and digitize.cu."""
+"""The planners of count.cu, and of sums of weights."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from cupyx_accel._kernels.common import access
 from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_up_to
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits, rank
-from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
+from cupyx_accel._kernels.common.source import WARP_SIZE, Kernel
 from cupyx_accel._kernels.common.steps import (
     RESERVED_SHARED_BYTES,
     Operand,
@@ -15,7 +16,9 @@ from cupyx_accel._kernels.common.steps import (
     operands,
     plain_traits,
 )
-from cupyx_accel._kernels.groups import plan_labelled, tuning
+from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._kernels.groups.digitize import Binning
+from cupyx_accel._kernels.groups.labelled import plan_labelled
 from cupyx_accel._kernels.map import plan_fill
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec, packed
@@ -51,8 +54,7 @@ def plan_histogram(request: HistogramRequest, device: Device) -> Schedule:
     compared = compared_dtype(x.dtype, edges.dtype)
     binning = instantiate("BinBetweenEdges", edges.dtype, compared, request.scalars[0].dtype)
     if weights:
-        labels = _digitize(steps, request, binning, x, edges)
-        return _add_up_weights(steps, request, weights[0], labels, request.bins)
+        return _add_up_weights(steps, request, weights[0], x, request.bins, Binning(binning, edges))
     counts = Operand(("result", 0), packed((request.bins,), dtypes.INTP, request.device))
     if request.bins:
         _count(steps, request, binning, [x, edges], counts, request.bins)
@@ -60,41 +62,24 @@ def plan_histogram(request: HistogramRequest, device: Device) -> Schedule:
 
 
 def _add_up_weights(
-    steps: Steps, request: BinRequest, weights: Operand, labels: Operand, size: int
+    steps: Steps,
+    request: BinRequest,
+    weights: Operand,
+    labels: Operand,
+    size: int,
+    binning: Binning | None = None,
 ) -> Schedule:
     assert request.weights_sum is not None
     result = packed((size,), request.weights_sum.result_dtypes[0], request.device)
     if size:
-        results = operands("result", [result])
-        plan_labelled(steps, request.weights_sum, weights, labels, results, None)
+        formula = replace(request.weights_sum, scalars=request.scalars)  # for the binning
+        plan_labelled(steps, formula, weights, labels, operands("result", [result]), None, binning)
     return steps.schedule([result])
 
 
 def _spread(strides: tuple[int, ...], inputs: int) -> tuple[int, ...]:
     """Return the strides of a map from one array to another, with 0 for each further input."""
     return strides[0], *[0] * (inputs - 1), *strides[1:]
-
-
-def _digitize(
-    steps: Steps, request: HistogramRequest, binning: str, x: Operand, edges: Operand
-) -> Operand:
-    labels = steps.temporary(x.spec.shape, dtypes.UINT32, x.spec.memory_order)
-    _, origin, axes = map_layout([x.spec], [labels.spec])
-    bits, loads = index_bits(origin, axes), tuning.DIGITIZE_LOADS
-    origin, axes = _spread(origin, 2), [Axis(n, _spread(strides, 2)) for n, strides in axes]
-    fields: Fields = {
-        "origin": origin,
-        "axes": axes_field(axes, origin, bits),
-        "length": x.spec.size,
-        "size": request.bins,
-    }
-    arguments = cuda_type(x.dtype), binning, rank(axes), loads
-    steps.launch(
-        "the bin of each value", Kernel("groups/digitize.cu", "Digitize", arguments, bits), fields,
-        [x, edges], [labels], blocks=ceil_div(x.spec.size, THREADS * loads),
-        traits=plain_traits(request.formula),
-    )  # fmt: skip
-    return labels
 
 
 class _Bins(NamedTuple):

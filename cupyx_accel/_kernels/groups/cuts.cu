@@ -15,6 +15,7 @@ struct FindCuts {
     const auto& segments = p.segments;
     const Index cut = Index(blockIdx.x) * kThreads + threadIdx.x, count = segments.count;
     if (cut > Index(segments.shares)) return;
+    if (cut == 0) *output<int, 1>(arguments) = false;  // the walk has yet to find a fall
 
     const i64 steps = cut * segments.steps;
     const Index segment = first_that<Index>(

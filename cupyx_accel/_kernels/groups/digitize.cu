@@ -1,32 +1,28 @@
-// Writes the bin of each value as a label, for a histogram with weights.
+// Writes the bin of each value as a label, for a sort.
 
 #include "groups/binning.cuh"
+#include "groups/labels.cuh"
 
 namespace accel {
 
-template <class Formula, class Value, class Binning, int Rank, int Loads>
+template <class Formula, class Value, class Binning, int Loads>
 struct Digitize {
   struct Parameters {
-    Strides origin;
-    Axes<Rank> axes;
     i64 length;
+    i64 stride;
     i64 size;
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
     const Index first = Index(blockIdx.x) * Loads * kThreads + threadIdx.x;
-    Offsets at[Loads];
     Value values[Loads];
-#pragma unroll
-    for (int i = 0; i < Loads; ++i) {
-      at[i] = p.origin.times(1) + p.axes.locate(lesser(first + i * kThreads, Index(p.length) - 1));
-      values[i] = load_element<Value, 0>(arguments, at[i][0]);
-    }
+    load_spaced<Value, 0, kThreads>(arguments, first, p.length, p.stride, values, Value{},
+                                    [](Value value) { return value; });
     const Binning bin_of(arguments, p.size);
 #pragma unroll
     for (int i = 0; i < Loads; ++i) {
-      if (first + i * kThreads >= Index(p.length)) return;
-      store(output<u32>(arguments) + at[i][kInputs], bin_of(values[i]));
+      const Index at = first + i * kThreads;
+      if (at < Index(p.length)) store(output<u32>(arguments) + at, bin_of(values[i]));
     }
   }
 };

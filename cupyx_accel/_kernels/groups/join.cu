@@ -41,8 +41,8 @@ class JoinPieces {
       const State end = ends[column];
       const State whole[] = {
           Op::combine(merge_tree(p, table + column, columns, first_share, share), end)};
-      write_results<Formula>(arguments, walk.result_at(walk.across.locate(line), place), whole,
-                             length);
+      const Index at = walk.result_at(walk.across.locate(line), place);
+      write_or_accumulate<Formula>(arguments, walk, at, whole, length);
     }
   }
 

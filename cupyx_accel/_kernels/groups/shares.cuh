@@ -8,8 +8,9 @@
 
 namespace accel {
 
-// The outputs are the formula's results, which all have one layout, and then the cut states.
-constexpr int kResults = kOutputs - 1;
+// The outputs are the formula's results, which all have one layout, then the cut states, and last a
+// flag for offsets that fall.
+constexpr int kResults = kOutputs - 2, kStates = kResults, kHasFall = kStates + 1;
 
 // The two pieces of a share that may belong to a cut segment.
 enum Piece { kLastPiece, kFirstPiece };
@@ -18,8 +19,9 @@ template <class Offset, int Rank>
 struct Walk {
   Segments<Offset> segments;
   Divisor lines;
-  Divisor bins;  // the results of one segment in one line; 1, except in bins.cu
-  i64 places;    // along the result's axis, which the bins of the last segment may overshoot
+  Divisor bins;     // the results of one segment in one line; 1, except in bins.cu
+  i64 places;       // along the result's axis, which the bins of the last segment may overshoot
+  i64 accumulates;  // into the table of totals.cu, which then takes the place of the results
   Strides along;
   Axes<Rank> across;
 
@@ -28,7 +30,7 @@ struct Walk {
     // A segment that is the whole axis ends only once.
     const i64 row =
         piece * segments.shares + (kIsSame<Offset, void> && piece == kFirstPiece ? 0 : share);
-    return output<State, kResults>(arguments) + (row * lines.value + line) * bins.value;
+    return output<State, kStates>(arguments) + (row * lines.value + line) * bins.value;
   }
 
   // Whether a column of the cut states stands for a result.
@@ -74,9 +76,18 @@ void write_results(const Arguments& arguments, Index at,
   });
 }
 
+// The same for one line of a walk that may go over only a piece of the array.
+template <class Formula, class Walk>
+void write_or_accumulate(const Arguments& arguments, const Walk& walk, Index at,
+                         const typename Formula::Op::State (&state)[1], Index length) {
+  if (!walk.accumulates) return write_results<Formula>(arguments, at, state, length);
+  auto& total = output<typename Formula::Op::State>(arguments)[at];
+  total = Formula::Op::combine(total, state[0]);
+}
+
 // The pieces of segments `from.segment` to `to.segment` that lie between two cuts, in one line.
 // The last of them never ends here, and may be empty or not exist at all.
-template <class Formula, class Offset, int Rank>
+template <class Formula, class Offset, int Rank, bool MayAccumulate = false>
 class Share {
  public:
   using State = typename Formula::Op::State;
@@ -97,7 +108,9 @@ class Share {
   Index offset(Index segment) const { return walk_.segments.offset(arguments_, segment); }
 
   Index end_of_piece(Index segment) const {
-    return segment < to.segment ? lesser(offset(segment + 1), to.position) : to.position;
+    const Index end = segment < to.segment ? offset(segment + 1) : to.position;
+    note_fall_if(end > to.position);
+    return lesser(end, to.position);
   }
 
   // Takes the states of a piece in `Size` neighbouring lines. Its segment began at `begin`.
@@ -105,8 +118,14 @@ class Share {
   void finish(Index segment, Index begin, Index end, const State (&states)[Size], Index place,
               int bin = 0) const {
     const bool is_last = segment == to.segment;
+    note_fall_if(begin > end);
     if (!is_last && begin >= from.position) {
-      write_results<Formula>(arguments_, walk_.result_at(start, place), states, end - begin);
+      const Index at = walk_.result_at(start, place);
+      if constexpr (MayAccumulate) {
+        write_or_accumulate<Formula>(arguments_, walk_, at, states, end - begin);
+      } else {
+        write_results<Formula>(arguments_, at, states, end - begin);
+      }
     } else if (begin < end) {
       const Piece piece = is_last ? kLastPiece : kFirstPiece;
       State* kept = walk_.template cut_states<State>(arguments_, piece, number_, line_) + bin;
@@ -119,6 +138,11 @@ class Share {
   Offsets start;  // of the line
 
  private:
+  // Every segment ends in some share, so no fall goes unseen. Sorted labels have none.
+  void note_fall_if(bool falls) const {
+    if (!MayAccumulate && falls) *output<int, kHasFall>(arguments_) = true;
+  }
+
   const Arguments& arguments_;
   const Walk<Offset, Rank>& walk_;
   Index number_, line_;

@@ -1,5 +1,6 @@
 """What the planners of rows.cu, columns.cu and bins.cu share: the lines, the cuts and the join."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
 from cupyx_accel._kernels.common.steps import Operand, Steps, index_dtype
 from cupyx_accel._kernels.common.traits import kernel_traits
 from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._model import dtypes
 from cupyx_accel._model.cuda_types import cuda_type
 from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.layout import Axis, coalesce, count
@@ -31,6 +33,7 @@ class Path(NamedTuple):
     values: Operand | None = None  # in place of the call's own
     order: Operand | None = None
     labels: Operand | None = None
+    table: Operand | None = None  # for binning the labels; it takes the place of the offsets
 
 
 class Walker(NamedTuple):
@@ -52,7 +55,10 @@ class Walker(NamedTuple):
 
 
 class WalkPlanner:
-    """The facts of one reduction by segment or group, along `axis` of the values."""
+    """The facts of one reduction by segment or group, along `axis` of the values.
+
+    If it `accumulates`, the results' buffer holds states, with which its own are combined.
+    """
 
     def __init__(
         self,
@@ -62,8 +68,10 @@ class WalkPlanner:
         index: Operand,
         results: Sequence[Operand],
         axis: int,
+        accumulates: bool = False,
     ) -> None:
-        self.steps, self.values, self.results = steps, values, results
+        self.steps, self.formula, self.values, self.results = steps, formula, values, results
+        self._accumulates = accumulates
         self.uses_position, self.itemsize = formula.uses_position, values.dtype.itemsize
         spec, result = values.spec, results[0].spec
         self.length, self.places = spec.shape[axis], result.shape[axis]
@@ -98,13 +106,12 @@ class WalkPlanner:
         cuts = path.offsets and self._cut(path.offsets, segments, share, shares)
 
         values = path.values or self.values
-        inputs = [each or values for each in (values, path.offsets, cuts, path.order, path.labels)]
+        given = values, path.offsets or path.table, cuts, path.order, path.labels
+        inputs = [each or values for each in given]
         columns = self.lines * path.bins
         pieces = 0 if shares == 1 else 2 * shares if path.offsets else shares + 1
-        outputs = [
-            *self.results,
-            self.steps.temporary((pieces, columns, self.traits.state_bytes), _BYTE),
-        ]
+        states = self.steps.temporary((pieces, columns, self.traits.state_bytes), _BYTE)
+        outputs = [*self.results, states, self._has_fall if path.offsets else states]
         fields = self._walk_field(segments, path)
         leading = offset_type, rank(self.across)
 
@@ -125,6 +132,20 @@ class WalkPlanner:
                 strategy, Kernel(file, template, leading, self.bits), fields | own, inputs, outputs,
                 blocks=ceil_div(threads, THREADS), traits=self.traits,
             )  # fmt: skip
+
+    @functools.cached_property
+    def _has_fall(self) -> Operand:
+        return self.steps.temporary((), dtypes.INT32)
+
+    def void_after_fall(self) -> None:
+        """Add the step that follows a walk over offsets which nobody has checked."""
+        count, flag = self.results[0].spec.size, self._has_fall
+        blocks = min(ceil_div(count, THREADS), self.steps.device.multiprocessors)
+        self.steps.launch(
+            "a check that no offset fell", Kernel("groups/falls.cu", "VoidAfterFall", (), 32),
+            {"count": count, "threads": blocks * THREADS}, [flag], [*self.results, flag, flag],
+            blocks=blocks, traits=self.traits,
+        )  # fmt: skip
 
     def _joins(
         self, shares: int, segments: int, columns: int
@@ -159,14 +180,15 @@ class WalkPlanner:
         kernel = Kernel("groups/cuts.cu", "FindCuts", (cuda_type(offsets.dtype),), self.bits)
         self.steps.launch(
             "a search for the cuts", kernel,
-            {"segments": segments, "max_uncut": share // 2}, [offsets, offsets], [cuts],
+            {"segments": segments, "max_uncut": share // 2}, [offsets, offsets],
+            [cuts, self._has_fall],
             blocks=ceil_div(shares + 1, THREADS),
         )  # fmt: skip
         return cuts
 
     def _walk_field(self, segments: Sequence[int], path: Path) -> Fields:
         def by_operand(value: int, result: int) -> tuple[int, ...]:
-            return value, *[0] * (_INPUTS - 1), result, *[0] * (len(self.results) + 1)
+            return value, *[0] * (_INPUTS - 1), result, *[0] * (len(self.results) + 2)
 
         value_stride, result_stride = self.along.strides
         along = by_operand(path.values.stride if path.values else value_stride, result_stride)
@@ -176,6 +198,7 @@ class WalkPlanner:
             "walk.lines": divisor(self.lines, self.bits),
             "walk.bins": divisor(path.bins, self.bits),
             "walk.places": self.places,
+            "walk.accumulates": self._accumulates,
             "walk.along": along,
             "walk.across": axes_field(across, along, self.bits),
         }

@@ -33,7 +33,12 @@ class Quantiles(NamedTuple):
         blocks: int,
         shared_bytes: int,
     ) -> None:
-        *constants, rounding = self.method
-        words = [*struct.unpack("4q", struct.pack("4d", *constants)), rounding, *self[1:]]
+        *constants, rounding, is_single = self.method
+        words = [
+            *struct.unpack("4q", struct.pack("4d", *constants)),
+            rounding,
+            is_single,
+            *self[1:],
+        ]
         fields = {"quantiles": words, **fields}
         slices.launch(steps, strategy, kernel, fields, blocks, shared_bytes, SCALAR_FRACTIONS)

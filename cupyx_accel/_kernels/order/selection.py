@@ -16,7 +16,7 @@ from cupyx_accel._kernels.order.tiling import Tiling, choose_tiling, most_target
 from cupyx_accel._model.arrays import kept_shape, packed
 from cupyx_accel._model.plan import Device, Schedule
 from cupyx_accel._model.requests.order import QuantileRequest
-from cupyx_accel._ops.quantiles import METHODS
+from cupyx_accel._ops.quantiles import method_of
 
 
 def _sort(steps: Steps, slices: Slices, quantiles: Quantiles) -> None:
@@ -86,7 +86,7 @@ def plan_quantiles(request: QuantileRequest, device: Device) -> Schedule:
         leading = len(request.q_shape)
         first = result._replace(shape=result.shape[leading:], strides=result.strides[leading:])
         first = first.with_unit_axes(kept_shape(request.shape, request.axes))
-        method = METHODS[request.method]
+        method = method_of(request)
         quantiles = Quantiles(method, request.skips_nan, 0, total, total, first.size)
         a, uploaded = (
             Operand(("input", 0), request.a),

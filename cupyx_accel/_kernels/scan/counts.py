@@ -13,5 +13,5 @@ def accumulate(steps: Steps, counts: Operand, axis: int) -> None:
     builder, dtype, spec = FormulaBuilder(), counts.dtype, counts.spec
     total = SUM.apply(builder.input(dtype), ResolvedDtypes(dtype, (dtype,)), Options())
     request = ScanRequest("cumsum", builder.formula(*total), (spec,), spec.shape, (axis,))
-    ((launch, _),) = plan_scan(request, [spec], steps.device)
-    steps.add(launch, counts, counts)
+    (scan,) = plan_scan(request, [spec], steps.device)
+    steps.add(scan.launch, counts, counts)

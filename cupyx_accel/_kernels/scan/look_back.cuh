@@ -14,18 +14,22 @@
 
 namespace accel {
 
+// A tile's place among the trees. Each strip of `tiles` has one, with no node for its last tile.
+struct TilePlace {
+  int strip, tile, tiles;
+  int radix_log2;  // or 0 if no scan leaves its tile
+};
+
 template <class Op, bool OneColumn>
 class LookBack {
  public:
   using State = typename Op::State;
 
-  // Each strip of `tiles` has a tree of its own, with no node for its last tile.
-  LookBack(void* zeroed, int strip, int tiles, int radix_log2,
-           const BlockScan<Op, OneColumn>& block, int tile)
-      : nodes_(zeroed, strip * (tiles - 1), block.width(), block.x),
-        radix_log2_(radix_log2),
+  LookBack(void* zeroed, const TilePlace& place, const BlockScan<Op, OneColumn>& block)
+      : nodes_(zeroed, place.strip * (place.tiles - 1), block.width(), block.x),
+        radix_log2_(place.radix_log2),
         block_(block),
-        tile_(tile) {}
+        tile_(place.tile) {}
 
   // Gives `bounds` with the earlier tiles taken in, for a scan that began in tile `since`. Before
   // that it publishes the `total` in the top row of threads, which belongs to a scan that began in
@@ -48,6 +52,13 @@ class LookBack {
       }
     }
   }
+
+  // The two halves of `exchange`, for a scan that has other work to do between them.
+  void publish(State total, int since) const {
+    const State earlier = fold_nearest(lesser(count_nodes(since), count_nodes_in_group()));
+    if (block_.y == 0) nodes_.store(tile_, Op::combine(earlier, total));
+  }
+  State prefix(int since) const { return fold_nearest(count_nodes(since)); }
 
  private:
   int digit(int index) const { return index & ((1 << radix_log2_) - 1); }

@@ -22,7 +22,8 @@ class Tree(NamedTuple):
 
 
 def node_bytes(traits: KernelTraits) -> int:
-    return 2 * round_up(traits.state_bytes, 4)  # each word has its mark
+    """Each word has its mark. A levelled scan has a second tree, of half a state."""
+    return (3 if traits.is_levelled else 2) * round_up(traits.state_bytes, 4)
 
 
 def has_wide_state(traits: KernelTraits) -> bool:

@@ -6,6 +6,22 @@
 
 namespace accel {
 
+// The highest answer of a walk so far, for an operator whose answers must not fall.
+template <class Op, bool = Op::kIsLevelled>
+struct HighWater {
+  template <class Answers>
+  Answers raise(Answers answers) {
+    return answers;
+  }
+};
+
+template <class Op>
+struct HighWater<Op, true> {
+  typename Op::Term level = lowest<typename Op::Term>();
+
+  auto raise(typename Op::Term answer) { return level = Op::no_lower_than(level, answer); }
+};
+
 // Where it is affordable, the walk keeps its own elements apart from the prefix. Small elements
 // then add up among themselves, where one by one they would vanish beside a large prefix.
 template <class Formula, bool Exclusive>
@@ -15,12 +31,12 @@ class ThreadScan {
   using State = typename Op::State;
 
   void start_from(State prefix) {
-    earlier_ = prefix;
-    recent_ = Op::kCombinesCheaply ? Op::identity() : prefix;
+    go_on_from(prefix);
+    high_water_ = {};
   }
 
   // Moves the walk's own elements into its prefix.
-  void settle() { start_from(whole(recent_)); }
+  void settle() { go_on_from(whole(recent_)); }
 
   // Takes in an element, and gives the results for its place. Knowing how many steps are
   // `to_follow` at once, an operator may put off work.
@@ -29,15 +45,21 @@ class ThreadScan {
     const State before = recent_;
     recent_ = Op::append(before, Formula::transform(arguments, inputs, 0, true), to_follow);
     const auto answers = Formula::project(arguments, whole(Exclusive ? before : recent_), 0);
-    return Formula::results(arguments, inputs, answers);
+    return Formula::results(arguments, inputs, high_water_.raise(answers));
   }
 
  private:
+  void go_on_from(State prefix) {
+    earlier_ = prefix;
+    recent_ = Op::kCombinesCheaply ? Op::identity() : prefix;
+  }
+
   State whole(State recent) const {
     return Op::kCombinesCheaply ? Op::combine(earlier_, recent) : recent;
   }
 
   State earlier_, recent_;
+  HighWater<Op> high_water_;
 };
 
 // The walk of a sum that never falls, and that a zero leaves unchanged, if no term is negative.
@@ -101,13 +123,14 @@ struct SteadyThreadScan {
 
   typename Op::State prefix;
   typename Op::Term recent = 0;
+  HighWater<Op> high_water;
 
   typename Formula::Outputs step(const Arguments& arguments, typename Formula::Inputs inputs,
                                  int = 0) {
     const auto before = recent;
     recent += Op::steady_term(prefix, Formula::transform(arguments, inputs, 0, true));
     const auto answer = Op::steady_project(prefix, Exclusive ? before : recent);
-    return Formula::results(arguments, inputs, answer);
+    return Formula::results(arguments, inputs, high_water.raise(answer));
   }
 };
 

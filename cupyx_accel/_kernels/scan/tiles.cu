@@ -5,6 +5,7 @@
 // one column, learns what came before that run from the block and from earlier tiles, and walks the
 // run again to write its results.
 
+#include "scan/levels.cuh"
 #include "scan/look_back.cuh"
 #include "scan/staging.cuh"
 #include "scan/thread_scan.cuh"
@@ -76,17 +77,35 @@ class ScanTiles {
     const Starts starts(p, coord);
     const int longest_reach = p.run.divide(p.period.value).whole + 1;
     const State total = run.fold_from(greater(starts.last_up_to(end - 1) - begin, 0));
-    block.post(total, y - starts.first_run(end - 1), longest_reach);
+    const int reach = y - starts.first_run(end - 1);
+    block.post(total, reach, longest_reach);
     const int restart = starts.next_from(begin) - begin;
     const bool continues = run.size > 0 && restart > 0;
-    Bounds<State> bounds = block.bounds_of_run(continues ? y - starts.first_run(begin) : 0);
+    const int earlier_runs = continues ? y - starts.first_run(begin) : 0;
+    Bounds<State> bounds = block.bounds_of_run(earlier_runs);
 
     if (p.radix_log2) {
       const Bounds<State> carried = exchange_totals(arguments, p, coord, starts, block, bounds);
       if (begin < starts.first) bounds = carried;
     }
 
-    run.scan(p, bounds, total, restart);
+    if constexpr (Op::kIsLevelled) {
+      const TilePlace place = coord.place();
+      const Levels<Formula, kOneColumn> levels(arguments, block,
+                                               p.strips.value * (p.tiles - 1) * p.width.value);
+      const int last_start = starts.last_up_to(coord.rows - 1);
+      const State after = restart < run.size ? total : Op::combine(bounds.before, total);
+      levels.publish(place, run.size > 0 && end == coord.rows, after, starts.last_origin(coord));
+      run.scan(p, bounds, total, restart);
+
+      run.lower(levels, levels.ceiling(place), last_start - begin);
+      const auto floor =
+          levels.floor_within_tile(run.last(levels), reach, longest_reach, earlier_runs);
+      const auto carried = levels.floor_of_tile(place, starts.origin_tile);
+      run.raise(levels, begin < starts.first ? greater(floor, carried) : floor, restart);
+    } else {
+      run.scan(p, bounds, total, restart);
+    }
     __syncthreads();
     for_each_index<0, kOutputs>([&](auto index) {
       constexpr int k = decltype(index)::value;
@@ -128,6 +147,7 @@ class ScanTiles {
       columns = kOneColumn ? 1 : lesser<Index>(p.width.value, Index(p.column_count) - left);
     }
 
+    TilePlace place() const { return {strip, index, int(p.tiles), int(p.radix_log2)}; }
     bool has_even_rows() const { return p.sequence.is_even(top, rows); }
 
     Offsets locate(int row, int column) const {
@@ -155,6 +175,10 @@ class ScanTiles {
       return row <= first ? first : last_up_to(row - 1) + int(p.period.value);
     }
     int first_run(int row) const { return p.run.divide(last_up_to(row)).whole; }
+    // The tile where this one's last scan began.
+    int last_origin(const TileCoord& coord) const {
+      return coord.rows <= first ? origin_tile : coord.index;
+    }
   };
 
   // Publishes this tile's total, and takes into `bounds` what its first scan had before it.
@@ -162,14 +186,12 @@ class ScanTiles {
                                        const TileCoord& coord, const Starts& starts,
                                        const BlockScan<Op, kOneColumn>& block,
                                        Bounds<State> bounds) {
-    const LookBack<Op, kOneColumn> tree(arguments.zeroed, coord.strip, p.tiles, p.radix_log2, block,
-                                        coord.index);
+    const LookBack<Op, kOneColumn> tree(arguments.zeroed, coord.place(), block);
     const int last_tile = int(p.tiles) - 1;
     const int last_row = coord.rows - 1, last_run = p.run.divide(last_row).whole;
     const int runs = block.y == 0 ? last_run - starts.first_run(last_row) + 1 : 0;
-    const int total_since = last_row < starts.first ? starts.origin_tile : coord.index;
-    return tree.exchange(coord.index < last_tile, block.read(last_run, runs), total_since, bounds,
-                         starts.origin_tile);
+    return tree.exchange(coord.index < last_tile, block.read(last_run, runs),
+                         starts.last_origin(coord), bounds, starts.origin_tile);
   }
 
   // A thread's run of one column.
@@ -248,6 +270,28 @@ class ScanTiles {
 #pragma unroll 1
       for (; first < size; ++first) walk_batch<1>(scan, first, [](int) {});
     }
+
+    // A scan's results rise along a run, so only those at one end can be out of bounds.
+    template <class Levels, class Real>
+    void lower(const Levels& levels, Real ceiling, int start) const {
+#pragma unroll 1
+      for (int i = size - 1; i >= greater(start, 0) && levels.level_of(written(i)) > ceiling; --i)
+        write(i, levels.outputs_at(ceiling));
+    }
+
+    template <class Levels, class Real>
+    void raise(const Levels& levels, Real floor, int restart) const {
+#pragma unroll 1
+      for (int i = 0; i < lesser(restart, size) && levels.level_of(written(i)) < floor; ++i)
+        write(i, levels.outputs_at(floor));
+    }
+
+    template <class Levels>
+    typename Levels::Real last(const Levels& levels) const {
+      return size > 0 ? levels.level_of(written(size - 1)) : lowest<typename Levels::Real>();
+    }
+
+    Outputs written(int i) const { return {reinterpret<TypeAt<0, Outputs>>(slots[i * spacing])}; }
 
     Inputs read(int i) const {
       Inputs inputs;

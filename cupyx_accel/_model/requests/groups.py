@@ -8,7 +8,10 @@ from cupyx_accel._model.requests.base import FormulaRequest
 
 @dataclass(slots=True)
 class GroupedRequest(FormulaRequest):
-    """The inputs are `a` and its offsets or labels. `axes` is one axis, or all of them."""
+    """The inputs are `a` and its offsets or labels. `axes` is one axis, or all of them.
+
+    On a GPU, flattened labels may be followed by keys: the label of each group, rising.
+    """
 
     groups: int = 0
 

@@ -15,6 +15,7 @@ class QuantileRequest(FormulaRequest):
     q_shape: tuple[int, ...] = ()
     method: str = "linear"
     skips_nan: bool = False
+    has_single_q: bool = False  # the fractions were float32
 
     @property
     def fraction_count(self) -> int:

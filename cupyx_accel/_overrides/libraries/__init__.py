@@ -1,14 +1,12 @@
 """Libraries that decide on paths which no override of CuPy's names can catch.
 
-A seam is the function in which a library decides. Each module here patches the seams of one module
+A seam is the function in which a library decides. Each module here has the seams of one module
 of a library, and imports that library only once it is called from there.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
-from typing import TypeAlias
 
 from cupyx_accel._overrides.libraries import (
     array_api_compat,
@@ -19,38 +17,35 @@ from cupyx_accel._overrides.libraries import (
     sklearn,
 )
 from cupyx_accel._overrides.libraries.xarray import arrays, groupby, rolling, rolling_exp, weighted
-from cupyx_accel._overrides.names import Replacement
-
-# Raises `SeamError` if the module is not as it expects.
-Patcher: TypeAlias = Callable[[ModuleType], list[Replacement]]
+from cupyx_accel._overrides.patches import Seams
 
 # By package, and then by the module that holds the seams.
-LIBRARIES: dict[str, dict[str, Patcher]] = {
+LIBRARIES: dict[str, dict[str, Seams]] = {
     "xarray": {
-        "xarray.core.duck_array_ops": arrays.patch,
-        "xarray.computation.nanops": arrays.patch_nanops,
-        "xarray.core.groupby": groupby.patch,
-        "xarray.computation.rolling": rolling.patch,
-        "xarray.computation.rolling_exp": rolling_exp.patch,
-        "xarray.computation.weighted": weighted.patch,
+        "xarray.core.duck_array_ops": arrays.SEAMS,
+        "xarray.computation.nanops": arrays.NANOPS_SEAMS,
+        "xarray.core.groupby": groupby.SEAMS,
+        "xarray.computation.rolling": rolling.SEAMS,
+        "xarray.computation.rolling_exp": rolling_exp.SEAMS,
+        "xarray.computation.weighted": weighted.SEAMS,
     },
-    "flox": {"flox.core": flox.patch},
-    "scipy": {"scipy.special._logsumexp": scipy_special.patch},
+    "flox": {"flox.core": flox.SEAMS},
+    "scipy": {"scipy.special._logsumexp": scipy_special.SEAMS},
     "sklearn": {
-        "sklearn.utils._array_api": sklearn.patch,
-        "sklearn.utils.extmath": sklearn.patch_extmath,
+        "sklearn.utils._array_api": sklearn.SEAMS,
+        "sklearn.utils.extmath": sklearn.EXTMATH_SEAMS,
     },
     "cupyx": {
-        "cupyx.scipy.special": cupyx_scipy.patch_special,
-        "cupyx.scipy.stats": cupyx_scipy.patch_stats,
-        "cupyx.scipy.ndimage._measurements": ndimage.patch,
+        "cupyx.scipy.special": cupyx_scipy.SPECIAL_SEAMS,
+        "cupyx.scipy.stats": cupyx_scipy.STATS_SEAMS,
+        "cupyx.scipy.ndimage._measurements": ndimage.SEAMS,
     },
     "array_api_compat": {
-        "array_api_compat.cupy": array_api_compat.patch,
-        "array_api_compat.cupy.linalg": array_api_compat.patch_linalg,
+        "array_api_compat.cupy": array_api_compat.SEAMS,
+        "array_api_compat.cupy.linalg": array_api_compat.LINALG_SEAMS,
     },
 }
-_PATCHERS = {name: patch for modules in LIBRARIES.values() for name, patch in modules.items()}
+_SEAMS = {name: seams for modules in LIBRARIES.values() for name, seams in modules.items()}
 
 
 def _own_name(name: str) -> str:
@@ -59,11 +54,11 @@ def _own_name(name: str) -> str:
 
 
 def has_seam(name: str) -> bool:
-    return _own_name(name) in _PATCHERS
+    return _own_name(name) in _SEAMS
 
 
-def patcher_of(name: str) -> Patcher:
-    return _PATCHERS[_own_name(name)]
+def seams_of(name: str) -> Seams:
+    return _SEAMS[_own_name(name)]
 
 
 def missing_modules() -> Iterator[str]:

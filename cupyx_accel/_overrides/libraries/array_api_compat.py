@@ -27,9 +27,5 @@ def _forget(module: ModuleType, name: str, original: object) -> None:
         vars(module)["__all__"] = [each for each in module.__all__ if each != name]
 
 
-def patch(module: ModuleType) -> list[Replacement]:
-    return _follow(module, sys.modules["cupy"])
-
-
-def patch_linalg(module: ModuleType) -> list[Replacement]:
-    return _follow(module, sys.modules["cupy.linalg"])
+SEAMS: patches.Seams = {"*": lambda module: _follow(module, sys.modules["cupy"])}
+LINALG_SEAMS: patches.Seams = {"*": lambda module: _follow(module, sys.modules["cupy.linalg"])}

@@ -1,17 +1,10 @@
 """The functions of `cupyx.scipy` that have overrides. Importing that would import SciPy."""
 
-from types import ModuleType
+from cupyx_accel._overrides import signatures
+from cupyx_accel._overrides.replacements import composition_seams, function_seams
 
-from cupyx_accel._overrides.libraries.seams import require
-from cupyx_accel._overrides.names import Replacement
-from cupyx_accel._overrides.replacements import compositions, special_functions
-
-
-def patch_special(module: ModuleType) -> list[Replacement]:
-    require(module, "logsumexp", "softmax", "log_softmax")
-    return special_functions(module)
-
-
-def patch_stats(module: ModuleType) -> list[Replacement]:
-    require(module, "zscore")
-    return compositions(module)
+SPECIAL_SEAMS = {
+    **function_seams({signatures.log_sum: ("logsumexp",)}),
+    **composition_seams("cupyx.scipy.special"),
+}
+STATS_SEAMS = composition_seams("cupyx.scipy.stats")

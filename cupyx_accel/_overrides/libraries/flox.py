@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._api import order
-from cupyx_accel._api.groups import group_reduce
+from cupyx_accel._api.bind_groups import bind_groups
+from cupyx_accel._api.call import run
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.libraries import grouped
 from cupyx_accel._overrides.libraries.seams import (
+    Function,
     check_no_options,
-    divert_function,
+    diverted,
     on_gpu,
 )
 from cupyx_accel._overrides.names import Replacement
@@ -22,8 +24,16 @@ from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._runtime.gpu import gpu
 
 _ARITHMETIC = ("sum", "prod", "mean", "var", "std")
+_BY_KERNEL = (*_ARITHMETIC, "min", "max", "any", "all")
+_IN_BATCHES = ("first", "last", "median", "quantile")
 # By flox's name without "nan", the option that each may have.
 _OPTIONS = {"var": "ddof", "std": "ddof", "quantile": "q"}
+
+
+def _check_known(func: str) -> None:
+    is_known = func.removeprefix("nan") in (*_BY_KERNEL, *_IN_BATCHES, "sum_of_squares")
+    if not (is_known or func in ("nanlen", "identity")):
+        raise QuirkError(f"there is no {func} by group")
 
 
 def _in_batches(func: str, array: Array, labels: Array, size: int, options: Any) -> Array:
@@ -42,25 +52,27 @@ def _in_batches(func: str, array: Array, labels: Array, size: int, options: Any)
 def _aggregate(
     func: str, array: Array, labels: Array, size: int, dtype: Any, options: Any
 ) -> Array:
+    _check_known(func)
     plain = func.removeprefix("nan")
     check_no_options(options.keys() - {_OPTIONS.get(plain)})
     if func == "nanlen":
         return grouped.count_valid(array, labels, -1, size)
-    if plain in ("first", "last", "median", "quantile"):
+    if plain in _IN_BATCHES:
         return _in_batches(func, array, labels, size, options)
-    if plain not in (*_ARITHMETIC, "min", "max", "any", "all"):
-        raise QuirkError(f"there is no {func} by group")
-    if plain in _ARITHMETIC and dtype is not None and dtypes.is_inexact(np.dtype(dtype)):
-        array = array.astype(np.promote_types(array.dtype, dtype), copy=False)
-    return group_reduce(array, labels, func, axis=-1, size=size, **options)
+    wide = None
+    if plain in (*_ARITHMETIC, "sum_of_squares") and dtypes.is_inexact(np.dtype(dtype or bool)):
+        wide = np.promote_types(array.dtype, dtype)
+    if plain == "sum_of_squares":  # the variances of flox 0.10.4 and older are built on it
+        array, func = np.square(array, dtype=wide or dtype), func.removesuffix("_of_squares")
+    return run(bind_groups("group_reduce", array, labels, func, -1, size, dtype=wide, **options))
 
 
 def _generic_aggregate(
     group_idx: Any,
     array: Any,
     *,
-    engine: str,
     func: Any,
+    engine: Any = None,
     axis: Any = -1,
     size: Any = None,
     fill_value: Any = None,
@@ -80,31 +92,24 @@ def _generic_aggregate(
     return result
 
 
-def _chunk_reduce(
-    array: Any,
-    by: Any,
-    func: Any,
-    expected_groups: Any,
-    axis: Any = None,
-    fill_value: Any = None,
-    dtype: Any = None,
-    reindex: Any = False,
-    engine: str = "numpy",
-    kwargs: Any = None,
-    sort: Any = True,
-    user_dtype: Any = None,
-) -> Any:
+def _chunk_reduce(array: Any, by: Any, func: Any, engine: str, **others: Any) -> Any:
     """Name the engine that has no steps of its own around `generic_aggregate`, such as a sort."""
     if not on_gpu(array) or (engine == "numpy" and not on_gpu(by)):
         return NotImplemented
-    return sys.modules["flox.core"].chunk_reduce(
-        array, gpu().to_host(by) if on_gpu(by) else by, func, expected_groups, axis, fill_value,
-        dtype, reindex, "numpy", kwargs, sort, user_dtype,
-    )  # fmt: skip
+    for name in func if isinstance(func, tuple | list) else [func]:
+        if isinstance(name, str):
+            _check_known(name)  # that engine could not compute it on CuPy arrays
+    labels = gpu().to_host(by) if on_gpu(by) else by
+    return sys.modules["flox.core"].chunk_reduce(array, labels, func, engine="numpy", **others)
 
 
-def patch(module: ModuleType) -> list[Replacement]:
-    return [
-        *divert_function(module, "generic_aggregate", "flox", _generic_aggregate),
-        *divert_function(module, "chunk_reduce", "flox", _chunk_reduce),
-    ]
+def _both(module: ModuleType) -> list[Replacement]:
+    """The second leads to the first, so it must not be patched alone."""
+    attempts: dict[str, Function] = {
+        "generic_aggregate": _generic_aggregate,
+        "chunk_reduce": _chunk_reduce,
+    }
+    return [each for patch in diverted("flox", attempts).values() for each in patch(module)]
+
+
+SEAMS = {"chunk_reduce": _both}

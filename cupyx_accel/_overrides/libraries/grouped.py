@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from cupyx_accel._api.groups import group_reduce
+from cupyx_accel._api.bind_groups import bind_counts
+from cupyx_accel._api.call import run
 from cupyx_accel._model.arrays import Array, replaced
 from cupyx_accel._runtime.gpu import gpu
 
 # Of a batch of several groups, which bounds the memory that gathering them takes.
-MAX_BATCH_SIZE = 2**27
+MAX_BATCH_BYTES = 32 << 20
 
 
 def count_valid(a: Array, labels: Array, axis: int, size: int) -> Array:
-    return group_reduce(a == a, labels, "count_nonzero", axis=axis, size=size)
+    return run(bind_counts(a, labels, axis, size))
 
 
 def end_of_slices(a: Array, axis: int, is_last: bool, skips_nan: bool) -> Array:
@@ -56,7 +57,7 @@ def reduce_in_batches(
     In its result the groups lie along `result_axis`.
     """
     cupy, order, parts = gpu().cupy, [], []
-    for groups, places in _batches(labels, MAX_BATCH_SIZE * a.shape[axis] // a.size):
+    for groups, places in _batches(labels, MAX_BATCH_BYTES * a.shape[axis] // a.nbytes):
         order.append(groups)
         parts.append(reduce(_gather(a, places, axis)))
     if len(parts) == 1:

@@ -1,17 +1,15 @@
 """cupyx's statistics by label, for which it searches the index at each pixel, or sorts them all."""
 
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from cupyx_accel._api.bind_reduction import bind_reduction
-from cupyx_accel._api.call import run_step
-from cupyx_accel._api.groups import group_reduce
+from cupyx_accel._api.bind_groups import bind_groups
+from cupyx_accel._api.call import run
+from cupyx_accel._dispatch.transfers import on_host, placed_on_gpu_of
 from cupyx_accel._model import dtypes, small
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._overrides.libraries.seams import Function, divert_function, on_gpu
-from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._runtime.gpu import gpu
 
@@ -22,19 +20,8 @@ _SUMS = {"sum_labels": "sum", "mean": "mean", "variance": "var", "standard_devia
 # For these cupyx has one kernel, which wins on a small image with a short index.
 _ATOMIC_DTYPES = frozenset(map(np.dtype, ("i4", "u4", "u8", "f2", "f4", "f8")))
 _MAX_CHEAP_COMPARISONS = 2**28
-# Every label up to the greatest in the index gets a result, so that may not be too far out.
-_MAX_UNUSED_LABELS = 2**20
-
-
-def _label_count(index: Array) -> int:
-    """Wait for the GPU, and return the greatest label plus one."""
-    stream = gpu().current_stream().ptr
-    if stream and gpu().is_capturing(stream):
-        raise QuirkError("the index cannot be read during a capture")
-    least, greatest = map(int, map(gpu().to_host, run_step(bind_reduction("minmax", index))))
-    if least < 0 or greatest > index.size + _MAX_UNUSED_LABELS:
-        raise QuirkError("the index has labels that are negative or far apart")
-    return greatest + 1
+# Up to so many labels that the index does not name may get a result, which spares a search.
+_MAX_UNUSED_LABELS = 256
 
 
 def _check(image: Array, labels: Any, index: Any) -> None:
@@ -47,8 +34,18 @@ def _check(image: Array, labels: Any, index: Any) -> None:
 
 
 def _by_label(function: str, image: Array, labels: Array, index: Array, **options: Any) -> Array:
-    size, (image, labels) = _label_count(index), gpu().cupy.broadcast_arrays(image, labels)
-    return group_reduce(image, labels, function, axis=None, size=size, **options)[index]
+    """Waits for the GPU, to see whether labels can number the groups or must be looked up."""
+    cupy, wanted = gpu().cupy, on_host(index, "a statistic by label")
+    image, labels = cupy.broadcast_arrays(image, labels)
+    size = int(wanted.max()) + 1
+    if wanted.min() < 0 or size > 2 * wanted.size + _MAX_UNUSED_LABELS:
+        limits = np.iinfo(labels.dtype)
+        if int(wanted.min()) < limits.min or size - 1 > limits.max:
+            raise QuirkError(f"the index has labels that {labels.dtype} cannot hold")
+        keys, places = np.unique(wanted.astype(labels.dtype), return_inverse=True)
+        size, index = keys.size, placed_on_gpu_of(image, places)
+        options["keys"] = placed_on_gpu_of(image, keys)
+    return run(bind_groups("group_reduce", image, labels, function, None, size, **options))[index]
 
 
 def _extreme(function: str) -> Function:
@@ -73,17 +70,14 @@ def _sum(function: str) -> Function:
             raise QuirkError("cupyx's one kernel is quicker for so small an image")
         # Narrow integers are summed exactly as they are. All else is summed in float64.
         is_exact = input.dtype.kind != "f" and input.dtype.itemsize <= 4
-        values = input if is_exact else input.astype(dtypes.FLOAT64, copy=False)
-        return _by_label(function, values, labels, index).astype(dtypes.FLOAT64, copy=False)
+        result = _by_label(
+            function, input, labels, index, dtype=None if is_exact else dtypes.FLOAT64
+        )
+        return result.astype(dtypes.FLOAT64, copy=False)
 
     return attempt
 
 
-def patch(module: ModuleType) -> list[Replacement]:
-    attempts = {name: _extreme(function) for name, function in _EXTREMES.items()}
-    attempts |= {name: _sum(function) for name, function in _SUMS.items()}
-    return [
-        replacement
-        for name, attempt in attempts.items()
-        for replacement in divert_function(module, name, f"ndimage.{name}", attempt)
-    ]
+_ATTEMPTS = {name: _extreme(function) for name, function in _EXTREMES.items()}
+_ATTEMPTS |= {name: _sum(function) for name, function in _SUMS.items()}
+SEAMS = {name: diverted(f"ndimage.{name}", {name: each})[name] for name, each in _ATTEMPTS.items()}

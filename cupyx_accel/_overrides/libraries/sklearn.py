@@ -1,12 +1,11 @@
 """scikit-learn's helpers for the array API, which build reductions from masks and temporaries."""
 
-from types import ModuleType
 from typing import Any
 
 from cupyx_accel._api.weighted import vecdot
 from cupyx_accel._model import small
-from cupyx_accel._overrides.libraries.seams import Function, divert_function, on_gpu
-from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
+from cupyx_accel._overrides.patches import Seams
 from cupyx_accel._runtime.gpu import gpu
 
 
@@ -34,16 +33,16 @@ def _row_norms(X: Any, squared: Any = False) -> Any:
     return vecdot(X, X) if squared else gpu().cupy.sqrt(vecdot(X, X))
 
 
-def patch(module: ModuleType) -> list[Replacement]:
-    attempts = {name: _as_in_cupy(name) for name in ("nanmin", "nanmax", "nanmean")}
-    if hasattr(module, "_nansum"):  # not in 1.7, the last for Python 3.10
-        attempts["nansum"] = _nansum
-    return [
-        replacement
-        for name, attempt in attempts.items()
-        for replacement in divert_function(module, f"_{name}", f"sklearn {name}", attempt)
-    ]
+def _if_present(name: str, attempt: Function) -> Seams:
+    """From 1.10 on scikit-learn calls CuPy's own functions, and has no such helpers."""
+    patch = diverted(f"sklearn {name[1:]}", {name: attempt})[name]
+    return {name: lambda module: patch(module) if hasattr(module, name) else []}
 
 
-def patch_extmath(module: ModuleType) -> list[Replacement]:
-    return divert_function(module, "row_norms", "sklearn row_norms", _row_norms)
+SEAMS = {
+    **_if_present("_nanmin", _as_in_cupy("nanmin")),
+    **_if_present("_nanmax", _as_in_cupy("nanmax")),
+    **_if_present("_nanmean", _as_in_cupy("nanmean")),
+    **_if_present("_nansum", _nansum),
+}
+EXTMATH_SEAMS = diverted("sklearn row_norms", {"row_norms": _row_norms})

@@ -1,6 +1,5 @@
 """xarray's functions of bare arrays: sums, counts and ends that skip NaN, and fills."""
 
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,7 @@ from cupyx_accel._fuse.fused import fuse
 from cupyx_accel._model import dtypes, small
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.libraries.grouped import end_of_slices
-from cupyx_accel._overrides.libraries.seams import Function, divert_function, on_gpu
-from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
 from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu
 
@@ -76,14 +74,10 @@ def _push(array: Any, n: Any, axis: Any, method: str = "blelloch") -> Any:
     return push(array, n, axis)
 
 
-def patch(module: ModuleType) -> list[Replacement]:
-    return [
-        *divert_function(module, "count", "xarray count", _count),
-        *divert_function(module, "first", "xarray first", _end(is_last=False)),
-        *divert_function(module, "last", "xarray last", _end(is_last=True)),
-        *divert_function(module, "push", "xarray ffill", _push),
-    ]
-
-
-def patch_nanops(module: ModuleType) -> list[Replacement]:
-    return divert_function(module, "nansum", "xarray sum", _nansum)
+SEAMS = {
+    **diverted("xarray count", {"count": _count}),
+    **diverted("xarray first", {"first": _end(is_last=False)}),
+    **diverted("xarray last", {"last": _end(is_last=True)}),
+    **diverted("xarray ffill", {"push": _push}),
+}
+NANOPS_SEAMS = diverted("xarray sum", {"nansum": _nansum})

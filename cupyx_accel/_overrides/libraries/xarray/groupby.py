@@ -3,7 +3,6 @@
 import functools
 import sys
 from collections.abc import Callable, Hashable
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,10 @@ from cupyx_accel._overrides.libraries import grouped
 from cupyx_accel._overrides.libraries.seams import (
     Function,
     check_no_options,
-    divert_method,
+    diverted,
     on_gpu,
-    require,
 )
 from cupyx_accel._overrides.libraries.xarray.arrays import data_variables, null_below
-from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._overrides.quirks import QuirkError
 
 # By their names in `duck_array_ops`, the options of those that `group_reduce` does.
@@ -204,13 +201,12 @@ def _quantile(
     method: str = "linear",
     keep_attrs: bool | None = None,
     skipna: bool | None = None,
-    interpolation: Any = None,
+    **options: Any,
 ) -> Any:
     variable, q = self._obj.variable, np.asarray(q, np.float64)
     if not _is_ours(variable):
         return NotImplemented
-    if interpolation is not None:
-        raise QuirkError("it has the option interpolation")
+    check_no_options(options)
     groups = _Groups(self, dim or None)
     result = groups.in_batches(
         lambda batch, dims: batch.quantile(q, dims, method=method, skipna=skipna),
@@ -226,17 +222,20 @@ def _quantile(
     return _labelled(self, array.assign_coords(quantile=q))
 
 
-def patch(module: ModuleType) -> list[Replacement]:
-    arrays = require(module, "DataArrayGroupByBase")
-    datasets = require(module, "DatasetGroupByBase")
-    require(require(module, "duck_array_ops"), *_OPTIONS)
-    require(module, "_get_keep_attrs")
-    require(
-        arrays, "_obj", "_by_chunked", "_group_dim", "group1d", "encoded", "_restore_dim_order",
-        "_maybe_unstack", "_maybe_reindex",
-    )  # fmt: skip
-    return [
-        divert_method(arrays, "reduce", "xarray groupby", _attempt(_reduce_array)),
-        divert_method(datasets, "reduce", "xarray groupby", _attempt(_reduce_dataset)),
-        divert_method(arrays, "quantile", "xarray groupby", _quantile),
-    ]
+_MEMBERS = (
+    "_obj", "_by_chunked", "_group_dim", "group1d", "encoded", "_restore_dim_order",
+    "_maybe_unstack", "_maybe_reindex",
+)  # fmt: skip
+SEAMS = diverted(
+    "xarray groupby",
+    {
+        "DataArrayGroupByBase.reduce": _attempt(_reduce_array),
+        "DatasetGroupByBase.reduce": _attempt(_reduce_dataset),
+        "DataArrayGroupByBase.quantile": _quantile,
+    },
+    needs=[
+        "_get_keep_attrs",
+        *(f"duck_array_ops.{name}" for name in _OPTIONS),
+        *(f"DataArrayGroupByBase.{name}" for name in _MEMBERS),
+    ],
+)

@@ -1,7 +1,6 @@
 """xarray's `rolling`, which reduces every window of CuPy data anew, and then counts it too."""
 
 import sys
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,20 @@ from cupyx_accel._model.arrays import Array, replaced
 from cupyx_accel._overrides.libraries.seams import (
     Function,
     check_no_options,
-    divert_method,
+    diverted,
     on_gpu,
-    require,
 )
-from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._runtime.gpu import gpu
 
 _FUNCTIONS = ("sum", "min", "max", "var", "std")
+# These arguments steer only the ways in which xarray itself would compute the result.
+_FOR_OTHER_PATHS = {
+    "bottleneck_move_func",
+    "numbagg_move_func",
+    "fillna",
+    "sliding_window_view_kwargs",
+}
 # Up to which float16 holds every whole number.
 _MAX_HALF_COUNT = 2048
 
@@ -60,11 +64,8 @@ def _labelled(rolling: Any, data: Array, keep_attrs: bool | None) -> Any:
 def _array_reduce(
     self: Any,
     array_agg_func: Any,
-    bottleneck_move_func: Any,
-    numbagg_move_func: Any,
     rolling_agg_func: Any,
     keep_attrs: bool | None,
-    fillna: Any,
     **kwargs: Any,
 ) -> Any:
     a = self.obj.variable._data
@@ -81,7 +82,7 @@ def _array_reduce(
     options = {"ddof": kwargs.pop("ddof")} if name in ("var", "std") and "ddof" in kwargs else {}
     if kwargs.get("skipna") in (None, True):
         kwargs.pop("skipna", None)
-    check_no_options(kwargs.keys() - {"sliding_window_view_kwargs"})
+    check_no_options(kwargs.keys() - _FOR_OTHER_PATHS)
     if a.dtype.kind in "iu" and a.dtype.itemsize <= 2 and name not in ("sum", "mean"):
         a = a.astype(dtypes.FLOAT32)  # as xarray makes room for NaN
     move = getattr(windows, f"move_{name}")
@@ -122,14 +123,16 @@ def _counts(self: Any, keep_attrs: bool | None) -> Any:
     return _count_in(self, 1, dtypes.INT64, keep_attrs)
 
 
-def patch(module: ModuleType) -> list[Replacement]:
-    rolling = require(module, "DataArrayRolling")
-    require(require(module, "duck_array_ops"), *_FUNCTIONS)
-    require(rolling, "obj", "dim", "ndim", "window", "center", "min_periods", "_mean")
-    require(rolling, "_get_keep_attrs")
-    attempts: dict[str, Function] = {
-        "_array_reduce": _array_reduce,
-        "count": _count,
-        "_counts": _counts,
-    }
-    return [divert_method(rolling, name, "xarray rolling", each) for name, each in attempts.items()]
+_MEMBERS = "obj", "dim", "ndim", "window", "center", "min_periods", "_mean", "_get_keep_attrs"
+SEAMS = diverted(
+    "xarray rolling",
+    {
+        "DataArrayRolling._array_reduce": _array_reduce,
+        "DataArrayRolling.count": _count,
+        "DataArrayRolling._counts": _counts,
+    },
+    needs=[
+        *(f"duck_array_ops.{name}" for name in _FUNCTIONS),
+        *(f"DataArrayRolling.{name}" for name in _MEMBERS),
+    ],
+)

@@ -4,18 +4,22 @@ Each statistic is a formula of decaying sums. These are kept in float64, in whic
 outlast a long run of NaN.
 """
 
+import functools
 import sys
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from cupyx_accel._api.windows import linear_recurrence
+from cupyx_accel._api.windows import linear_recurrence, push
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._overrides.libraries.seams import Function, divert_method, on_gpu, require
+from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
 from cupyx_accel._overrides.libraries.xarray.arrays import data_variables, has_gpu_chunks
-from cupyx_accel._overrides.names import Replacement
+
+
+def _before(a: Array, first: float) -> Array:
+    """Return each element's predecessor along the last axis."""
+    return np.concatenate([np.full_like(a[..., :1], first), a[..., :-1]], axis=-1)
 
 
 class _Decaying:
@@ -25,20 +29,38 @@ class _Decaying:
         self._decay, self._valid = 1 - alpha, ~np.isnan(arrays[0])
         for other in arrays[1:]:
             self._valid = self._valid & ~np.isnan(other)
-        self.values = [np.where(self._valid, a.astype(dtypes.FLOAT64), 0) for a in arrays]
-        self.weight = self.sum(self._valid.astype(dtypes.FLOAT64))
+        self.weight = self.sum(np.float64(1))
+
+    def _where_valid(self, a: Array, otherwise: float) -> Array:
+        return np.where(self._valid, a, otherwise)
 
     def sum(self, terms: Array) -> Array:
-        return linear_recurrence(self._decay, terms)
+        return linear_recurrence(self._decay, self._where_valid(terms, 0))
 
-    def spread(self, x: Array, y: Array) -> Array:
-        """Return the covariance, times `pairs`."""
-        sum_x = self.sum(x)
-        return self.weight * self.sum(x * y) - sum_x * (sum_x if y is x else self.sum(y))
+    @functools.cached_property
+    def _earlier(self) -> Array:
+        """The weight of all places but the latest. `weight - 1` would lose it after a gap."""
+        return self._decay * _before(self.weight, 0)
 
-    def pairs(self) -> Array:
-        """Return the weight of all pairs of different places. No rounding hides that it is 0."""
-        return _positive(linear_recurrence(self._decay**2, 2 * self._valid * (self.weight - 1)))
+    def lead(self, x: Array) -> Array:
+        """Return by how much each value exceeds the mean of those before it.
+
+        It comes from the steps between values, so a common offset costs no digits.
+        """
+        previous = _before(push(self._where_valid(x, np.nan), axis=-1), np.nan)
+        steps = x - np.where(np.isnan(previous), x, previous)
+        return self.sum(self._earlier * steps) / np.where(self._earlier > 0, self._earlier, 1)
+
+    def covariance(self, x_lead: Array, y_lead: Array) -> Array:
+        """By West's weighted form of Welford's update, in which nothing cancels."""
+        share = self._earlier / (1 + self._earlier)
+        return self.sum(share * x_lead * y_lead) * self._unbiased
+
+    @functools.cached_property
+    def _unbiased(self) -> Array:
+        """The weight, over that of all pairs of different places. No rounding hides if it is 0."""
+        pairs = linear_recurrence(self._decay**2, self._where_valid(2 * self._earlier, 0))
+        return self.weight / _positive(pairs)
 
     def has_begun(self) -> Array:
         return np.cumsum(self._valid, axis=-1) > 0
@@ -49,12 +71,14 @@ def _positive(a: Array) -> Array:
 
 
 def _variance(sums: _Decaying, x: Array) -> Array:
-    return np.maximum(sums.spread(x, x), 0) / sums.pairs()
+    lead = sums.lead(x)
+    return sums.covariance(lead, lead)
 
 
 def _correlation(sums: _Decaying, x: Array, y: Array) -> Array:
-    deviations = np.sqrt(_variance(sums, x) * _variance(sums, y))
-    return sums.spread(x, y) / sums.pairs() / _positive(deviations)
+    x, y = sums.lead(x), sums.lead(y)
+    deviations = np.sqrt(sums.covariance(x, x)) * np.sqrt(sums.covariance(y, y))
+    return sums.covariance(x, y) / _positive(deviations)
 
 
 _STATISTICS: dict[str, Function] = {
@@ -62,7 +86,7 @@ _STATISTICS: dict[str, Function] = {
     "mean": lambda sums, x: sums.sum(x) / _positive(sums.weight),
     "var": _variance,
     "std": lambda sums, x: np.sqrt(_variance(sums, x)),
-    "cov": lambda sums, x, y: sums.spread(x, y) / sums.pairs(),
+    "cov": lambda sums, x, y: sums.covariance(sums.lead(x), sums.lead(y)),
     "corr": _correlation,
 }
 
@@ -80,7 +104,7 @@ def _statistic(name: str, rolling: Any, *others: Any, keep_attrs: bool | None = 
         if dtype.kind != "f":
             raise TypeError(f"rolling_exp takes only real numbers, not {dtype}")
         sums = _Decaying(float(rolling.alpha), *arrays)
-        result = _STATISTICS[name](sums, *sums.values)
+        result = _STATISTICS[name](sums, *(a.astype(dtypes.FLOAT64) for a in arrays))
         if rolling.min_weight > 0:
             result = np.where(rolling.alpha * sums.weight >= rolling.min_weight, result, np.nan)
         return result.astype(dtype)
@@ -105,15 +129,17 @@ def _init(
     return None
 
 
-def patch(module: ModuleType) -> list[Replacement]:
-    rolling = require(module, "RollingExp", "_get_alpha", "_get_keep_attrs", "apply_ufunc")
-    attempts: dict[str, Function] = {
-        "__init__": _init,
-        "sum": lambda self, keep_attrs=None: _statistic("sum", self, keep_attrs=keep_attrs),
-        "mean": lambda self, keep_attrs=None: _statistic("mean", self, keep_attrs=keep_attrs),
-        "var": lambda self: _statistic("var", self),
-        "std": lambda self: _statistic("std", self),
-        "cov": lambda self, other: _statistic("cov", self, other),
-        "corr": lambda self, other: _statistic("corr", self, other),
-    }
-    return [divert_method(rolling, name, "xarray rolling_exp", f) for name, f in attempts.items()]
+_ATTEMPTS: dict[str, Function] = {
+    "__init__": _init,
+    "sum": lambda self, keep_attrs=None: _statistic("sum", self, keep_attrs=keep_attrs),
+    "mean": lambda self, keep_attrs=None: _statistic("mean", self, keep_attrs=keep_attrs),
+    "var": lambda self: _statistic("var", self),
+    "std": lambda self: _statistic("std", self),
+    "cov": lambda self, other: _statistic("cov", self, other),
+    "corr": lambda self, other: _statistic("corr", self, other),
+}
+SEAMS = diverted(
+    "xarray rolling_exp",
+    {f"RollingExp.{name}": attempt for name, attempt in _ATTEMPTS.items()},
+    needs=["_get_alpha", "_get_keep_attrs", "apply_ufunc"],
+)

@@ -1,6 +1,6 @@
 """xarray's `weighted`, which makes a mask and a filled copy, and contracts each with weights."""
 
-from types import ModuleType
+import functools
 from typing import Any
 
 import numpy as np
@@ -8,24 +8,33 @@ import numpy as np
 from cupyx_accel._fuse.fused import fuse
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._overrides.libraries.seams import Function, divert_method, on_gpu, require
-from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu
 
 
+@functools.cache
+def _dtype_of_total(weights: DType) -> DType:
+    """Return xarray's dtype for a sum of such weights, which differs between its versions."""
+    import xarray
+
+    one = xarray.DataArray([1.0])
+    dtype: DType = one.weighted(one.astype(weights)).sum_of_weights().dtype
+    return dtype
+
+
 @fuse
 def weighted_sum(x: Any, w: Any, axis: Any, skipna: bool, keepdims: bool = False) -> Any:
-    return ((np.where(x == x, x, 0) if skipna else x) * w).sum(axis, keepdims=keepdims)
+    skips = skipna and x.dtype.kind == "f"
+    return ((np.where(x == x, x, 0) if skips else x) * w).sum(axis, keepdims=keepdims)
 
 
 @fuse
 def sum_of_weights(x: Any, w: Any, axis: Any, skipna: bool, keepdims: bool = False) -> Any:
-    dtype = dtypes.INT64 if w.dtype.kind == "b" else w.dtype
-    total = ((x == x) * w).sum(axis, dtype, keepdims=keepdims)
-    # xarray makes room for NaN in the narrowest float that will do.
-    return np.where(total != 0, total.astype(np.promote_types(dtype, dtypes.FLOAT32)), np.nan)
+    total = ((x == x) * w).sum(axis, keepdims=keepdims)
+    return np.where(total != 0, total.astype(_dtype_of_total(w.dtype)), np.nan)
 
 
 @fuse
@@ -89,14 +98,14 @@ def _sum_of_weights(self: Any, da: Any, dim: Any = None) -> Any:
     return _reduce(sum_of_weights, da, self.weights, dim, None)
 
 
-def patch(module: ModuleType) -> list[Replacement]:
-    weighted = require(module, "Weighted")
-    require(weighted, "weights")
-    attempts = {
-        "_weighted_sum": _attempt(weighted_sum),
-        "_weighted_mean": _attempt(weighted_mean),
-        "_weighted_var": _attempt(weighted_var),  # and the deviation is its root
-        "_sum_of_squares": _attempt(sum_of_squares),
-        "_sum_of_weights": _sum_of_weights,
-    }
-    return [divert_method(weighted, name, "xarray weighted", f) for name, f in attempts.items()]
+SEAMS = diverted(
+    "xarray weighted",
+    {
+        "Weighted._weighted_sum": _attempt(weighted_sum),
+        "Weighted._weighted_mean": _attempt(weighted_mean),
+        "Weighted._weighted_var": _attempt(weighted_var),  # and the deviation is its root
+        "Weighted._sum_of_squares": _attempt(sum_of_squares),
+        "Weighted._sum_of_weights": _sum_of_weights,
+    },
+    needs=["Weighted.weights"],
+)
