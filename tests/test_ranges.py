@@ -60,6 +60,14 @@ def test_standardize_across_chunks(chunks):
     np.testing.assert_allclose(got, standardized(x, -1), atol=2e-5)
 
 
+@pytest.mark.parametrize("length", [4, 5003])
+def test_a_variance_is_infinite_if_differences_overflow(ours, length):
+    x = np.full((4, length), 3e38, "f4")
+    x[1:, -1], x[2, 1], x[3, length // 2] = -3e38, np.inf, np.nan
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(ours.run(ca.var, x, 1), [0, np.inf, np.nan, np.nan])
+
+
 def waves(shape, dtype):
     return (20 * np.sin(np.arange(np.prod(shape)))).astype(dtype).reshape(shape)
 

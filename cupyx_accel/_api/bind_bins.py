@@ -38,19 +38,21 @@ def _describe(name: str, first: Fingerprint, *others: Fingerprint) -> tuple[Arra
     return spec, *(operands.describe(key, "weights", spec) for key in others)
 
 
-def bind_bincount(function: str, x: Any, weights: Any = None, minlength: Any = 0) -> Call:
+def bind_bincount(
+    function: str, x: Any, weights: Any = None, minlength: Any = 0, bounds_scratch: bool = False
+) -> Call:
     x = as_integers(x, "x", function)
     if x.ndim != 1:
         raise ValueError(f"x must have one axis, not {x.ndim}")
     arrays = x, *_weights_beside(x, weights, function)
     first, *others = map(fingerprint, arrays)
     least = as_count(minlength, "minlength")
-    key = current_priority(), _bincount_request, function, first, least, *others
+    key = current_priority(), _bincount_request, function, first, least, bounds_scratch, *others
     return key, None, (None, *arrays)
 
 
 def _bincount_request(
-    function: str, x: Fingerprint, minlength: int, *weights: Fingerprint
+    function: str, x: Fingerprint, minlength: int, bounds_scratch: bool, *weights: Fingerprint
 ) -> BincountRequest:
     inputs, total = _describe("x", x, *weights), None
     if weights:
@@ -59,7 +61,14 @@ def _bincount_request(
         total = grouped_formula("sum", inputs[1].dtype, inputs[0].dtype, dtypes.FLOAT64)
     formula = Formula(tuple(each.dtype for each in inputs), (), ())
     return BincountRequest(
-        function, formula, inputs, inputs[0].shape, (0,), bins=minlength, weights_sum=total
+        function,
+        formula,
+        inputs,
+        inputs[0].shape,
+        (0,),
+        bins=minlength,
+        weights_sum=total,
+        bounds_scratch=bounds_scratch,
     )
 
 
@@ -94,6 +103,7 @@ def bind_histogram(
     density: Any = None,
     weights: Any = None,
     dtype: DType | None = None,
+    bounds_scratch: bool = False,
 ) -> Call:
     """`dtype` is that of the sums of weights, if it is not the weights' own."""
     a = operands.as_array_or_dask(a, "a", function)
@@ -104,7 +114,8 @@ def bind_histogram(
         raise TypeError("a histogram takes no complex values or edges")
     arrays = a, placed_beside(a, edges, "the edges"), *held_weights
     first, *others = map(fingerprint, arrays)
-    key = current_priority(), _histogram_request, function, first, bool(density), dtype, *others
+    options = bool(density), dtype, bounds_scratch
+    key = current_priority(), _histogram_request, function, first, *options, *others
     return key, None, (None, *arrays, *binning.estimate(a.dtype, edges))
 
 
@@ -114,7 +125,12 @@ def run_histogram(call: Call) -> tuple[Array, Array]:
 
 
 def _histogram_request(
-    function: str, a: Fingerprint, is_density: bool, dtype: DType | None, *others: Fingerprint
+    function: str,
+    a: Fingerprint,
+    is_density: bool,
+    dtype: DType | None,
+    bounds_scratch: bool,
+    *others: Fingerprint,
 ) -> HistogramRequest:
     first, edges, *weights = inputs = _describe("a", a, *others)
     bins, total = max(edges.size - 1, 0), None
@@ -127,5 +143,5 @@ def _histogram_request(
     formula = Formula(tuple(each.dtype for each in inputs), scalars, ())
     return HistogramRequest(
         function, formula, inputs, first.shape, tuple(range(first.ndim)),
-        bins=bins, weights_sum=total, is_density=is_density,
+        bins=bins, weights_sum=total, bounds_scratch=bounds_scratch, is_density=is_density,
     )  # fmt: skip

@@ -60,7 +60,7 @@ def bind_segments(
     scalars, has_fill = _scalars(func, a, ddof, fill_value, dtype)
     key = (
         current_priority(), _request, function, fingerprint(a), fingerprint(offsets),
-        SegmentRequest, func, axis, offsets.size - 1, has_fill, dtype, order,
+        SegmentRequest, func, axis, offsets.size - 1, has_fill, dtype, order, False,
     )  # fmt: skip
     return key, None, (None, a, offsets, *scalars)
 
@@ -76,6 +76,7 @@ def bind_groups(
     fill_value: Any = None,
     dtype: DType | None = None,
     keys: Array | None = None,
+    bounds_scratch: bool = False,
 ) -> Call:
     """The elements are cast to `dtype` as they are read. `keys` have the dtype of the labels."""
     a, labels = as_array_or_dask(a, "a", function), as_integers(labels, "labels", function)
@@ -91,7 +92,8 @@ def bind_groups(
     labels, tables = placed_beside(a, labels, "labels"), [] if keys is None else [keys]
     key = (
         current_priority(), _request, function, fingerprint(a), fingerprint(labels),
-        LabelRequest, func, axis, size, has_fill, dtype, "K", *map(fingerprint, tables),
+        LabelRequest, func, axis, size, has_fill, dtype, "K", bounds_scratch,
+        *map(fingerprint, tables),
     )  # fmt: skip
     return key, None, (None, a, labels, *tables, *scalars)
 
@@ -101,7 +103,7 @@ def bind_counts(a: Array, labels: Array, axis: int, size: int) -> Call:
     labels = placed_beside(a, labels, "labels")
     key = (
         current_priority(), _request, "group_reduce", fingerprint(a), fingerprint(labels),
-        LabelRequest, COUNT, axis % a.ndim, size, False, None, "K",
+        LabelRequest, COUNT, axis % a.ndim, size, False, None, "K", True,
     )  # fmt: skip
     return key, None, (None, a, labels)
 
@@ -164,6 +166,7 @@ def _request(
     has_fill: bool,
     dtype: DType | None,
     order: Order,
+    bounds_scratch: bool,
     *keys: Fingerprint,
 ) -> GroupedRequest:
     first, has_labels = operands.describe(a, "a"), kind is LabelRequest
@@ -174,4 +177,13 @@ def _request(
         warn_of_casts(first.dtype, dtype, dtype, None)
     axes = tuple(range(first.ndim)) if axis is None else (axis,)
     inputs = first, second, *(operands.describe(each, "keys", first) for each in keys)
-    return kind(function, formula, inputs, first.shape, axes, order, groups=groups)
+    return kind(
+        function,
+        formula,
+        inputs,
+        first.shape,
+        axes,
+        order,
+        groups=groups,
+        bounds_scratch=bounds_scratch,
+    )

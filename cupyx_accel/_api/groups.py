@@ -16,7 +16,7 @@ _SEGMENTS = {
     "a": REDUCTION["a"],
     "offsets": "array_like of int: One more than there are segments, and never falling. On the "
     "host, even beside a device `a`, they are checked. On the device, one outside the axis counts "
-    "as its nearer end, and a fall leaves the result undefined.",
+    "as its nearer end, and a fall makes every result NaN.",
     "func": 'str: The name of a reduction with one result, such as "sum", "nanvar" or "argmax".',
     "axis": "int: The axis to reduce along.",
     "ddof": 'float: For "var", "std" and their NaN forms.',

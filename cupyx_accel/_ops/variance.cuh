@@ -61,6 +61,12 @@ struct Deviations {
 
  private:
   static constexpr int kMaxHeld = 16;  // more would spill registers
+  // Divided by this, a batch's differences have a finite sum if and only if its elements are
+  // finite.
+  static constexpr Real kHeadroom = 4 * kMaxHeld;
+
+  // Infinities that come from an overflow cancel to NaN, where the variance is infinite.
+  static Real as_overflow(Real squares) { return fmin(squares, infinity<Real>()); }
 
   template <int Size, bool IsFirst, class Item>
   static State reduce_part(State state, const Item* items) {
@@ -73,18 +79,20 @@ struct Deviations {
     }
     // Weights of 0 and 1 stand in for predicates, of which a thread has only a few.
     const auto weight = [&](int i) { return Real(items[i].present); };
-    const auto shifted = [&](int i) {
-      return items[i].present ? value(i) - state.pivot : Number{};
+    const Number shrunk_pivot = state.pivot * (1 / kHeadroom);
+    const auto shrunk = [&](int i) {
+      return items[i].present ? value(i) * (1 / kHeadroom) - shrunk_pivot : Number{};
     };
     const Real count = sum_pairwise<Size>(weight);
-    const Number offset =
-        sum_pairwise<Size>(shifted) * ratio_of_counts<Real>(1, greater<Real>(count, 1));
+    const Number sum = sum_pairwise<Size>(shrunk);
+    const Number offset = sum * ratio_of_counts<Real>(kHeadroom, greater<Real>(count, 1));
     Real squares = 0;
 #pragma unroll
     for (int i = 0; i < Size; ++i) {
-      const Number deviation = shifted(i) - offset * weight(i);
+      const Number deviation = shrunk(i) * kHeadroom - offset * weight(i);
       squares += dot(deviation, deviation);
     }
+    squares = as_overflow(squares) + dot(sum, Number{});
     return IsFirst ? State{state.pivot, offset, count, squares}
                    : merge(state, offset, count, squares);
   }
@@ -94,7 +102,8 @@ struct Deviations {
     const Real both = a.count + count;
     const Number gap = offset - a.offset;
     const Number pull = gap * ratio_of_counts(count, greater<Real>(both, 1));
-    return {a.pivot, a.offset + pull, both, a.squares + (squares + dot(pull * a.count, gap))};
+    const Real between = as_overflow(dot(pull * a.count, gap));
+    return {a.pivot, a.offset + pull, both, a.squares + (squares + between)};
   }
 };
 

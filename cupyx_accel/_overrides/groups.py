@@ -26,7 +26,8 @@ def _bincount(x: Array, weights: Any = None, minlength: Any = None) -> Call:
     is_sampled = weights is not None and x.ndim == 1 and x.size >= _MIN_SAMPLED_SIZE
     if is_sampled and on_host(x[:_SAMPLE], "bincount").max() >= _MIN_ATOMIC_BINS:
         raise QuirkError("for weights in so many bins, CuPy's atomics are as quick")
-    return bind_bincount("bincount", x, weights, 0 if minlength is None else minlength)
+    least = 0 if minlength is None else minlength
+    return bind_bincount("bincount", x, weights, least, bounds_scratch=True)
 
 
 def _histogram(
@@ -40,7 +41,7 @@ def _histogram(
         raise QuirkError("for so few values in each bin, CuPy is quicker to make the edges")
     given = np.dtype(getattr(weights, "dtype", np.float64))
     total = dtypes.wide(given) if dtypes.is_inexact(given) else dtypes.INT64
-    return bind_histogram("histogram", x, bins, range, density, weights, total)
+    return bind_histogram("histogram", x, bins, range, density, weights, total, bounds_scratch=True)
 
 
 COMPOSITIONS: Compositions = {

@@ -1,9 +1,13 @@
 """Long arrays, which are reduced by label in pieces, and offsets that fall on the device."""
 
+import logging
+
 import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._api.bind_bins import bind_histogram, run_histogram
+from cupyx_accel._overrides.libraries.grouped import reduce_groups
 from tests.grouped import assert_groups_right, labels_of, members_of_groups, offsets_of
 from tests.hazards.test_groups import hostile_offsets
 from tests.kernels.groups import SEGMENT_ROUTES
@@ -29,15 +33,11 @@ def values(shape):
     ("func", "lines", "groups"),
     [("sum", (), 12), ("sum", (), 9000), ("sum", (2,), 700), ("var", (), 12), ("argmax", (), 12)],
 )
-def test_along_an_axis(native, func, lines, groups):
+def test_along_an_axis(native, caplog, func, lines, groups):
     x, labels = values((*lines, LENGTH)), labels_of("random", LENGTH, groups)
-    arguments, keywords = (
-        (native.array(x), native.array(labels), func),
-        {"axis": -1, "size": groups},
-    )
-    strategy = ca.explain(ca.group_reduce, *arguments, **keywords).strategy
-    assert ("totals of the pieces" in strategy) == (func != "argmax")
-    got = native.get(ca.group_reduce(*arguments, **keywords))
+    with caplog.at_level(logging.DEBUG, "cupyx_accel"):
+        got = native.get(reduce_groups(native.array(x), native.array(labels), func, -1, groups))
+    assert ("totals of the pieces" in caplog.text) == (func != "argmax")
     assert_groups_right(func, got, x, members_of_groups(labels, groups), axis=-1)
 
 
@@ -45,7 +45,7 @@ def test_along_an_axis(native, func, lines, groups):
 def test_arrays_that_must_be_copied(native, shape):
     x, labels = values(shape), labels_of("random", shape[1], 12)
     spread = native.broadcast_to(native.array(labels), shape)[:, :-1]
-    got = ca.group_reduce(native.array(x)[::-1, 1:], spread, "sum", axis=None, size=12)
+    got = reduce_groups(native.array(x)[::-1, 1:], spread, "sum", None, 12)
     members = members_of_groups(np.tile(labels[:-1], shape[0]), 12)
     assert_groups_right("sum", native.get(got), x[::-1, 1:].ravel(), members)
 
@@ -53,7 +53,8 @@ def test_arrays_that_must_be_copied(native, shape):
 @pytest.mark.parametrize("bins", [12, 9000])
 def test_weighted_histograms(native, bins):
     x, weights = values(LENGTH), np.random.default_rng(1).integers(0, 9, LENGTH).astype("f4")
-    got, edges = native.run(ca.histogram, x, bins, (1, 9), weights=weights)
+    call = bind_histogram("histogram", native.array(x), bins, (1, 9), None, weights, None, True)
+    got, edges = native.get(run_histogram(call))
     np.testing.assert_array_equal(got, np.histogram(x, edges, weights=weights)[0], strict=True)
 
 

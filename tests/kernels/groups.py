@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import cupyx_accel as ca
+from cupyx_accel._overrides.libraries.grouped import reduce_groups
 from tests.grouped import labels_of, offsets_of
 from tests.unbacked import unbacked
 
@@ -63,6 +64,9 @@ def large_calls():
         functools.partial(ca.histogram, x, 10**6, (0, 1)),
         functools.partial(ca.histogram, x, 1000, (0, 1), weights=x),
         functools.partial(ca.histogram, x, 9000, (0, 1), weights=x),
+        functools.partial(
+            reduce_groups, x, labels, "mean", None, 9000, keys=unbacked((9000,), "i4")
+        ),
     ]
 
 

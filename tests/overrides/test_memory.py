@@ -9,14 +9,15 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
+from cupyx_accel._overrides.libraries.grouped import reduce_groups
 from cupyx_accel._overrides.replacements import cupy_seams
 from cupyx_accel._runtime.gpu import gpu
 from tests.unbacked import launches_of, unbacked
 
 cupy = pytest.importorskip("cupy")
 
-# A temporary of one byte for each element of the input would take twice the allowance.
-SIZE, ALLOWANCE = 2**28, 128 << 20
+# A temporary of one byte for each element of the input would exceed the allowance.
+SIZE, ALLOWANCE = 2**28, 160 << 20
 ROWS = 1024
 
 
@@ -27,6 +28,10 @@ def scipy(name):
 @functools.cache
 def kernel(kind):
     return kind("T x", "T y", "x * x", "a + b", "y = a", "0", "squares")
+
+
+def squares(x):
+    return cupy.sum(x * x, axis=0)
 
 
 def field(a):
@@ -52,7 +57,7 @@ def by_ufunc(name):
 CALLS = {
     "ReductionKernel": lambda a: kernel(cupy.ReductionKernel)(a.x, axis=0),
     "convolve": lambda a: cupy.convolve(a.x.ravel(), a.x[0, :3]),
-    "fuse": lambda a: cupy.fuse(lambda x: cupy.sum(x * x, axis=0), kernel_name="f")(a.x),
+    "fuse": lambda a: cupy.fuse(squares)(a.x),
     "linalg.norm": lambda a: cupy.linalg.norm(a.x, 3, axis=1),
     "average": lambda a: cupy.average(a.x, 1, a.x[0] + 9),
     "top_k": lambda a: cupy.top_k(a.x, 5),
@@ -121,23 +126,23 @@ def test_peaks_against_stock():
 
 
 def _groups(size, groups, func="sum"):
-    return ca.group_reduce(unbacked((size,)), unbacked((size,), "i4"), func, size=groups)
+    return reduce_groups(unbacked((size,)), unbacked((size,), "i4"), func, 0, groups)
 
 
 PLANNED = {
     "few groups": lambda size: _groups(size, 4000),
     "many groups": lambda size: _groups(size, 5000, "var"),
-    "broadcast labels": lambda size: ca.group_reduce(
+    "broadcast labels": lambda size: reduce_groups(
         unbacked((size // 64, 64)),
         cupy.broadcast_to(unbacked((64,), "i4"), (size // 64, 64)),
         "max",
         axis=None,
         size=9,
     ),
-    "few bins": lambda size: ca.histogram(
-        *[unbacked((size,))], 9, (0, 1), weights=unbacked((size,))
+    "few bins": lambda size: cupy.histogram(
+        unbacked((size,)), 9, (0, 1), weights=unbacked((size,))
     ),
-    "many bins": lambda size: ca.histogram(
+    "many bins": lambda size: cupy.histogram(
         unbacked((size,)), 9000, (0, 1), weights=unbacked((size,))
     ),
     "a result across the input": lambda size: unbacked((2, ROWS, size // ROWS)).T.sum(2),

@@ -86,7 +86,7 @@ MIN_DETOUR_ELEMENTS = 8192
 MAX_SCATTERED_READ, MAX_SCATTERED_WRITE = 0.25, 0.5
 MAX_LENGTH_FOR_STAND_IN = 64
 # A detour that needs more temporaries than this is taken in pieces.
-MAX_DETOUR_BYTES = 64 << 20
+MAX_DETOUR_BYTES = 128 << 20
 # Equal parts of a result that lie this far apart are copied from the first.
 MIN_COPY_SPACING = 1024
 # A copy through tiles: its least size, a thread's elements, and the most copies of one of them.

@@ -26,5 +26,7 @@ def plan_grouped(request: GroupedRequest, device: Device) -> Schedule:
     else:
         axis = None if request.flattens else request.axes[0]
         binning = Binning(instantiate("BinOfKey", index.dtype), keys[0]) if keys else None
-        plan_labelled(steps, request.formula, values, index, results, axis, binning)
+        plan_labelled(
+            steps, request.formula, values, index, results, axis, binning, request.bounds_scratch
+        )
     return steps.schedule(specs)

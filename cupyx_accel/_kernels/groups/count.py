@@ -73,7 +73,10 @@ def _add_up_weights(
     result = packed((size,), request.weights_sum.result_dtypes[0], request.device)
     if size:
         formula = replace(request.weights_sum, scalars=request.scalars)  # for the binning
-        plan_labelled(steps, formula, weights, labels, operands("result", [result]), None, binning)
+        results = operands("result", [result])
+        plan_labelled(
+            steps, formula, weights, labels, results, None, binning, request.bounds_scratch
+        )
     return steps.schedule([result])
 
 

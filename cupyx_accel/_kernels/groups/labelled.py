@@ -1,4 +1,4 @@
-"""The planner of a reduction by label, which takes a long array in pieces to bound its scratch."""
+"""The planner of a reduction by label, which can bound its scratch by working in pieces."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,8 @@ def plan_labelled(
     labels: Operand,
     results: Sequence[Operand],
     axis: int | None,
-    binning: Binning | None = None,
+    binning: Binning | None,
+    bounds_scratch: bool,
 ) -> None:
     """With an `axis` of None, both have one shape. With `binning`, that gives the groups."""
     if axis is None and (flat := _walked_together(values, labels, formula.uses_position)):
@@ -55,7 +56,7 @@ def plan_labelled(
     limit = tuning.COPIED_PIECE if copies else tuning.UNCOPIED_PIECE
     limit = max(limit, tuning.PIECE_FOR_EACH_GROUP * whole.places)
     # Positions would count from the start of a piece.
-    if whole.length <= limit or formula.uses_position:
+    if not bounds_scratch or whole.length <= limit or formula.uses_position:
         return plan(values, labels)
 
     totals = steps.temporary((results[0].spec.size, whole.traits.state_bytes), np.dtype(np.uint8))

@@ -43,8 +43,8 @@ BIN_BATCH_BYTES, MIN_BIN_LOADS, MAX_BIN_LOADS = 64, 4, 16
 MIN_BINNED, MAX_BINNED = 1 << 10, 1 << 16
 MIN_FOR_EACH_BIN, FOR_EACH_BIN = 4, 32
 
-# A longer axis is reduced in pieces of this many labels: if they are sorted or copied, and if not.
-COPIED_PIECE, UNCOPIED_PIECE = 1 << 22, 1 << 28
+# The labels in a piece, if they are sorted or copied, and if not. A shorter sort loses to atomics.
+COPIED_PIECE, UNCOPIED_PIECE = 1 << 23, 1 << 28
 # Each piece reads and writes the state of every group, which so many labels for each pay for.
 PIECE_FOR_EACH_GROUP = 16
 

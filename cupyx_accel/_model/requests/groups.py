@@ -14,6 +14,7 @@ class GroupedRequest(FormulaRequest):
     """
 
     groups: int = 0
+    bounds_scratch: bool = False  # at a cost in time, since stock CuPy's atomics need none
 
     @property
     def flattens(self) -> bool:
@@ -45,6 +46,7 @@ class BinRequest(FormulaRequest):
 
     bins: int = 0
     weights_sum: Formula | None = None  # of the `LabelRequest` that adds up the weights
+    bounds_scratch: bool = False  # as in `GroupedRequest`
 
     def __str__(self) -> str:
         return f"{self.subject}{' with weights' * bool(self.weights_sum)}"

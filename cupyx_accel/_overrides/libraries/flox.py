@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._api import order
-from cupyx_accel._api.bind_groups import bind_groups
-from cupyx_accel._api.call import run
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.libraries import grouped
@@ -64,7 +62,7 @@ def _aggregate(
         wide = np.promote_types(array.dtype, dtype)
     if plain == "sum_of_squares":  # the variances of flox 0.10.4 and older are built on it
         array, func = np.square(array, dtype=wide or dtype), func.removesuffix("_of_squares")
-    return run(bind_groups("group_reduce", array, labels, func, -1, size, dtype=wide, **options))
+    return grouped.reduce_groups(array, labels, func, -1, size, dtype=wide, **options)
 
 
 def _generic_aggregate(

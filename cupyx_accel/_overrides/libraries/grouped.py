@@ -1,19 +1,29 @@
-"""The reductions by group that xarray and flox need beside `group_reduce`.
+"""The reductions by group that xarray, flox and ndimage need.
 
-Labels are on the host, along one axis of a device array.
+Those in batches take labels on the host, along one axis of a device array.
 """
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
-from cupyx_accel._api.bind_groups import bind_counts
+from cupyx_accel._api.bind_groups import bind_counts, bind_groups
 from cupyx_accel._api.call import run
 from cupyx_accel._model.arrays import Array, replaced
 from cupyx_accel._runtime.gpu import gpu
 
 # Of a batch of several groups, which bounds the memory that gathering them takes.
 MAX_BATCH_BYTES = 32 << 20
+
+
+def reduce_groups(
+    a: Array, labels: Array, func: str, axis: int | None, size: int, **options: Any
+) -> Array:
+    """Return `group_reduce`, from scratch that does not grow with the array."""
+    return run(
+        bind_groups("group_reduce", a, labels, func, axis, size, bounds_scratch=True, **options)
+    )
 
 
 def count_valid(a: Array, labels: Array, axis: int, size: int) -> Array:

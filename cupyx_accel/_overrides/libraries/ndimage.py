@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from cupyx_accel._api.bind_groups import bind_groups
-from cupyx_accel._api.call import run
 from cupyx_accel._dispatch.transfers import on_host, placed_on_gpu_of
 from cupyx_accel._model import dtypes, small
 from cupyx_accel._model.arrays import Array
+from cupyx_accel._overrides.libraries.grouped import reduce_groups
 from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._runtime.gpu import gpu
@@ -45,7 +44,7 @@ def _by_label(function: str, image: Array, labels: Array, index: Array, **option
         keys, places = np.unique(wanted.astype(labels.dtype), return_inverse=True)
         size, index = keys.size, placed_on_gpu_of(image, places)
         options["keys"] = placed_on_gpu_of(image, keys)
-    return run(bind_groups("group_reduce", image, labels, function, None, size, **options))[index]
+    return reduce_groups(image, labels, function, None, size, **options)[index]
 
 
 def _extreme(function: str) -> Function:

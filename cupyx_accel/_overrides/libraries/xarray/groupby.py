@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from cupyx_accel._api.groups import group_reduce
 from cupyx_accel._model.arrays import replaced
 from cupyx_accel._overrides.libraries import grouped
 from cupyx_accel._overrides.libraries.seams import (
@@ -87,7 +86,7 @@ class _Groups:
         skips = "skipna" in _KERNELS[name] and (a.dtype.kind in "fc" if skipna is None else skipna)
         function = f"nan{name}" if skips else name.removeprefix("array_")
         ddof = {"ddof": options["ddof"]} if "ddof" in options else {}
-        result = group_reduce(a, self.labels, function, axis=axis, size=self.size, **ddof)
+        result = grouped.reduce_groups(a, self.labels, function, axis, self.size, **ddof)
         return null_below(min_count, count(), result) if skips and min_count is not None else result
 
     def in_batches(self, reduce: Function, variable: Any, *new_dims: Hashable) -> Any:
