@@ -1,17 +1,17 @@
-"""What `fuse` follows, how it cuts a function into launches, and what it refuses."""
+"""What `fuse` follows, and how it cuts a function into launches."""
 
 import collections
 import functools
 import inspect
 import math
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from cupyx_accel._api.call import request_of_call
 from tests.formulas import HOST, Lazy, assert_like, check
 from tests.unbacked import launches_of, unbacked
 
@@ -41,9 +41,9 @@ def in_place(x, y):
     np.negative(total, total)
     column = x.mean(1)[:, None]
     column += 1
-    scalar = kept = x.sum()
+    scalar = x.sum()
     scalar *= 2
-    return alias, before, column, scalar, kept
+    return alias, before, column, scalar
 
 
 FORMULAS = {
@@ -124,11 +124,17 @@ def test_empty_and_tiny_arrays(native, shapes):
         check(machine, lambda x, y: (x - y, (x * y).sum()), x, y)
 
 
-def test_each_result_has_writable_memory_of_its_own():
-    results = ca.fuse(lambda x: (x, x, x.imag, np.broadcast_to(x, (2, 5, 7))))(X)
-    for place, result in enumerate(results):
-        assert result.flags.writeable
-        assert not any(np.shares_memory(result, other) for other in (X, *results[:place]))
+def test_results_share_memory_as_the_plain_functions_do():
+    def function(x):
+        t = x * 2
+        return x, x[1:], t, t[:, None], x * 2, x.copy()
+
+    same, part, t, column, twice, copy = ca.fuse(function)(X)
+    assert same is X
+    assert part.base is X.base
+    assert np.shares_memory(t, column)
+    assert not np.shares_memory(t, twice)
+    assert not np.shares_memory(X, copy)
 
 
 def test_results_keep_their_form():
@@ -205,7 +211,7 @@ def test_cupys_names(is_installed):
         return (
             xp.where(x > y, x, 0), xp.clip(x, 1, y), xp.any(x > 1.9, 0), xp.nansum(x, axis=1),
             xp.around(x, 1), xp.real(x * 1j), xp.imag(x * 1j), xp.amax(xp.maximum(x, y), 1),
-            xp.var(xp.asarray(x)), xp.linalg.norm(x, axis=1), xp.cumsum(xp.add(2, x), 0),
+            x / xp.sqrt(xp.var(x)), xp.linalg.norm(x, axis=1), xp.cumsum(xp.add(2, x), 0),
             xp.zeros_like(x), xp.count_nonzero(xp.isnan(x)), xp.argmin(xp.abs(x - y), axis=0),
         )  # fmt: skip
 
@@ -214,105 +220,37 @@ def test_cupys_names(is_installed):
             ca.install()
         before = dict(vars(cupy))
         got = ca.fuse(lambda x, y: formula(cupy, x, y))(X, Y)
-        assert_like(ca.fuse(lambda x, s: cupy.multiply(cupy.sqrt(s), x))(X, 4.0), X * np.sqrt(4.0))
         assert all(vars(cupy)[name] is value for name, value in before.items())
-        with pytest.raises(
-            TypeError, match=r"(?s)cannot follow CuPy's nanmedian.*cupy\.nanmedian\(x\)"
-        ):
-            ca.fuse(lambda x: cupy.nanmedian(x))(X)
+        assert type(cupy) is type(np)
     finally:
         ca.uninstall()
     for pair in zip(got, formula(np, X, Y), strict=True):
         assert_like(*pair)
 
 
-def write_to_an_argument(x):
-    x += 1
-
-
-def write_to_elements(x):
-    (x * 2)[x > 1] = 0
-
-
-def write_through_a_view(x):
-    y = x * 2
-    y[None].__iadd__(1)
-
-
-HELD = {"weights": Y}
-REFUSED = {
-    "a branch on an array's values": lambda x: x if x.sum() > 0 else -x,
-    "a write to an argument": write_to_an_argument,
-    "a write to elements": write_to_elements,
-    "captured from outside through Y": lambda x: x * Y,
-    "captured from outside through HELD": lambda x: x * HELD["weights"].max(),
-    "an array that was captured from outside": lambda x: np.arange(7) * x,
-    "values on the host": lambda x: x / float(x.max()),
-    "a conversion to NumPy": lambda x: np.asarray(x),
-    "an index": lambda x: x[1:],
-    "a loop": lambda x: sum(row for row in x),
-    "the function sort": lambda x: np.sort(x),
-    "the function matmul": lambda x: x @ x,
-    "the function median": lambda x: ca.median(x),
-    "the function top_k": lambda x: ca.top_k(x, 1),
-    "the function segment_reduce": lambda x: ca.segment_reduce(x, [0, 1], "sum"),
-    "the function group_reduce": lambda x: ca.group_reduce([1.0], x > 0, "sum"),
-    "the function bincount": lambda x: ca.bincount([1], x),
-    "the function histogram": lambda x: ca.histogram(x),
-    "the function move_sum": lambda x: ca.move_sum(x, 2),
-    "the function push": lambda x: ca.push(x),
-    "the function linear_recurrence": lambda x: ca.linear_recurrence(0.5, x),
-    "the function add.outer": lambda x: np.add.outer(x, x),
-    "where with these arguments": lambda x: np.where(x),
-    "add with where=": lambda x: np.add(x, 1, where=x > 1),
-    "sum with out=": lambda x: x.sum(0, out=x.max(0)),
-    "arcsin of complex": lambda x: np.arcsin(x * 1j),
-    "a reshape": lambda x: x.reshape(-1),
-    ".T": lambda x: x.T,
-    "an array that has a view": write_through_a_view,
-}
-
-
-@pytest.mark.parametrize("operation", REFUSED)
-def test_an_error_names_the_operation_and_the_line(operation):
-    function = REFUSED[operation]
-    lines, first = inspect.getsourcelines(function)
-    with pytest.raises(TypeError, match="fuse cannot follow") as caught:
-        ca.fuse(function)(X)
-    assert operation in str(caught.value)
-    assert f"{__file__}, line {first + len(lines) - 1}\n    {lines[-1].strip()}" in str(
-        caught.value
-    )
-
-
-def test_bad_arguments_and_results():
-    kept = []
-    ca.fuse(lambda x: kept.append(x))(X)
+def test_bad_arguments_raise_what_the_plain_function_raises():
     for function, arguments, error, message in [
-        (lambda x: x + kept[0], [X], TypeError, "kept from another call"),
-        (lambda x: [x], [X], TypeError, "a result of type list"),
-        (lambda x, d: x, [X, {}], TypeError, "an argument of type dict"),
-        (lambda x, y: x + y, [X, Y.T], ValueError, "broadcast"),
+        (lambda x, y: x + y, [X, Y.T], ValueError, r"\(5,7\) \(7,5\)"),
         (lambda x: x.sum(2), [X], np.exceptions.AxisError, "axis 2"),
+        (lambda x: x.sum(0, where=x[0, :5] > 1), [X], ValueError, r"\(5,\).*\(5, 7\)"),
         (lambda x: x.max(0), [X[:0]], ValueError, "no identity"),
         (lambda x: np.nanargmin(x * np.nan), [X], ValueError, "All-NaN"),
         (lambda x: x.astype(int).__iadd__(x), [X], TypeError, "same_kind"),
+        (lambda x: x.astype("i1") + 128, [X], OverflowError, "128"),
+        (lambda x: (x + 1)[5], [X], IndexError, "index 5"),
+        (lambda x: x.__imul__(2), [np.broadcast_to(X, (2, 5, 7))], ValueError, "read-only"),
+        (lambda x: np.average(x, weights=x * 0), [X], ZeroDivisionError, "sum to zero"),
     ]:
         with pytest.raises(error, match=message):
             ca.fuse(function)(*arguments)
 
 
-def stages(function, *args):
-    fused = ca.fuse(function)
-    request = request_of_call(fused.bind_call(*args))
-    return [stage.kind.__name__.removesuffix("Request") for stage in request.stages]
-
-
 def test_how_a_function_is_cut_into_stages():
-    assert stages(cosine, X, Y) == ["Reduce"]
-    assert stages(lambda x: (np.exp(x) + 1, x > 0), X) == ["Map"]
-    assert stages(softmax, X) == stages(layer_norm, X) == ["Reduce", "Map"]
-    assert stages(lambda x: (x * 2).cumsum(0), X) == ["Map", "Scan"]
+    def stages(function, *args):
+        return int(re.search(r"in (\d) stages", ca.explain(ca.fuse(function), *args).strategy)[1])
+
+    assert stages(cosine, X, Y) == stages(lambda x: (np.exp(x) + 1, x > 0), X) == 1
+    assert stages(softmax, X) == stages(layer_norm, X) == 2
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -351,14 +289,9 @@ def test_new_numbers_and_shapes_compile_nothing(emulator, monkeypatch):
     assert program((300, 512), 0.5, 3) == program((320, 520), 1.25, 7)
 
 
-def test_too_many_numbers_for_a_kernel_are_declined(emulator):
-    with pytest.raises(ca.DeclinedError, match="256 different numbers"):
-        ca.fuse(lambda x: sum(x * i for i in range(300)))(unbacked((8,)))
-
-
 def test_explain_shows_launches_and_bytes(emulator):
     x = unbacked((1000, 128))
-    assert "1,028,000 bytes" in ca.explain(ca.fuse(cosine), x, x).strategy
+    assert "1,028,000 bytes" in ca.explain(ca.fuse(cosine), x, x[:]).strategy
 
 
 def test_dask_stays_lazy_and_is_explained():

@@ -1,11 +1,13 @@
 """CuPy arrays of any size with no memory behind them: enough to plan, never to run."""
 
+import contextlib
+
 import cupyx_accel as ca
 from cupyx_accel._dispatch.plans import forget_runners
 
 LAUNCHING = (
     "_runtime.schedules",
-    "_runtime.small",
+    "_backends.user_kernels",
     "_backends.kernel_plans",
     "_backends.matmul_plans",
 )
@@ -18,6 +20,16 @@ def unbacked(shape, dtype="f4"):
     return cupy.ndarray(shape, dtype, cupy.cuda.MemoryPointer(memory, 0))
 
 
+@contextlib.contextmanager
+def launching_through(monkeypatch, launcher):
+    forget_runners()
+    with monkeypatch.context() as patch:
+        for module in LAUNCHING:
+            patch.setattr(f"cupyx_accel.{module}.launcher", launcher)
+        yield
+    forget_runners()
+
+
 def launches_of(monkeypatch, call, backend="native"):
     """What `call` would launch."""
     launches = []
@@ -26,10 +38,6 @@ def launches_of(monkeypatch, call, backend="native"):
         launches.append(launch)
         return lambda *addresses: None
 
-    forget_runners()
-    with monkeypatch.context() as patch, ca.accelerators(backend, strict=True):
-        for module in LAUNCHING:
-            patch.setattr(f"cupyx_accel.{module}.launcher", record)
+    with launching_through(monkeypatch, record), ca.accelerators(backend, strict=True):
         call()
-    forget_runners()
     return launches

@@ -16,6 +16,7 @@ from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec, ScalarSpec
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.groups import BincountRequest, HistogramRequest
 from cupyx_accel._ops import binning
 from cupyx_accel._ops.grouped import grouped_formula
@@ -25,7 +26,7 @@ from cupyx_accel._runtime.gpu import is_device_array
 def _weights_beside(x: Array, weights: Any, function: str) -> list[Array]:
     if weights is None:
         return []
-    weights = operands.as_array_or_dask(weights, "weights", function)
+    weights = operands.as_array_or_dask(weights, "weights")
     operands.check_known_sizes(x, function)
     operands.check_known_sizes(weights, function)
     if weights.shape != x.shape:
@@ -45,15 +46,13 @@ def bind_bincount(
     if x.ndim != 1:
         raise ValueError(f"x must have one axis, not {x.ndim}")
     arrays = x, *_weights_beside(x, weights, function)
-    first, *others = map(fingerprint, arrays)
-    least = as_count(minlength, "minlength")
-    key = current_priority(), _bincount_request, function, first, least, bounds_scratch, *others
-    return key, None, (None, *arrays)
+    shapes = as_count(minlength, "minlength"), *map(fingerprint, arrays)
+    form = current_priority(), _bincount_request, function, bounds_scratch
+    return (shapes, form), None, (None, *arrays)
 
 
-def _bincount_request(
-    function: str, x: Fingerprint, minlength: int, bounds_scratch: bool, *weights: Fingerprint
-) -> BincountRequest:
+def _bincount_request(function: str, shapes: Shapes, bounds_scratch: bool) -> BincountRequest:
+    minlength, x, *weights = shapes
     inputs, total = _describe("x", x, *weights), None
     if weights:
         if not np.can_cast(dtypes.arithmetic(inputs[1].dtype), dtypes.FLOAT64):
@@ -106,17 +105,16 @@ def bind_histogram(
     bounds_scratch: bool = False,
 ) -> Call:
     """`dtype` is that of the sums of weights, if it is not the weights' own."""
-    a = operands.as_array_or_dask(a, "a", function)
+    a = operands.as_array_or_dask(a, "a")
     operands.check_numeric(a.dtype, "a")
     held_weights, edges = _weights_beside(a, weights, function), _edges(a, bins, range, weights)
     operands.check_numeric(edges.dtype, "bins")
     if "c" in (a.dtype.kind, edges.dtype.kind):
         raise TypeError("a histogram takes no complex values or edges")
     arrays = a, placed_beside(a, edges, "the edges"), *held_weights
-    first, *others = map(fingerprint, arrays)
-    options = bool(density), dtype, bounds_scratch
-    key = current_priority(), _histogram_request, function, first, *options, *others
-    return key, None, (None, *arrays, *binning.estimate(a.dtype, edges))
+    form = current_priority(), _histogram_request, function, bool(density), dtype, bounds_scratch
+    key = tuple(map(fingerprint, arrays)), form
+    return key, None, (None, *arrays, *binning.estimate(a.dtype, a.size, edges))
 
 
 def run_histogram(call: Call) -> tuple[Array, Array]:
@@ -125,14 +123,9 @@ def run_histogram(call: Call) -> tuple[Array, Array]:
 
 
 def _histogram_request(
-    function: str,
-    a: Fingerprint,
-    is_density: bool,
-    dtype: DType | None,
-    bounds_scratch: bool,
-    *others: Fingerprint,
+    function: str, shapes: Shapes, is_density: bool, dtype: DType | None, bounds_scratch: bool
 ) -> HistogramRequest:
-    first, edges, *weights = inputs = _describe("a", a, *others)
+    first, edges, *weights = inputs = _describe("a", *shapes)
     bins, total = max(edges.size - 1, 0), None
     if weights:
         total = grouped_formula(

@@ -9,12 +9,13 @@ from cupyx_accel._api.arguments import as_axis, as_count, as_ddof, warn_of_casts
 from cupyx_accel._api.bind_reduction import bind_reduction
 from cupyx_accel._api.call import Call, run_step
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.operands import Fingerprint, as_array_or_dask, fingerprint
+from cupyx_accel._dispatch.operands import as_array_or_dask, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.transfers import on_host, placed_beside
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import LAZY, Array, Order
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.groups import GroupedRequest, LabelRequest, SegmentRequest
 from cupyx_accel._ops.grouped import (
     COUNT,
@@ -26,7 +27,7 @@ from cupyx_accel._ops.grouped import (
 
 
 def as_integers(value: Any, name: str, function: str) -> Array:
-    array = as_array_or_dask(value, name, function)
+    array = as_array_or_dask(value, name)
     if isinstance(value, list | tuple) and array.size == 0:
         return array.astype(np.intp)
     if array.dtype.kind not in "iub":
@@ -47,7 +48,7 @@ def bind_segments(
     dtype: DType | None = None,
     order: Order = "K",
 ) -> Call:
-    a, offsets = as_array_or_dask(a, "a", function), as_integers(offsets, "offsets", function)
+    a, offsets = as_array_or_dask(a, "a"), as_integers(offsets, "offsets", function)
     axis = normalize_axis_index(as_axis(axis), a.ndim)
     if offsets.ndim != 1 or offsets.size == 0:
         raise ValueError(f"offsets must have one axis and an element, not shape {offsets.shape}")
@@ -58,10 +59,18 @@ def bind_segments(
     if not operands.is_dask_array(a):
         offsets = placed_beside(a, offsets, "offsets")
     scalars, has_fill = _scalars(func, a, ddof, fill_value, dtype)
-    key = (
-        current_priority(), _request, function, fingerprint(a), fingerprint(offsets),
-        SegmentRequest, func, axis, offsets.size - 1, has_fill, dtype, order, False,
-    )  # fmt: skip
+    form = (
+        current_priority(),
+        _request,
+        function,
+        SegmentRequest,
+        func,
+        axis,
+        has_fill,
+        dtype,
+        order,
+    )
+    key = (fingerprint(a), fingerprint(offsets), offsets.size - 1), form
     return key, None, (None, a, offsets, *scalars)
 
 
@@ -79,7 +88,7 @@ def bind_groups(
     bounds_scratch: bool = False,
 ) -> Call:
     """The elements are cast to `dtype` as they are read. `keys` have the dtype of the labels."""
-    a, labels = as_array_or_dask(a, "a", function), as_integers(labels, "labels", function)
+    a, labels = as_array_or_dask(a, "a"), as_integers(labels, "labels", function)
     if axis is not None:
         axis = normalize_axis_index(as_axis(axis), a.ndim)
     operands.check_known_sizes(a, function)
@@ -90,21 +99,22 @@ def bind_groups(
     scalars, has_fill = _scalars(func, a, ddof, fill_value, dtype)
     size = _size_for(labels) if size is None else as_count(size, "size")
     labels, tables = placed_beside(a, labels, "labels"), [] if keys is None else [keys]
-    key = (
-        current_priority(), _request, function, fingerprint(a), fingerprint(labels),
-        LabelRequest, func, axis, size, has_fill, dtype, "K", bounds_scratch,
-        *map(fingerprint, tables),
+    form = (
+        current_priority(), _request, function, LabelRequest, func, axis, has_fill, dtype, "K",
+        bounds_scratch,
     )  # fmt: skip
+    key = (fingerprint(a), fingerprint(labels), size, *map(fingerprint, tables)), form
     return key, None, (None, a, labels, *tables, *scalars)
 
 
 def bind_counts(a: Array, labels: Array, axis: int, size: int) -> Call:
     """Return the call that counts the elements of each group that are not NaN."""
     labels = placed_beside(a, labels, "labels")
-    key = (
-        current_priority(), _request, "group_reduce", fingerprint(a), fingerprint(labels),
-        LabelRequest, COUNT, axis % a.ndim, size, False, None, "K", True,
+    form = (
+        current_priority(), _request, "group_reduce", LabelRequest, COUNT, axis % a.ndim,
+        False, None, "K", True,
     )  # fmt: skip
+    key = (fingerprint(a), fingerprint(labels), size), form
     return key, None, (None, a, labels)
 
 
@@ -157,18 +167,16 @@ def _scalars(
 
 def _request(
     function: str,
-    a: Fingerprint,
-    index: Fingerprint,
+    shapes: Shapes,
     kind: type[GroupedRequest],
     func: str,
     axis: int | None,
-    groups: int,
     has_fill: bool,
     dtype: DType | None,
     order: Order,
-    bounds_scratch: bool,
-    *keys: Fingerprint,
+    bounds_scratch: bool = False,
 ) -> GroupedRequest:
+    a, index, groups, *keys = shapes
     first, has_labels = operands.describe(a, "a"), kind is LabelRequest
     beside = None if first.device == LAZY else first
     second = operands.describe(index, "labels" if has_labels else "offsets", beside)

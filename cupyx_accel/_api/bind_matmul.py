@@ -8,11 +8,12 @@ import numpy as np
 
 from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import Array, ArraySpec, Overlap, ScalarSpec
+from cupyx_accel._model.arrays import Array, ArraySpec, Overlap, ScalarSpec, broadcast_shapes
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.matmul import Epilogue, Factor, MatmulRequest
 from cupyx_accel._ops.activations import ACTIVATIONS
 
@@ -43,28 +44,29 @@ def bind_matmul(
     is_ready = kind is not np.ndarray and kind in ARRAY_TYPES
     if not (is_ready and type(b) is kind):
         a, b = _as_operand(a, "a"), _as_operand(b, "b")
-    addend_key: Fingerprint | DType | None = None
+    addend_key = scalar_dtype = None
     if bias is None:
         beta = 0
     elif is_ready and type(bias) is kind:
         addend_key = fingerprint(bias)
     else:
         bias, beta = _as_addend(_addend_name(function), bias, a, b, beta, factor_types)
-        addend_key = fingerprint(bias) if type(bias) in ARRAY_TYPES else bias.dtype
+        if type(bias) in ARRAY_TYPES:
+            addend_key = fingerprint(bias)
+        else:
+            scalar_dtype = bias.dtype
     if activation is not None and not (isinstance(activation, str) and activation in ACTIVATIONS):
         names = tuple(ACTIVATIONS)
         raise ValueError(f"activation must be None or one of {names}, not {activation!r}")
 
-    target = extras = None
-    if out is not None:
-        target, target_key, overlap = operands.bind_out(out, a, b, bias)
-        extras = target_key, overlap
+    target, out_key, overlap = operands.bind_out(out, a, b, bias)
     tf32 = a.itemsize == 4 and os.environ.get("CUPY_TF32", "0") not in ("", "0")
-    key = (
-        current_priority(), _request, function, fingerprint(a), fingerprint(b), addend_key,
-        alpha == 1, beta == 0, beta == 1, factor_types, activation, tf32, extras,
+    shapes = fingerprint(a), fingerprint(b), addend_key, out_key
+    form = (
+        current_priority(), _request, function, scalar_dtype,
+        alpha == 1, beta == 0, beta == 1, factor_types, activation, tf32, overlap,
     )  # fmt: skip
-    return key, out, (target, a, b, bias, alpha, beta)
+    return (shapes, form), out, (target, a, b, bias, alpha, beta)
 
 
 def _as_operand(value: Any, name: str) -> Array:
@@ -109,27 +111,26 @@ def _addend_name(function: str) -> str:
 
 def _request(
     function: str,
-    a: Fingerprint,
-    b: Fingerprint,
-    addend: Fingerprint | DType | None,
+    shapes: Shapes,
+    scalar_addend: DType | None,
     alpha_is_one: bool,
     beta_is_zero: bool,
     beta_is_one: bool,
     factor_types: tuple[type, ...],
     activation: str | None,
     allows_tf32: bool,
-    extras: tuple[Fingerprint, Overlap] | None,
+    overlap: Overlap,
 ) -> MatmulRequest:
-    out, overlap = extras or (None, Overlap.NONE)
+    a, b, addend, out = shapes
     left = operands.describe(a, "a")
     right = operands.describe(b, "b", left)
     shape = _result_shape(left.shape, right.shape)
     name = _addend_name(function)
     added: ArraySpec | ScalarSpec | None = None
-    if isinstance(addend, tuple):
+    if addend is not None:
         added = operands.describe(addend, name, left)
-    elif addend is not None:
-        added = ScalarSpec(name, addend)
+    elif scalar_addend is not None:
+        added = ScalarSpec(name, scalar_addend)
     terms = left.dtype, right.dtype, (added or left).dtype
     dtype, scalars = _resolve_dtypes(terms, factor_types, activation)
     request = MatmulRequest(
@@ -171,7 +172,7 @@ def _result_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
         return a[:-1] + b[1:]
     else:
         try:
-            stack = a[:-2] if a[:-2] == b[:-2] else np.broadcast_shapes(a[:-2], b[:-2])
+            stack = a[:-2] if a[:-2] == b[:-2] else broadcast_shapes(a[:-2], b[:-2])
             return stack + a[-2:-1] + b[-1:]
         except ValueError:
             fault = "whose stacks do not broadcast"

@@ -22,6 +22,7 @@ from cupyx_accel._model.arrays import Array, ArraySpec, Order
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.errors import QuantileRangeError
 from cupyx_accel._model.formula import Formula, FormulaBuilder
+from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.order import QuantileRequest, TopKRequest
 from cupyx_accel._ops.quantiles import METHODS, result_dtype
 
@@ -66,7 +67,7 @@ def bind_quantile(
     keepdims: Any = False,
     order: Order = "K",
 ) -> Call:
-    a = operands.as_array_or_dask(a, "a", function)
+    a = operands.as_array_or_dask(a, "a")
     if not isinstance(method, str) or method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     fractions, q_type = _as_fractions(q, 100 if function.endswith("percentile") else 1)
@@ -75,16 +76,16 @@ def bind_quantile(
     keepdims = keepdims is not NO_VALUE and bool(keepdims)
     # A dtype equals the Python type that stands for it, so it alone cannot tell them apart.
     is_weak = isinstance(q_type, type)
-    key = (
-        current_priority(), _quantile_request, function, fingerprint(a), axis, keepdims,
-        fractions.shape, q_type, is_weak, method, order, out_key,
+    form = (
+        current_priority(), _quantile_request, function, axis, keepdims,
+        fractions.shape, q_type, is_weak, method, order,
     )  # fmt: skip
-    return key, out, (target, a, fractions.reshape(-1))
+    return ((fingerprint(a), out_key), form), out, (target, a, fractions.reshape(-1))
 
 
 def _quantile_request(
     function: str,
-    a: Fingerprint,
+    shapes: Shapes,
     axis: Axes,
     keepdims: bool,
     q_shape: tuple[int, ...],
@@ -92,8 +93,8 @@ def _quantile_request(
     _is_weak: bool,
     method: str,
     order: Order,
-    out: Fingerprint | None,
 ) -> QuantileRequest:
+    a, out = shapes
     first = _describe_ordered(a)
     dtype = result_dtype(first.dtype, method, q_type)
     request = QuantileRequest(
@@ -127,18 +128,19 @@ def _quantile_request(
 def bind_top_k(
     function: str, a: Any, k: Any, axis: Any = -1, mode: Any = "largest", sorted: Any = True
 ) -> Call:
-    a = operands.as_array_or_dask(a, "a", function)
+    a = operands.as_array_or_dask(a, "a")
     if not isinstance(mode, str) or mode not in _MODES:
         raise ValueError(f"mode must be 'largest' or 'smallest', not {mode!r}")
     k, axis = as_integer(k, "k"), as_axis(axis)
     operands.check_known_sizes(a, function)
-    options = k, axis, mode == "largest", bool(sorted)
-    return (current_priority(), _top_k_request, function, fingerprint(a), *options), None, (None, a)
+    form = current_priority(), _top_k_request, function, axis, mode == "largest", bool(sorted)
+    return ((fingerprint(a), k), form), None, (None, a)
 
 
 def _top_k_request(
-    function: str, a: Fingerprint, k: int, axis: int, is_largest: bool, is_sorted: bool
+    function: str, shapes: Shapes, axis: int, is_largest: bool, is_sorted: bool
 ) -> TopKRequest:
+    a, k = shapes
     first = _describe_ordered(a)
     axes = resolve_axes(axis, first.ndim, scalar_has_axis=False)
     length = first.shape[axis]

@@ -8,14 +8,15 @@ import numpy as np
 from cupyx_accel._api.arguments import NO_VALUE, Axes, as_axes, as_ddof, resolve_axes, warn_of_casts
 from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
-from cupyx_accel._model import dtypes, small
-from cupyx_accel._model.arrays import ArraySpec, Order, Overlap
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import ArraySpec, Order, Overlap, broadcast_shapes
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Expression
 from cupyx_accel._model.formula import Formula, FormulaBuilder
 from cupyx_accel._model.operators import Operator, Options, ResolvedDtypes
+from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.log_sum import SIGNED_LOGSUMEXP
 from cupyx_accel._ops.registry import ALL_REDUCTIONS
@@ -24,10 +25,9 @@ from cupyx_accel._ops.registry import ALL_REDUCTIONS
 class _Extras(NamedTuple):
     """The part of a key that most calls lack."""
 
-    out: Fingerprint | None = None
     overlap: Overlap = Overlap.NONE
-    # By name, in the runner's order: the fingerprints of arrays, and the types of scalars.
-    arrays: tuple[tuple[str, Fingerprint], ...] = ()
+    # In the runner's order: the names of the further arrays, and the names and types of scalars.
+    arrays: tuple[str, ...] = ()
     scalars: tuple[tuple[str, type], ...] = ()
 
 
@@ -60,23 +60,26 @@ def bind_reduction(
         keepdims = keepdims is not NO_VALUE and bool(keepdims)
 
     arguments: tuple[Any, ...] = None, a
+    shapes: Shapes
     if out is initial is mean is b is None and where is True:
-        first, extras = fingerprint(a, small.MAX_REDUCED_SIZE), None
+        shapes, extras = (fingerprint(a),), None
     else:
         given = {"where": _as_mask(where), "mean": mean, "b": b, "initial": initial}
-        first, (extras, arguments) = fingerprint(a), _bind_extras(a, out, given)
+        shapes, extras, arguments = _bind_extras(a, out, given)
     has_ddof = ddof is not NO_VALUE or correction is not None
     if has_ddof:
         is_plain = type(ddof) is int and correction is None
         arguments += (ddof if is_plain else _ddof_or_correction(ddof, correction),)
-    key = (
-        current_priority(), _request, function, first, axis, dtype, keepdims, order,
+    form = (
+        current_priority(), _request, function, axis, dtype, keepdims, order,
         has_ddof, return_sign is not False and bool(return_sign), extras,
     )  # fmt: skip
-    return key, out, arguments
+    return (shapes, form), out, arguments
 
 
-def _bind_extras(a: Any, out: Any, given: dict[str, Any]) -> tuple[_Extras, tuple[Any, ...]]:
+def _bind_extras(
+    a: Any, out: Any, given: dict[str, Any]
+) -> tuple[Shapes, _Extras, tuple[Any, ...]]:
     arrays, scalars = {}, {}
     for name, value in given.items():
         if value is None or value is NO_VALUE:
@@ -89,12 +92,12 @@ def _bind_extras(a: Any, out: Any, given: dict[str, Any]) -> tuple[_Extras, tupl
             arrays[name] = value
     target, target_key, overlap = operands.bind_out(out, a, *arrays.values())
     extras = _Extras(
-        target_key,
         overlap,
-        tuple([(name, fingerprint(array)) for name, array in arrays.items()]),
+        tuple(arrays),
         tuple([(name, operands.scalar_type(value)) for name, value in scalars.items()]),
     )
-    return extras, (target, a, *arrays.values(), *scalars.values())
+    shapes = fingerprint(a), target_key, *map(fingerprint, arrays.values())
+    return shapes, extras, (target, a, *arrays.values(), *scalars.values())
 
 
 def _ddof_or_correction(ddof: Any, correction: Any) -> Any:
@@ -105,7 +108,7 @@ def _ddof_or_correction(ddof: Any, correction: Any) -> Any:
         ddof = correction
     if isinstance(ddof, np.ndarray):
         ddof = ddof[()]
-    return ddof if isinstance(ddof, operands.DeferredScalar) else as_ddof(ddof)
+    return as_ddof(ddof)
 
 
 def _as_initial(value: Any) -> Any:
@@ -133,7 +136,7 @@ def _as_mask(where: Any) -> Any:
 
 def _request(
     function: str,
-    a: Fingerprint,
+    shapes: Shapes,
     axis: Axes,
     dtype: DType | None,
     keepdims: bool,
@@ -142,10 +145,13 @@ def _request(
     returns_sign: bool,
     extras: _Extras | None,
 ) -> ReduceRequest:
-    out_key, overlap, arrays, scalars = extras or _NO_EXTRAS
+    overlap, names, scalars = extras or _NO_EXTRAS
+    a, *others = shapes
+    out_key = others.pop(0) if extras else None
+    arrays = zip(names, others, strict=True)
     first = operands.describe(a, "a")
     out, shape = operands.describe_out(out_key, first), first.shape
-    beside = {name: operands.describe(key, name, first) for name, key in arrays} if arrays else {}
+    beside = {name: operands.describe(key, name, first) for name, key in arrays}
     for name, spec in beside.items():
         if name == "b":
             shape = _broadcast_with_weights(shape, spec)
@@ -185,7 +191,7 @@ def _request(
 def _broadcast_with_weights(shape: tuple[int, ...], weights: ArraySpec) -> tuple[int, ...]:
     """As in SciPy, `b` may be the larger of the two."""
     try:
-        return np.broadcast_shapes(shape, weights.shape)
+        return broadcast_shapes(shape, weights.shape)
     except ValueError:
         message = f"b has shape {weights.shape}, which does not broadcast with {shape}"
         raise ValueError(message) from None

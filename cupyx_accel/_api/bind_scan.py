@@ -6,13 +6,13 @@ from typing import Any
 from cupyx_accel._api.arguments import as_axis, resolve_axes, warn_of_casts
 from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
-from cupyx_accel._model import small
 from cupyx_accel._model.arrays import Order, Overlap
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.formula import Formula, FormulaBuilder
 from cupyx_accel._model.operators import Options
+from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._ops.registry import SCANS
 
@@ -29,7 +29,7 @@ def bind_scan(
     order: Order = "K",
 ) -> Call:
     if type(a) not in ARRAY_TYPES:
-        a = operands.as_array_or_lazy(a, "a")
+        a = operands.as_array_or_dask(a, "a")
     if axis is not None and type(axis) is not int:
         axis = as_axis(axis)
     if dtype is not None:
@@ -37,25 +37,21 @@ def bind_scan(
     flags = (False, False, False)
     if reverse or exclusive or include_initial:
         flags = bool(reverse), bool(exclusive), bool(include_initial)
-    target = extras = None
-    if out is not None:
-        target, target_key, overlap = operands.bind_out(out, a)
-        extras = target_key, overlap
-    first = fingerprint(a, small.MAX_SCANNED_SIZE if out is None and not flags[2] else 0)
-    key = current_priority(), _request, function, first, axis, dtype, flags, order, extras
-    return key, out, (target, a)
+    target, out_key, overlap = operands.bind_out(out, a)
+    form = current_priority(), _request, function, axis, dtype, flags, order, overlap
+    return ((fingerprint(a), out_key), form), out, (target, a)
 
 
 def _request(
     function: str,
-    a: Fingerprint,
+    shapes: Shapes,
     axis: int | None,
     dtype: DType | None,
     flags: tuple[bool, bool, bool],
     order: Order,
-    extras: tuple[Fingerprint, Overlap] | None,
+    overlap: Overlap,
 ) -> ScanRequest:
-    out_key, overlap = extras or (None, Overlap.NONE)
+    a, out_key = shapes
     first = operands.describe(a, "a")
     out, shape = operands.describe_out(out_key, first), first.shape
     if axis is None and len(shape) > 1 and function.startswith("cumulative_"):

@@ -8,10 +8,11 @@ import numpy as np
 from cupyx_accel._api.arguments import Axes, resolve_axes
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import Fingerprint
-from cupyx_accel._model.arrays import ArraySpec, Overlap
+from cupyx_accel._model.arrays import ArraySpec, Overlap, broadcast_shapes
 from cupyx_accel._model.cuda_types import has_cuda_type
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.user_kernel import UserKernelRequest, UserReduction
 from cupyx_accel._model.user_code import Argument, Parameter, TypedCode, UserCode
@@ -26,12 +27,17 @@ MAX_ARRAYS = 16
 
 
 def request(
-    code: UserCode, inputs: tuple[Kind, ...], device: int, *others: Any
+    code: UserCode, shapes: Shapes, types: tuple[type | None, ...], device: int, *options: Any
 ) -> UserKernelRequest:
-    """Bad arguments do not raise: they go to CuPy, which raises what it always did."""
+    """`types` has None for each input that is an array. Any further shapes are of outputs.
+
+    Bad arguments do not raise: they go to CuPy, which raises what it always did.
+    """
+    arrays = iter(shapes)
+    inputs = tuple([kind or next(arrays) for kind in types])
     work: UserReduction | str
     try:
-        work = _reduction(code, inputs, device, *others)
+        work = _reduction(code, inputs, tuple(arrays), device, *options)
     except (TypeError, ValueError) as error:
         work = str(error)
     return UserKernelRequest(function_name(code.name), device, work)
@@ -44,10 +50,10 @@ def function_name(name: str) -> str:
 def _reduction(
     code: UserCode,
     inputs: tuple[Kind, ...],
+    outputs: tuple[Kind, ...],
     device: int,
     axis: Axes,
     keepdims: bool,
-    outputs: tuple[Kind, ...],
     overlap: Overlap,
 ) -> UserReduction:
     if overlap is not Overlap.NONE:
@@ -58,7 +64,7 @@ def _reduction(
     types = tuple([kind if isinstance(kind, type) else kind[2] for kind in inputs])
     typed, formula = _typed(code, types, tuple([spec.dtype for spec in given]))
 
-    shape = np.broadcast_shapes(*(spec.shape for spec in arrays))
+    shape = broadcast_shapes(*(spec.shape for spec in arrays))
     if 0 in shape:
         raise ValueError("its arrays are empty")
     axes = resolve_axes(axis, len(shape), scalar_has_axis=False)

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
-from numpy.lib.stride_tricks import as_strided
 
 from cupyx_accel._api.arguments import NO_VALUE, Axes, as_axis, as_listed_axes, resolve_axes
 from cupyx_accel._api.bind_reduction import bind_reduction
 from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, TracedArray, fingerprint
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, TracedArray, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import Array, ArraySpec, Order, Overlap
+from cupyx_accel._model.arrays import Array, ArraySpec, Order, Overlap, broadcast_shapes
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.weighted import average_formula, vecdot_formula
 
@@ -42,8 +42,13 @@ class _Placement(NamedTuple):
     def view(self, array: Array) -> Array:
         """Return the view of an array, or of its spec."""
         if isinstance(array, ArraySpec):
-            alike = self.view(as_strided(np.empty(0, array.dtype), array.shape, array.strides))
-            return array._replace(shape=alike.shape, strides=alike.strides)
+            axes = iter(self.order or range(array.ndim))
+            selected = self.selection or [slice(None)] * array.ndim
+            places = [None if each is None else next(axes) for each in selected]
+            return array._replace(
+                shape=tuple(1 if axis is None else array.shape[axis] for axis in places),
+                strides=tuple(0 if axis is None else array.strides[axis] for axis in places),
+            )
         order, index = self
         if order:
             array = array.transpose(order)
@@ -58,8 +63,9 @@ def _are_for_kernels(first: Any, second: Any) -> bool:
 def _of_one_kind(first: Any, second: Any, names: tuple[str, str]) -> list[Array]:
     """Return two plain arrays, two traced ones or two of Dask's."""
     arrays = list(map(operands.as_array_or_lazy, (first, second), names))
-    if isinstance(first, TracedArray) != isinstance(second, TracedArray):
-        return list(map(operands.as_array, arrays, names))  # the traced one refuses
+    for each in arrays:
+        if isinstance(each, TracedArray):
+            return list(map(each.beside, arrays))
     is_lazy = any(map(operands.is_dask_array, arrays))
     return list(map(operands.as_lazy, arrays, names)) if is_lazy else arrays
 
@@ -75,10 +81,8 @@ def bind_vecdot(
     if dtype is not None:
         dtype = operands.as_dtype(dtype)
     target, out_key, overlap = operands.bind_out(out, x1, x2)
-    key = (
-        current_priority(), _vecdot_request, function, fingerprint(x1), fingerprint(x2),
-        axis, bool(keepdims), dtype, out_key, overlap,
-    )  # fmt: skip
+    form = current_priority(), _vecdot_request, function, axis, bool(keepdims), dtype, overlap
+    key = (fingerprint(x1), fingerprint(x2), out_key), form
     return key, out, (target, x1, x2)
 
 
@@ -98,21 +102,20 @@ def _with_vectors_lined_up(x1: Array, x2: Array, axis: int) -> tuple[Array, Arra
 
 def _vecdot_request(
     function: str,
-    x1: Fingerprint,
-    x2: Fingerprint,
+    shapes: Shapes,
     axis: int,
     keepdims: bool,
     dtype: DType | None,
-    out_key: Fingerprint | None,
     overlap: Overlap,
 ) -> ReduceRequest:
+    x1, x2, out_key = shapes
     first = operands.describe(x1, "x1")
     second, out = operands.describe(x2, "x2", first), operands.describe_out(out_key, first)
     first, second, axis = _with_vectors_lined_up(first, second, axis)
     if first.shape[axis] != second.shape[axis]:
         lengths = f"{first.shape[axis]} and {second.shape[axis]}"
         raise ValueError(f"x1 and x2 have vectors of different lengths, {lengths}")
-    shape = np.broadcast_shapes(first.shape, second.shape)
+    shape = broadcast_shapes(first.shape, second.shape)
     result = dtypes.promote(first.dtype, second.dtype) if dtype is None else dtype
     _check_cast("x1", first.dtype, result)
     _check_cast("x2", second.dtype, result)
@@ -147,11 +150,11 @@ def bind_average(
             a, weights = _of_one_kind(a, weights, ("a", "weights"))
             weights = _lined_up_weights(a.shape, weights, axis)
         arguments, weights_key = (None, a, weights), fingerprint(weights)  # type: ignore[assignment]
-    key = (
-        current_priority(), _average_request, function, fingerprint(a), weights_key,
-        is_bare, axis, bool(returned) or type(a) is np.ndarray, keepdims, order,
+    form = (
+        current_priority(), _average_request, function,
+        is_bare, axis, bool(returned) or isinstance(a, np.ndarray), keepdims, order,
     )  # fmt: skip
-    return key, None, arguments
+    return ((fingerprint(a), weights_key), form), None, arguments
 
 
 def _lined_up_weights(shape: _Shape, weights: Array, axis: Axes) -> Array:
@@ -167,8 +170,7 @@ def _lined_up_weights(shape: _Shape, weights: Array, axis: Axes) -> Array:
 
 def _average_request(
     function: str,
-    a: Fingerprint,
-    weights: Fingerprint | None,
+    shapes: Shapes,
     is_bare: bool,
     axis: Axes,
     returned: bool,
@@ -176,6 +178,7 @@ def _average_request(
     order: Order,
 ) -> ReduceRequest:
     """`is_bare` if the weights have yet to be lined up."""
+    a, weights = shapes
     first = operands.describe(a, "a")
     inputs: tuple[ArraySpec, ...] = (first,)
     if weights is not None:

@@ -1,7 +1,7 @@
 """From the arguments of windows, fills and recurrences to keys, and from those to requests."""
 
 import functools
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -9,14 +9,15 @@ from numpy.lib.array_utils import normalize_axis_index
 from cupyx_accel._api.arguments import NO_VALUE, as_axis, as_count, as_ddof, as_integer
 from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.operands import ARRAY_TYPES, Fingerprint, fingerprint
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
-from cupyx_accel._model import dtypes, small
+from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Expression
 from cupyx_accel._model.formula import Formula, FormulaBuilder
 from cupyx_accel._model.operators import Options, ResolvedDtypes
+from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.map import MapRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._model.requests.window import WindowRequest
@@ -29,32 +30,28 @@ _MAX_FLOAT32_WINDOW = 2**24
 _MAX_INT32 = 2**31 - 1
 _MAX_INT64 = 2**63 - 1
 
-# What a key holds of an operand: the fingerprint of an array, or the type of a scalar.
-_OperandKey: TypeAlias = Fingerprint | type
 
-
-def _fingerprint(array: Array, axis: int, function: str, max_small_size: int = 0) -> Any:
+def _fingerprint(array: Array, axis: int, function: str) -> Any:
     """Return it, once the length of the axis is sure to be known."""
     if type(array) not in ARRAY_TYPES:
         operands.check_known_sizes(array, function, [normalize_axis_index(axis, array.ndim)])
-    return fingerprint(array, max_small_size)
+    return fingerprint(array)
 
 
 def bind_window(
     function: str, a: Any, window: Any, min_count: Any, axis: Any, ddof: Any = NO_VALUE
 ) -> Call:
-    a = operands.as_array_or_dask(a, "a", function)
+    a = operands.as_array_or_dask(a, "a")
     axis, window = as_axis(axis), as_integer(window, "window")
     min_count = window if min_count is None else as_integer(min_count, "min_count")
     scalars = () if ddof is NO_VALUE else (as_ddof(ddof),)
     first = _fingerprint(a, axis, function)
-    key = current_priority(), _window_request, function, first, window, min_count, axis
+    key = (first, window, min_count), (current_priority(), _window_request, function, axis)
     return key, None, (None, a, *scalars)
 
 
-def _window_request(
-    function: str, a: Fingerprint, window: int, min_count: int, axis: int
-) -> WindowRequest:
+def _window_request(function: str, shapes: Shapes, axis: int) -> WindowRequest:
+    a, window, min_count = shapes
     spec = operands.describe(a, "a")
     axis = normalize_axis_index(axis, spec.ndim)
     if spec.dtype.kind == "c":
@@ -84,21 +81,23 @@ def _window_formula(function: str, given: DType, may_lack: bool, is_long: bool) 
 
 
 def bind_push(function: str, a: Any, n: Any, axis: Any) -> Call:
-    a, axis = operands.as_array_or_dask(a, "a", function), as_axis(axis)
+    a, axis = operands.as_array_or_dask(a, "a"), as_axis(axis)
     n = None if n is None else as_count(n, "n")
     if n is None or n >= _MAX_INT64 or not dtypes.is_inexact(a.dtype):
         age, scalars = None, []
     else:
         age, scalars = dtypes.INT32 if n < _MAX_INT32 else dtypes.INT64, [n]
-    first = _fingerprint(a, axis, function, small.MAX_SCANNED_SIZE)
-    key = current_priority(), _push_request, function, first, axis, age
+    key = (
+        (_fingerprint(a, axis, function),),
+        (current_priority(), _push_request, function, axis, age),
+    )
     return key, None, (None, a, *scalars)
 
 
 def _push_request(
-    function: str, a: Fingerprint, axis: int, age: DType | None
+    function: str, shapes: Shapes, axis: int, age: DType | None
 ) -> ScanRequest | MapRequest:
-    spec, builder = operands.describe(a, "a"), FormulaBuilder()
+    spec, builder = operands.describe(shapes[0], "a"), FormulaBuilder()
     axis, value = normalize_axis_index(axis, spec.ndim), builder.input(spec.dtype)
     if not dtypes.is_inexact(spec.dtype):
         return MapRequest(function, builder.formula(value), (spec,), spec.shape, ())
@@ -108,7 +107,7 @@ def _push_request(
 
 
 def bind_recurrence(function: str, a: Any, b: Any, axis: Any, initial: Any, reverse: Any) -> Call:
-    b, axis = operands.as_array_or_dask(b, "b", function), as_axis(axis)
+    b, axis = operands.as_array_or_dask(b, "b"), as_axis(axis)
     if type(b) in ARRAY_TYPES and (operands.is_dask_array(a) or operands.is_dask_array(initial)):
         b = operands.as_lazy(b, "b")
     others = [_beside(b, a, "a")]
@@ -116,16 +115,16 @@ def bind_recurrence(function: str, a: Any, b: Any, axis: Any, initial: Any, reve
         others.append(_lined_up(_beside(b, initial, "initial"), b.shape, axis))
     scalars = [each for each in others if operands.is_scalar(each)]
     arrays = [each for each in others if not operands.is_scalar(each)]
-    keys = [operands.scalar_type(x) if operands.is_scalar(x) else fingerprint(x) for x in others]
-    first = _fingerprint(b, axis, function, 0 if arrays else small.MAX_SCANNED_SIZE)
-    key = current_priority(), _recurrence_request, function, first, axis, bool(reverse), *keys
+    types = [operands.scalar_type(x) if operands.is_scalar(x) else None for x in others]
+    shapes = _fingerprint(b, axis, function), *map(fingerprint, arrays)
+    key = shapes, (current_priority(), _recurrence_request, function, axis, bool(reverse), *types)
     return key, None, (None, b, *arrays, *scalars)
 
 
 def _beside(b: Array, value: Any, name: str) -> Any:
     """Return a numeric scalar, or an array of the kind of `b`."""
     if not operands.is_scalar(value) and not hasattr(value, "__dask_graph__"):
-        operands.check_numeric(operands.as_array_or_lazy(value, name).dtype, name)
+        operands.check_numeric(operands.as_array_or_dask(value, name).dtype, name)
     return operands.as_operand_beside(b, value, name)
 
 
@@ -143,16 +142,20 @@ def _lined_up(initial: Any, shape: tuple[int, ...], axis: int) -> Any:
 
 def _recurrence_request(
     function: str,
-    b: Fingerprint,
+    shapes: Shapes,
     axis: int,
     reverse: bool,
-    a: _OperandKey,
-    initial: _OperandKey | None = None,
+    *types: type | None,
 ) -> ScanRequest:
+    """`types` are those of `a` and of any `initial`, or None for one that is among the shapes."""
+    b, *arrays = shapes
+    keys = {
+        name: kind or arrays.pop(0) for name, kind in zip(("a", "initial"), types, strict=False)
+    }
+    a = keys["a"]
     gates = None if isinstance(a, type) else operands.describe(a, "a")
     first, builder = operands.describe(b, "b", gates), FormulaBuilder()
     inputs, value = [first], builder.input(first.dtype)
-    keys = {name: key for name, key in (("a", a), ("initial", initial)) if key is not None}
     others: dict[str, Expression] = {}
     result = first.dtype
     for name, key in keys.items():

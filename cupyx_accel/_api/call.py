@@ -5,12 +5,15 @@ from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from cupyx_accel._backends.base import Runner
+from cupyx_accel._backends.runners import Key
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, TracedArray
-from cupyx_accel._dispatch.planning import Key, adapted, exact_key, make_runner, request_of
-from cupyx_accel._dispatch.plans import find_runner
+from cupyx_accel._dispatch.plans import adapted, find_runner, make_runner, request_of
 from cupyx_accel._dispatch.priority import INTERNAL
 
-# The key, the `out` that the caller gave, and the runner's arguments: `out`, arrays and scalars.
+# A key is `(shapes, (priority, make_request, function, *options))`, and its request is
+# `make_request(function, shapes, *options)`. Only the shapes may hold extents.
+#
+# A call is the key, the caller's `out`, and the runner's arguments: `out`, arrays and scalars.
 Call: TypeAlias = tuple[Key, Any, tuple[Any, ...]]
 # Takes a public function's name and then its arguments, by the same names. It computes nothing.
 Binder: TypeAlias = Callable[..., Call]
@@ -32,8 +35,7 @@ def bound_by(binder: Binder) -> Callable[[_Function], _Function]:
 
 def request_of_call(call: Call) -> Any:
     """Return the request. Bad arguments raise; nothing is planned or run."""
-    key, _, operands = call
-    return request_of(exact_key(key, operands[1]))
+    return request_of(call[0])
 
 
 def run(call: Call) -> Any:
@@ -44,17 +46,17 @@ def run(call: Call) -> Any:
 
 def run_step(call: Call) -> Any:
     """Run a part of another call, which the priority list does not steer and no tally counts."""
-    key, out, operands = call
-    return run(((INTERNAL, *key[1:]), out, operands))
+    (shapes, (_, *form)), out, operands = call
+    return run(((shapes, (INTERNAL, *form)), out, operands))
 
 
 def _runner_after_miss(key: Key, operands: tuple[Any, ...]) -> Runner:
     a = operands[1]
     if type(a) in ARRAY_TYPES:
-        return make_runner(key, a)
-    request = request_of(key)
+        return make_runner(key)
     if isinstance(a, TracedArray):
-        return partial(a.record, request)
+        return partial(a.record, key)
+    request = request_of(key)
     from cupyx_accel._dask import lazy_runner
 
     return adapted(lazy_runner(request), request)

@@ -11,8 +11,7 @@ import numpy as np
 from cupyx_accel._api.call import BINDERS, Call, request_of_call
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import cast_scalars, is_dask_array, lazy_data
-from cupyx_accel._model.errors import BindAgainError
-from cupyx_accel._model.requests.fused import FusedRequest
+from cupyx_accel._dispatch.plans import priority_of
 from cupyx_accel._runtime.gpu import is_device_array
 
 
@@ -36,6 +35,7 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     -----
     None of our kernels is compiled, but `cudnn` builds its graph and `onednn` its primitive to find
     out whether they can take the call, and a `ReductionKernel` is compiled for the same reason.
+    A fused function does run, but for its last launches, and its arguments get their values back.
 
     Examples
     --------
@@ -44,22 +44,22 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     """
     if (explain_override := _override_behind(function)) is not None:
         return explain_override(*args, **kwargs)
+    if (explain_fused := getattr(function, "explain_call", None)) is not None:
+        owner = [function.__self__] if inspect.ismethod(function) else []
+        return explain_fused(*owner, *args, **kwargs)
     bind = _binder(function)
     if not any(map(is_dask_array, (*args, *kwargs.values()))):
         args, kwargs = tuple(map(_uncomputed, args)), {k: _uncomputed(v) for k, v in kwargs.items()}
-    return explain_call(partial(bind, *args, **kwargs))
+    return explain_call(bind(*args, **kwargs))
 
 
-def explain_call(bind: Callable[[], Call]) -> Explanation:
-    key, _, operands = call = bind()
-    try:
-        request = request_of_call(call)
-    except BindAgainError:
-        return explain_call(bind)
-    if not isinstance(request, FusedRequest):
-        cast_scalars(operands[len(operands) - len(request.scalars) :], request.scalars)
+def explain_call(call: Call) -> Explanation:
+    key, _, operands = call
+    request = request_of_call(call)
+    if not all(each.always_fits for each in request.scalars):
+        cast_scalars(operands[-len(request.scalars) :], request.scalars)
     if not is_dask_array(operands[1]):
-        return choose(request, key[0]).explanation
+        return choose(request, priority_of(key)).explanation
     from cupyx_accel._dask import explain_chunks
 
     return explain_chunks(request, operands[1:])

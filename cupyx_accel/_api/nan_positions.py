@@ -12,7 +12,7 @@ from cupyx_accel._runtime.gpu import gpu
 
 def checked_positions(function: str, a: Any, axis: Any, out: Array | None, keepdims: Any) -> Any:
     """Back ends give -1 for a slice that is all NaN. That raises here, before `out` is written."""
-    a = operands.as_array_or_lazy(a, "a")
+    a = operands.as_array_or_dask(a, "a")
     call = bind_reduction(function, a, axis, out=out, keepdims=keepdims)
     if type(a) not in operands.ARRAY_TYPES or not dtypes.is_inexact(a.dtype):
         return run(call)

@@ -97,21 +97,22 @@ class ReductionKernel(StockKernel):  # type: ignore[misc]
             args, given = args[: self.nin], args[self.nin :] + (() if out is None else (out,))
             outputs, overlap = self._bind_outputs(args, given, out, stream)
             target = given, stream
-        kinds: list[bind_user_kernel.Kind] = []
+        types: list[type | None] = []
         arrays, scalars = [], []
         for value in args:
             if type(value) is _ndarray:
-                kinds.append(fingerprint(value))
+                types.append(None)
                 arrays.append(value)
             else:
-                kinds.append(type(value))
+                types.append(type(value))
                 scalars.append(value)
         if not arrays:
             raise TypeError("none of its inputs is a plain CuPy array")
-        key = (
-            current_priority(), bind_user_kernel.request, code, tuple(kinds),
-            gpu().current_device(), axis, bool(keepdims), outputs, overlap,
+        form = (
+            current_priority(), bind_user_kernel.request, code, tuple(types),
+            gpu().current_device(), axis, bool(keepdims), overlap,
         )  # fmt: skip
+        key = (*map(fingerprint, arrays), *outputs), form
         return key, None, (target, *arrays, *scalars)
 
     def _bind_outputs(

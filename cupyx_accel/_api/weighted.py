@@ -73,7 +73,7 @@ def average(
     array([2.  , 2.75])
     """
     _, _, operands = call = bind_average("average", a, axis, weights, returned, keepdims)
-    if weights is None or type(operands[1]) is not np.ndarray:
+    if weights is None or not isinstance(operands[1], np.ndarray):
         return run(call)
     with np.errstate(all="ignore"):
         mean, scale = run(call)

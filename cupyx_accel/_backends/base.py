@@ -3,6 +3,7 @@
 import abc
 import functools
 from collections.abc import Callable, Mapping
+from types import MethodType
 from typing import Any, ClassVar, NamedTuple
 
 from cupyx_accel._model.errors import UnavailableError
@@ -17,7 +18,12 @@ UNNAMED = "it has neither formulas nor the partial states of chunks"
 class Plan(NamedTuple):
     strategy: str
     prepare: Callable[[], Runner]  # compiles and allocates, with the request's device current
-    fits_outline: bool = False  # it serves every small array of the request's rank and dtype
+    # If given, the runner takes them first, and depends on the request's extents in no other way.
+    sizes: Any = None
+
+    def runner(self) -> Runner:
+        """Return the runner for the request's own extents."""
+        return self.prepare() if self.sizes is None else MethodType(self.prepare(), self.sizes)
 
 
 class Refusal(NamedTuple):

@@ -8,18 +8,20 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, ClassVar
 
-from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal, Runner
+from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
 from cupyx_accel._backends.matmul_plans import (
+    Multiply,
     Route,
     blas_layout,
     divide_epilogue,
-    matmul_runner,
+    matmul_plan,
     route,
     unrounded_dtype,
 )
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.requests.matmul import Epilogue, Gemm, MatmulRequest, Matrix
+from cupyx_accel._model.symbols import plain
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.library_calls import workspace
 from cupyx_accel._runtime.streams import streams
@@ -62,7 +64,8 @@ def _handle(device: int) -> Iterator[Any]:
 
 
 def _plan_matmul(request: MatmulRequest) -> Plan | Refusal:
-    gemm = blas_layout(request, lambda dtype: dtype.name in _DATA_TYPES)
+    # A graph serves one shape alone.
+    gemm = plain(blas_layout(request, lambda dtype: dtype.name in _DATA_TYPES))
     if isinstance(gemm, Refusal):
         return gemm
     if request.dtype.itemsize == 4 and not request.allows_tf32:
@@ -77,8 +80,8 @@ def _plan_matmul(request: MatmulRequest) -> Plan | Refusal:
             graph, tensors = _build(request, gemm, fused, path, handle)
     except _frontend().cudnnGraphNotSupportedError:
         return Refusal("it has no engine for these shapes and strides")
-    strategy = path.describe(f"a cuDNN graph with {fused} fused")
-    return Plan(strategy, partial(_runner, request, path, graph, tensors))
+    prepare = partial(_multiplier, request.device, graph, tensors)
+    return matmul_plan(request, path, f"a cuDNN graph with {fused} fused", prepare, None)
 
 
 def _tensor(graph: Any, matrix: Matrix, batch: int) -> Any:
@@ -124,12 +127,12 @@ def _swish(graph: Any, value: Any, compute: Any) -> Any:
         return graph.swish(value, compute, 1.0)
 
 
-def _runner(request: MatmulRequest, path: Route, graph: Any, tensors: list[Any]) -> Runner:
-    assert request.device is not None
-    device, workspace_bytes = request.device, graph.get_workspace_size()
-    lease = streams(device).lease
+def _multiplier(device: int, graph: Any, tensors: list[Any]) -> Multiply:
+    lease, workspace_bytes = streams(device).lease, graph.get_workspace_size()
 
-    def multiply(product: Array, a: Array, b: Array, addend: Array, *factors: object) -> None:
+    def multiply(
+        _: None, product: Array, a: Array, b: Array, addend: Array, *factors: object
+    ) -> None:
         pairs = zip(tensors, (a, b, addend, product), strict=True)
         addresses = {tensor: array.data.ptr for tensor, array in pairs if tensor is not None}
         stream = lease().handle
@@ -138,7 +141,7 @@ def _runner(request: MatmulRequest, path: Route, graph: Any, tensors: list[Any])
             _frontend().set_stream(handle, stream)
             graph.execute(addresses, address, handle=handle)
 
-    return matmul_runner(request, path, multiply)
+    return multiply
 
 
 class Cudnn(Backend):

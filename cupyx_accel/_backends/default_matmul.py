@@ -2,10 +2,11 @@
 
 from functools import partial
 
-from cupyx_accel._backends.base import Plan, Runner
-from cupyx_accel._backends.matmul_plans import Route, matmul_runner, route
+from cupyx_accel._backends.base import Plan
+from cupyx_accel._backends.matmul_plans import Multiply, matmul_plan, route
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.requests.matmul import MatmulRequest
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.library_calls import calling_cupy
@@ -18,17 +19,19 @@ def plan_plain_matmul(request: MatmulRequest) -> Plan:
     if dtypes.is_bfloat16(dtype) or not stays_narrow:
         dtype = dtypes.arithmetic(dtype)
     path = route(request, request.epilogue, dtype)
-    return Plan(path.describe("cupy.matmul"), partial(_runner, request, path))
+    assert request.device is not None
+    prepare = partial(_multiplier, dtype, request.device)
+    return matmul_plan(request, path, "cupy.matmul", prepare, request.is_empty)
 
 
-def _runner(request: MatmulRequest, path: Route) -> Runner:
-    cupy, dtype = gpu().cupy, path.written.dtype
+def _multiplier(dtype: DType, device: int) -> Multiply:
+    cupy = gpu().cupy
 
-    def multiply(product: Array, a: Array, b: Array, *epilogue: object) -> None:
-        if request.is_empty:
+    def multiply(product: Array, is_empty: bool, a: Array, b: Array, *epilogue: object) -> None:
+        if is_empty:
             product.fill(0)
         else:
             cupy.matmul(a.astype(dtype, copy=False), b.astype(dtype, copy=False), out=product)
 
-    assert request.device is not None
-    return matmul_runner(request, path, calling_cupy(multiply, request.device))
+    run = calling_cupy(multiply, device)
+    return lambda is_empty, product, *operands: run(product, is_empty, *operands)

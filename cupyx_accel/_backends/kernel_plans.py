@@ -56,9 +56,8 @@ def runner_of(request: FormulaRequest, schedule: Schedule) -> Runner:
     return schedule_runner(schedule, len(request.inputs), len(request.scalars), request.device)
 
 
-def kernel_plan(request: FormulaRequest, schedule: Schedule) -> Plan:
-    """Return the plan of a schedule whose results came from `kernel_outputs`."""
-    inputs, scalars, out = len(request.inputs), len(request.scalars), request.out
+def into_out(schedule: Schedule, out: ArraySpec | None, inputs: int, scalars: int) -> Schedule:
+    """Return it with a last copy into `out`, if that is given and is not its result already."""
     outputs, steps, temporaries = schedule
     if out is not None and outputs[0] is not out:
         result: Buffer = ("result", 0)
@@ -69,8 +68,14 @@ def kernel_plan(request: FormulaRequest, schedule: Schedule) -> Plan:
             for launch, operands, offsets in steps
         )
         copy = Step(plan_copy(outputs[0], out), (stand_in, result))
-        schedule = Schedule((out,), (*staged, copy), temporaries + outputs)
-    return Plan(schedule.strategy, partial(runner_of, request, schedule))
+        return Schedule((out,), (*staged, copy), temporaries + outputs)
+    return schedule
+
+
+def kernel_plan(request: FormulaRequest, schedule: Schedule) -> Plan:
+    """Return the plan of a schedule whose results came from `kernel_outputs`."""
+    schedule = into_out(schedule, request.out, len(request.inputs), len(request.scalars))
+    return Plan(schedule.strategy, partial(runner_of, request, schedule), schedule.sizes)
 
 
 def _plan_mean(total: ArraySpec, target: ArraySpec) -> Launch:
@@ -85,11 +90,9 @@ def copier(
 ) -> Callable[[Array, Array], None]:
     """Return a copy with a cast, and perhaps a division. CuPy's own would flush subnormals."""
     assert target.device is not None
-    if divisor == 1:
-        launch, scalars = launcher(plan_copy(source, target), target.device), []
-    else:
-        launch, scalars = launcher(_plan_mean(source, target), target.device), [divisor]
-    return lambda array, out: launch(array.data.ptr, out.data.ptr, *scalars)
+    copy = plan_copy(source, target) if divisor == 1 else _plan_mean(source, target)
+    launch, grid, scalars = launcher(copy, target.device), copy.grid, [divisor] * (divisor != 1)
+    return lambda array, out: launch(grid, array.data.ptr, out.data.ptr, *scalars)
 
 
 def finisher(request: FormulaRequest, computed: ArraySpec, divisor: int = 1) -> Runner:

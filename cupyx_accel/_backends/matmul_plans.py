@@ -1,20 +1,22 @@
 """What the back ends of a product share: what a library does, and the pass that follows it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-from cupyx_accel._backends.base import Refusal, Runner
-from cupyx_accel._backends.kernel_plans import copier
+from cupyx_accel._backends.base import Plan, Refusal, Runner
+from cupyx_accel._kernels.map import plan_copy
 from cupyx_accel._kernels.map.epilogue import plan_epilogue
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec, Overlap, ScalarSpec
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.plan import Launch
 from cupyx_accel._model.requests.matmul import Epilogue, Gemm, MatmulRequest, gemm_layout
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
 
-# Takes a C-contiguous array to write into, and then a, b, the addend, alpha and beta.
-Multiply = Callable[[Array, Array, Array, Any, Any, Any], None]
+# Takes its own sizes, a C-contiguous array to write into, and a, b, the addend, alpha and beta.
+Multiply = Callable[[Any, Array, Array, Array, Any, Any, Any], Any]
 
 
 def blas_layout(request: MatmulRequest, takes: Callable[[DType], bool]) -> Gemm | Refusal:
@@ -88,32 +90,51 @@ def unrounded_dtype(request: MatmulRequest, remaining: Epilogue) -> DType:
     return request.dtype if is_final else dtypes.arithmetic(request.dtype)
 
 
-def matmul_runner(request: MatmulRequest, path: Route, multiply: Multiply) -> Runner:
-    assert request.device is not None
-    cuda = gpu()
+def matmul_plan(
+    request: MatmulRequest,
+    path: Route,
+    library: str,
+    make_multiply: Callable[[], Multiply],
+    own_sizes: Any,
+) -> Plan:
+    """The library's part may depend on the request's extents only through `own_sizes`."""
     written, remaining, finished = path
-    new_result, finish = cuda.allocator(finished), None
-    if path.has_pass:
-        finish = launcher(plan_epilogue(request, remaining, written, finished), request.device)
+    last_pass = plan_epilogue(request, remaining, written, finished) if path.has_pass else None
+    out = request.out
+    copy = None if out is None or finished is out else plan_copy(finished, out)
+    grids = (each and each.grid for each in (last_pass, copy))
+    prepare = partial(_runner, request, path, make_multiply, last_pass, copy)
+    return Plan(path.describe(library), prepare, (own_sizes, written, finished, *grids))
+
+
+def _runner(
+    request: MatmulRequest,
+    path: Route,
+    make_multiply: Callable[[], Multiply],
+    *launches: Launch | None,
+) -> Runner:
+    assert request.device is not None
+    cuda, multiply, is_direct = gpu(), make_multiply(), path.written is path.finished
+    finish, copy = (each and launcher(each, request.device) for each in launches)
+    allocate = cuda.allocator_like(request.new_result(request.dtype))
     adds_scalar = isinstance(request.addend, ScalarSpec)
-    adds_array = remaining.beta != 0 and not adds_scalar
+    adds_array = path.remaining.beta != 0 and not adds_scalar
 
-    def run(out: Array, a: Array, b: Array, addend: Any, alpha: Any, beta: Any) -> Array:
+    def run(
+        sizes: Any, out: Array, a: Array, b: Array, addend: Any, alpha: Any, beta: Any
+    ) -> Array:
+        own_sizes, written, finished, pass_grid, copy_grid = sizes
         if out is None:
-            out = new_result()
-        product = out if written is finished else cuda.temporary(written)
-        multiply(product, a, b, addend, alpha, beta)
+            out = allocate(finished.shape)
+        target = out if copy is None else cuda.temporary(finished)
+        product = target if is_direct else cuda.temporary(written)
+        multiply(own_sizes, product, a, b, addend, alpha, beta)
         if finish is not None:
-            arrays = (product, addend, out) if adds_array else (product, out)
-            finish(*[each.data.ptr for each in arrays], alpha, beta, addend if adds_scalar else 0)
+            arrays = (product, addend, target) if adds_array else (product, target)
+            scalars = alpha, beta, addend if adds_scalar else 0
+            finish(pass_grid, *[each.data.ptr for each in arrays], *scalars)
+        if copy is not None:
+            copy(copy_grid, target.data.ptr, out.data.ptr)
         return out
 
-    if request.out is None or finished is request.out:
-        return run
-    copy = copier(finished, request.out)
-
-    def run_staged(out: Array, *operands: Any) -> Array:
-        copy(run(cuda.temporary(finished), *operands), out)
-        return out
-
-    return run_staged
+    return run

@@ -35,7 +35,8 @@ def plan_user_kernel(request: UserKernelRequest) -> Plan | Refusal:
     if isinstance(program, Refusal):
         return program
     launch = launch._replace(program=program)
-    return Plan(launch.strategy, functools.partial(_runner, launch, outputs, request.device))
+    sizes = launch.grid, tuple([spec.stored_shape for spec in outputs])
+    return Plan(launch.strategy, functools.partial(_runner, launch, outputs, request.device), sizes)
 
 
 @functools.lru_cache(maxsize=256)
@@ -64,13 +65,14 @@ def _joined(ours: Program, typed: TypedCode, device: int) -> Program | Refusal:
 def _runner(launch: Launch, results: tuple[ArraySpec, ...], device: int) -> Runner:
     """Of several outputs it returns the first, as CuPy does."""
     start, inputs = launcher(launch, device), launch.program.inputs
-    allocators = list(map(gpu().allocator, results))
+    allocators = list(map(gpu().allocator_like, results))
 
-    def run(target: Any, *operands: Any) -> Any:
+    def run(sizes: Any, target: Any, *operands: Any) -> Any:
+        grid, shapes = sizes
         outputs, stream = target or ((), None)
         # As in CuPy, new outputs belong to the current stream, whichever one computes them.
-        outputs = outputs or [allocate() for allocate in allocators]
-        values = *map(_address, (*operands[:inputs], *outputs)), *operands[inputs:]
+        outputs = outputs or [new(shape) for new, shape in zip(allocators, shapes, strict=True)]
+        values = grid, *map(_address, (*operands[:inputs], *outputs)), *operands[inputs:]
         if stream is None:
             start(*values)
         else:
@@ -80,11 +82,12 @@ def _runner(launch: Launch, results: tuple[ArraySpec, ...], device: int) -> Runn
 
     allocate = allocators[0]
 
-    def run_quickly(target: Any, *arrays: Any) -> Any:
+    def run_quickly(sizes: Any, target: Any, *arrays: Any) -> Any:
         if target is not None:
-            return run(target, *arrays)
-        result = allocate()
-        start(*map(_address, arrays), result.data.ptr)
+            return run(sizes, target, *arrays)
+        grid, (shape,) = sizes
+        result = allocate(shape)
+        start(grid, *map(_address, arrays), result.data.ptr)
         return result
 
     return run if launch.program.scalars or len(results) > 1 else run_quickly

@@ -13,7 +13,7 @@ from cupyx_accel._dask import formulas, groups, order, windows
 from cupyx_accel._dask.chunks import chunk_priority
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import known_shape
-from cupyx_accel._dispatch.planning import adapted
+from cupyx_accel._dispatch.plans import adapted
 from cupyx_accel._model.arrays import packed
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.requests.base import FormulaRequest
@@ -57,8 +57,6 @@ def explain_chunks(request: FormulaRequest | FusedRequest, operands: Sequence[An
     adapted(lazy_runner(request), request)(None, *operands)  # raises what the call would
     a = max(operands[: len(request.inputs)], key=lambda array: array.ndim)
     if isinstance(request, FusedRequest):
-        if not request.stages:
-            raise TypeError(f"{request.function} returns no array, so no chunk is computed")
         stage = request.stages[0]
         request = stage.request(request.function, [request.inputs[i] for i, _ in stage.inputs])
     elif isinstance(request, QuantileRequest):

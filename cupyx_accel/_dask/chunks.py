@@ -13,8 +13,7 @@ from dask.array.utils import meta_from_array
 from cupyx_accel._backends.kernel_plans import copier
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.devices import on_device
-from cupyx_accel._dispatch.planning import Key, make_runner
-from cupyx_accel._dispatch.plans import find_runner
+from cupyx_accel._dispatch.plans import runners
 from cupyx_accel._dispatch.priority import Priority, current_priority, lenient
 from cupyx_accel._model.arrays import Array, packed
 from cupyx_accel._model.dtypes import DType
@@ -46,8 +45,8 @@ def run_on_chunks(
     count = len(formula.inputs)
     arrays = [operands.as_array(chunk, "a") for chunk in values[:count]]
     keys = tuple(map(operands.fingerprint, arrays))
-    key: Key = chunk_priority(), _request, function, keys, kind, formula, axes, tuple(flags.items())
-    return (find_runner(key) or make_runner(key, arrays[0]))(None, *arrays, *values[count:])
+    form = chunk_priority(), _request, function, kind, formula, axes, tuple(flags.items())
+    return runners.get((keys, form))(None, *arrays, *values[count:])
 
 
 def for_chunks(request: FormulaRequest, **changes: Any) -> Callable[[Sequence[Any]], Any]:

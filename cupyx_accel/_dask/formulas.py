@@ -1,4 +1,4 @@
-"""Formulas with no reduction, and the stages of traced functions, on Dask arrays."""
+"""Formulas with no reduction, and the stages of recorded values, on Dask arrays."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -4,7 +4,7 @@ import functools
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,17 +17,15 @@ from cupyx_accel._model.arrays import (
     Overlap,
     ScalarSpec,
     check_aligned,
+    packed,
 )
 from cupyx_accel._model.dtypes import DType
-from cupyx_accel._model.expressions import Expression
-from cupyx_accel._model.small import MAX_RANK
+from cupyx_accel._model.symbols import gcd
 from cupyx_accel._model.warn import warn_caller
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
 # The fields of an `ArraySpec`, unchecked and as a bare tuple, which is quicker to make.
 Fingerprint: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, int, int | None]
-# All that a plan for any small shape knows of an array: its rank, dtype and device.
-Outline: TypeAlias = tuple[int, DType, int]
 
 _ADDRESS_MASK = MAX_ALIGNMENT - 1
 _NO_OUT = None, None, Overlap.NONE
@@ -35,25 +33,31 @@ _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 
 
 class TracedArray:
-    """A stand-in for an array, which records the reductions and scans of it instead of running."""
+    """A stand-in for an array, which records reductions. To `isinstance` it is the real one too."""
 
-    expression: Expression
+    __slots__ = ()
 
-    def record(self, request: Any, out: Any, *operands: Any) -> Any:
+    def is_recording(self) -> bool:
         raise NotImplementedError
 
-    @classmethod
-    def refuse(cls, function: str) -> NoReturn:
+    def record(self, key: Any, out: Any, *operands: Any) -> Any:
+        """Return what stands for the results of a reduction."""
+        raise NotImplementedError
+
+    def beside(self, value: Any) -> Any:
+        """Return another array as one of its kind, and all else as it is."""
+        raise NotImplementedError
+
+    def computed(self) -> Array:
+        """Return the real array, to be read and not kept."""
+        raise NotImplementedError
+
+    def escaped(self) -> Array:
+        """Return the real array, for any use."""
         raise NotImplementedError
 
 
-class DeferredScalar:
-    """A stand-in for a number, beside a `TracedArray`."""
-
-    type: type
-
-
-_SCALAR_TYPES = (np.generic, bool, int, float, complex, DeferredScalar)
+_SCALAR_TYPES = (np.generic, bool, int, float, complex)
 
 # The types that `as_array` returns. CuPy's joins when its first array is seen.
 ARRAY_TYPES: set[type] = {np.ndarray}
@@ -61,7 +65,7 @@ ARRAY_TYPES: set[type] = {np.ndarray}
 
 def is_dask_array(value: object) -> bool:
     """Never imports Dask: if nobody has, none of its arrays exist."""
-    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+    return issubclass(type(value), getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 def lazy_data(value: Any) -> Array | None:
@@ -73,15 +77,13 @@ def lazy_data(value: Any) -> Array | None:
 
 
 def is_scalar(value: object) -> bool:
-    return isinstance(value, _SCALAR_TYPES)
+    return issubclass(type(value), _SCALAR_TYPES)
 
 
 def scalar_type(value: object) -> type:
     """Return the type of a NumPy scalar, or the built-in type of a Python number."""
     if isinstance(value, np.generic):
         return type(value)
-    if isinstance(value, DeferredScalar):
-        return value.type
     return next(base for base in _SCALAR_TYPES if isinstance(value, base))
 
 
@@ -89,6 +91,8 @@ def as_array(value: Any, name: str) -> Array:
     """Return a plain CuPy array for any CuPy array, and a plain NumPy array for all else."""
     if type(value) in ARRAY_TYPES:
         return value
+    if isinstance(value, TracedArray):
+        return as_array(value.computed(), name)
     if is_device_array(value):
         plain = gpu().cupy.ndarray
         ARRAY_TYPES.add(plain)
@@ -140,17 +144,18 @@ def _advice_to_use_dlpack(value: Any, name: str) -> str:
 
 
 def as_array_or_lazy(value: Any, name: str) -> Array:
-    is_lazy = isinstance(value, TracedArray) or is_dask_array(value)
-    return value if is_lazy else as_array(value, name)
+    """For a reduction, which a stand-in can record."""
+    if isinstance(value, TracedArray) and value.is_recording():
+        return value
+    return as_array_or_dask(value, name)
 
 
-def as_array_or_dask(value: Any, name: str, function: str) -> Array:
-    """For a function that `fuse` cannot follow."""
-    if type(value) in ARRAY_TYPES or is_dask_array(value):
+def as_array_or_dask(value: Any, name: str) -> Array:
+    if type(value) in ARRAY_TYPES:
         return value
     if isinstance(value, TracedArray):
-        value.refuse(function)
-    return as_array(value, name)
+        value = value.computed()
+    return value if is_dask_array(value) else as_array(value, name)
 
 
 def as_operand_beside(a: Array, value: Any, name: str) -> Any:
@@ -158,7 +163,8 @@ def as_operand_beside(a: Array, value: Any, name: str) -> Any:
     if type(a) in ARRAY_TYPES:
         return as_array_or_scalar(value, name)
     if isinstance(a, TracedArray):
-        return value
+        is_lazy = isinstance(value, TracedArray) or is_dask_array(value)
+        return a.beside(value if is_lazy else as_array_or_scalar(value, name))
     operand = (
         value
         if is_dask_array(value) or lazy_data(value) is not None
@@ -184,14 +190,21 @@ def bind_out(out: Any, *inputs: Any) -> tuple[Array | None, Fingerprint | None, 
     if out is None:
         return _NO_OUT
     if isinstance(inputs[0], TracedArray):
-        return out, None, Overlap.NONE  # it refuses, and names the user's line
+        target = inputs[0].beside(out if isinstance(out, TracedArray) else _as_out(out))
+        return target, packed(target.shape, target.dtype, LAZY), Overlap.NONE
     if type(inputs[0]) not in ARRAY_TYPES:
         raise TypeError("out cannot be filled lazily; use dask.array.store on the result")
     target = _as_out(out)
-    return target, fingerprint(target), _overlap(target, inputs)
+    return (
+        target,
+        fingerprint(target),
+        Overlap.NONE if type(target) is np.ndarray else overlap(target, inputs),
+    )
 
 
 def _as_out(value: Any) -> Array:
+    if isinstance(value, TracedArray):
+        value = value.escaped()
     if not isinstance(value, np.ndarray) and not is_device_array(value):
         raise TypeError(f"out must be a NumPy or CuPy array, not {type(value).__name__}")
     if isinstance(value, np.ndarray) and not value.flags.writeable:
@@ -201,7 +214,7 @@ def _as_out(value: Any) -> Array:
 
 def as_array_or_scalar(value: Any, name: str) -> Any:
     """Host scalars stay as they are: they may join device arrays, and promote weakly."""
-    if isinstance(value, _SCALAR_TYPES):
+    if is_scalar(value):
         return value
     array = as_array(value, name)
     return array[()] if type(array) is np.ndarray and array.ndim == 0 else array
@@ -241,15 +254,12 @@ def check_known_sizes(array: Array, needer: str, axes: Sequence[int] | None = No
         )
 
 
-def fingerprint(array: Array, max_small_size: int = 0) -> Any:
-    """Return the `Fingerprint`; or for a device array up to that size, a mere `Outline`."""
+def fingerprint(array: Array) -> Fingerprint:
     if type(array) is np.ndarray:
         return array.shape, array.strides, array.dtype, 0, None
     if type(array) not in ARRAY_TYPES:
         return known_shape(array.shape), (0,) * array.ndim, array.dtype, 0, LAZY
     data = array.data
-    if max_small_size and 0 < array.size <= max_small_size and (ndim := array.ndim) <= MAX_RANK:
-        return ndim, array.dtype, data.device_id
     return array.shape, array.strides, array.dtype, data.ptr & _ADDRESS_MASK, data.device_id
 
 
@@ -269,7 +279,7 @@ def describe(key: Fingerprint, name: str, beside: ArraySpec | None = None) -> Ar
         return spec if dtype.isnative else spec._replace(dtype=dtype.newbyteorder("="))
     if not dtype.isnative:
         raise TypeError(f"{name} has dtype {dtype}, which is not in native byte order")
-    if math.gcd(address_bits, *strides) % dtype.itemsize:
+    if gcd(dtype.itemsize, address_bits, *strides) != dtype.itemsize:
         check_aligned(spec, name)
     return spec
 
@@ -294,21 +304,25 @@ def check_broadcasts(array: ArraySpec, name: str, shape: tuple[int, ...]) -> Non
         raise ValueError(f"{name} has shape {array.shape}, which does not broadcast to {shape}")
 
 
-def _overlap(out: Array, inputs: Sequence[Any]) -> Overlap:
-    """Return how a device `out` lies relative to those of the inputs that are device arrays."""
+def overlap(out: Array, inputs: Sequence[Any]) -> Overlap:
+    """Return how an array lies relative to those of the inputs that are of its kind."""
     found = Overlap.NONE
-    if type(out) is np.ndarray:
-        return found
-    address, geometry = out.data.ptr, _geometry(out)
+    if type(out) not in ARRAY_TYPES:
+        return Overlap.PARTIAL if any(each is out for each in inputs) else found
+    address, geometry = _address(out), _geometry(out)
     low, high = _byte_bounds(*geometry)
     for array in inputs:
         if type(array) is type(out):
-            shift, other = array.data.ptr - address, _geometry(array)
+            shift, other = _address(array) - address, _geometry(array)
             other_low, other_high = _byte_bounds(*other)
             if shift + other_low < high and low < shift + other_high:
                 same = shift == 0 and other == geometry
                 found = max(found, Overlap.SAME if same else Overlap.PARTIAL)
     return found
+
+
+def _address(array: Array) -> int:
+    return int(array.ctypes.data if type(array) is np.ndarray else array.data.ptr)
 
 
 def _geometry(array: Array) -> tuple[tuple[int, ...], tuple[int, ...], DType]:

@@ -1,44 +1,65 @@
-"""The plan cache. A warm call is one look-up here, and then its runner.
+"""The plan cache and its one miss path: from a key to its request, and from that to a runner.
 
-A new runner is on probation until its second use, so that a stream of new shapes evicts only its
-like. There is no lock, which a signal handler could wait for in vain: each step is atomic, and the
-worst that a race does is to make a plan twice.
+A warm call is one look-up here, and then its runner.
 """
 
-import contextlib
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
+import logging
+from functools import partial
+from typing import Any
 
-from cupyx_accel._backends.base import Runner
+from cupyx_accel._backends.base import Plan, Runner
+from cupyx_accel._backends.runners import Key, Runners
+from cupyx_accel._dispatch import tally
+from cupyx_accel._dispatch.choice import Choice, choose
+from cupyx_accel._dispatch.devices import on_device
+from cupyx_accel._dispatch.operands import cast_scalars
+from cupyx_accel._dispatch.priority import Priority
+from cupyx_accel._model.requests.base import Request
+from cupyx_accel._runtime.gpu import gpu
 
-CAPACITY = 4096
-PROBATION_CAPACITY = 1024
-
-_proven: OrderedDict[Hashable, Runner] = OrderedDict()
-_on_probation: OrderedDict[Hashable, Runner] = OrderedDict()
-
-find_runner: Callable[[Hashable], Runner | None] = _proven.get
-
-
-def promote_runner(key: Hashable) -> Runner | None:
-    """Return the runner if it is on probation, from which it is then released."""
-    runner = _on_probation.pop(key, None)
-    if runner is not None:
-        _proven[key] = runner
-        # Keeping track of use would cost every warm call. So the oldest must prove itself again.
-        if len(_proven) > CAPACITY:
-            with contextlib.suppress(KeyError):
-                keep_runner(*_proven.popitem(last=False))
-    return runner
+_logger = logging.getLogger("cupyx_accel")
 
 
-def keep_runner(key: Hashable, runner: Runner) -> None:
-    _on_probation[key] = runner
-    if len(_on_probation) > PROBATION_CAPACITY:
-        with contextlib.suppress(KeyError):
-            _on_probation.popitem(last=False)
+def request_of(key: Key) -> Any:
+    """Return the request. Bad arguments raise; nothing is planned or run.
+
+    It is made from the key alone, so the key holds all that a plan can depend on.
+    """
+    shapes, (_, make_request, function, *options) = key
+    return make_request(function, shapes, *options)
 
 
-def forget_runners() -> None:
-    _proven.clear()
-    _on_probation.clear()
+def priority_of(key: Key) -> Priority:
+    _, (priority, *_) = key
+    return priority  # type: ignore[no-any-return]
+
+
+def _plan(key: Key) -> Plan:
+    choice = choose(request_of(key), priority_of(key))
+    return choice.plan._replace(prepare=partial(_prepare, choice, priority_of(key)))
+
+
+def _prepare(choice: Choice, priority: Priority) -> Runner:
+    if _logger.isEnabledFor(logging.DEBUG):
+        _logger.debug("new plan: %s", choice.explanation)
+    prepare, device = choice.plan.prepare, choice.request.device
+    if device is None or gpu().device_count() == 1:
+        runner = prepare()
+    else:
+        runner = on_device(device, on_device(device, prepare)())
+    runner = adapted(runner, choice.request)
+    return runner if priority.internal else tally.counted(runner, choice)
+
+
+def adapted(runner: Runner, request: Request) -> Runner:
+    """Return the runner, for the scalars as the caller gives them: they may not fit the dtypes."""
+    scalars = request.scalars
+    if not scalars or all(scalar.always_fits for scalar in scalars):
+        return runner
+    first = -len(scalars)
+    return lambda *operands: runner(*operands[:first], *cast_scalars(operands[first:], scalars))
+
+
+runners = Runners(_plan)
+find_runner, make_runner, forget_runners = runners.find, runners.make, runners.clear
+tally.on_change.append(forget_runners)

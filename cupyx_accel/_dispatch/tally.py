@@ -4,13 +4,12 @@ import contextlib
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from cupyx_accel._backends.base import Runner
 from cupyx_accel._dispatch.call_sites import call_site
 from cupyx_accel._dispatch.choice import Choice
-from cupyx_accel._dispatch.plans import forget_runners
 from cupyx_accel._dispatch.stopwatch import Stopwatch
 from cupyx_accel._runtime.gpu import gpu
 
@@ -99,6 +98,8 @@ def _aligned(table: list[list[str]]) -> Iterator[str]:
 
 # A call counts in each of these, so that a block's tally takes nothing from the whole run's.
 _tallies: list[Tally] = []
+# Called whenever counting starts or ends, since runners that were made before are then wrong.
+on_change: list[Callable[[], None]] = []
 # Its `row` is that of the call which this thread is about to give to the original.
 _handed_over = threading.local()
 
@@ -108,13 +109,18 @@ def counting_calls(is_timed: bool = False) -> Iterator[Tally]:
     """Only runners made within this count their calls, so no other call pays for it."""
     tally = Tally(is_timed)
     _tallies.append(tally)
-    forget_runners()
+    _notify()
     try:
         yield tally
     finally:
         _tallies.remove(tally)
-        forget_runners()
+        _notify()
         tally.stop()
+
+
+def _notify() -> None:
+    for callback in on_change:
+        callback()
 
 
 def _count(row: _Row) -> None:

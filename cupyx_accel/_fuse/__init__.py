@@ -1,1 +1,1 @@
-"""`fuse`, which traces a function into stages of formulas, and the functions built on it."""
+"""`fuse`, which runs a function on stand-ins for its arrays, and the functions built on it."""

@@ -6,15 +6,23 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from cupyx_accel._api.arguments import as_axes
 from cupyx_accel._api.call import Call, run
 from cupyx_accel._api.docstrings import documented
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import ARRAY_TYPES
-from cupyx_accel._fuse.binder import FusedBinder
-from cupyx_accel._fuse.tracer import Tracer
-from cupyx_accel._model.errors import BindAgainError
+from cupyx_accel._fuse import namespace, operators, values
+from cupyx_accel._fuse.calls import call_recorded
+from cupyx_accel._fuse.programs import Program, program_of
+from cupyx_accel._fuse.recording import Recording
+from cupyx_accel._fuse.rehearsal import explain_fused
+from cupyx_accel._fuse.stand_in import StandIn
+from cupyx_accel._model.arrays import Order
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+operators.register()
+namespace.register()
 
 
 @documented(
@@ -27,9 +35,8 @@ def fuse(function: _Function) -> _Function:
 
     Notes
     -----
-    Floats are passed at each call. Shapes, dtypes and all other arguments are fixed
-    when the function is traced, which happens again if they change. What cannot be
-    followed, such as a branch on an array's values, raises TypeError.
+    The function runs at every call, on stand-ins that record what is done to its arrays.
+    What cannot be fused, such as a sort or a branch on values, is computed there and then.
 
     Examples
     --------
@@ -39,47 +46,63 @@ def fuse(function: _Function) -> _Function:
     """
     if not callable(function):
         raise TypeError(f"function must be callable, not {type(function).__name__}")
-    bind = FusedBinder(function).bind
+    name = getattr(function, "__name__", "a formula")
 
+    @functools.wraps(function, updated=())
     def fused(*args: Any, **kwargs: Any) -> Any:
-        while (call := bind(args, kwargs)) is not None:
-            try:
-                return run(call)
-            except BindAgainError:
-                continue
-        return function(*args, **kwargs)
+        return call_recorded(Recording(name, StandIn), function, args, kwargs)
 
-    def bind_call(*args: Any, **kwargs: Any) -> Call:
-        if (call := bind(args, kwargs)) is None:
-            raise TypeError("there is no array among the arguments")
-        return call
+    vars(fused)["explain_call"] = functools.partial(explain_fused, name, function)
+    return cast(_Function, fused)
 
-    return _in_place_of(function, fused, bind_call)
+
+class _Formula(Recording):
+    """It only records, so that its one program can be kept."""
+
+    def break_for(self, operation: str, *_: Any) -> None:
+        raise TypeError(f"{self.name} cannot take these arguments, which its {operation} refuses")
+
+
+def _option(value: Any) -> Any:
+    """Return an option as a part of a key."""
+    if type(value) in (tuple, list):
+        return as_axes(value)
+    return operands.as_array_or_scalar(value, "an option") if hasattr(value, "shape") else value
 
 
 def library_function(function: _Function) -> _Function:
-    """Return the function fused, as one of ours: its first argument is an array, whatever it is."""
-    fused: Any = fuse(function)
-    first_name = function.__code__.co_varnames[0]
+    """Return a pure function of one array and some options, which is recorded once for them."""
+    name, first_name = function.__name__, function.__code__.co_varnames[0]
 
-    def with_array_first(then: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            if not args and first_name in kwargs:
-                args = (kwargs.pop(first_name),)
-            if args and type(args[0]) not in ARRAY_TYPES:
-                args = operands.as_array_or_lazy(args[0], first_name), *args[1:]
-            return then(*args, **kwargs)
+    def program(recording: Recording, array: StandIn, *args: Any, **kwargs: Any) -> Any:
+        operands.check_numeric(array.dtype, first_name)
+        result = function(array, *args, **kwargs)
+        return values.derived(program_of, result._value), recording.slots[1:]
 
-        return call
+    def bind_call(*args: Any, _order: Order = "K", **kwargs: Any) -> Call:
+        if not args and first_name not in kwargs:
+            function(**kwargs)  # raises Python's own error
+        array, *options = args or [kwargs.pop(first_name)]
+        if type(array) not in ARRAY_TYPES:
+            array = operands.as_array_or_dask(array, first_name)
+            operands.check_known_sizes(array, name)
+        options = [each if type(each) is int else _option(each) for each in options]
+        named = {key: _option(each) for key, each in kwargs.items()} if kwargs else kwargs
+        recording, given = _Formula(name, StandIn), (*options, *named.values())
+        value = recording.load(array)
+        key = function, value, *given, *map(type, given), *named
+        found: tuple[Program, list[Any]] = values.memo.get(key) or values.remember(
+            key, program(recording, StandIn(recording, value, array), *options, **named)
+        )
+        return found[0].call(name, [array, *found[1]], order=_order)
 
-    Tracer.functions[function.__name__] = function
-    return _in_place_of(function, with_array_first(fused), with_array_first(fused.bind_call))
+    @functools.wraps(function, updated=())
+    def call(*args: Any, **kwargs: Any) -> Any:
+        array = args[0] if args else kwargs.get(first_name)
+        if type(array) is StandIn and array.is_recording():
+            return function(*args, **kwargs)
+        return run(bind_call(*args, **kwargs))
 
-
-def _in_place_of(
-    function: _Function, wrapper: Callable[..., Any], bind_call: Callable[..., Call]
-) -> _Function:
-    """Return the wrapper under the function's name, with `bind_call` for `explain` to find."""
-    functools.update_wrapper(wrapper, function, updated=())
-    vars(wrapper)["bind_call"] = bind_call
-    return cast(_Function, wrapper)
+    vars(call)["bind_call"] = bind_call
+    StandIn._functions[name] = call
+    return cast(_Function, call)

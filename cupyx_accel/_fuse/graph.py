@@ -1,4 +1,4 @@
-"""What a trace records: expressions whose leaves load from arguments and from earlier results."""
+"""Expressions whose leaves load from arrays, and from the results of reductions."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -6,20 +6,17 @@ from dataclasses import dataclass
 from cupyx_accel._model.arrays import kept_shape
 from cupyx_accel._model.expressions import Expression, in_order, node
 from cupyx_accel._model.formula import children, with_leaves
-from cupyx_accel._model.requests.base import FormulaRequest
 
 Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Computed:
-    """An array that one request makes: by a reduction, by a scan, or element by element."""
+    """An array that a reduction makes."""
 
-    kind: type[FormulaRequest]
     expression: Expression
     shape: Shape  # of the request, not of the result
-    axes: tuple[int, ...] = ()
-    flags: tuple[tuple[str, bool], ...] = ()
+    axes: tuple[int, ...]
 
     @property
     def kept_shape(self) -> Shape:
@@ -38,6 +35,10 @@ def trimmed(shape: Shape) -> Shape:
     while shape[:1] == (1,):
         shape = shape[1:]
     return shape
+
+
+def without_unit_axes(shape: Shape) -> Shape:
+    return tuple([extent for extent in shape if extent != 1])
 
 
 def padded(shape: Shape, ndim: int) -> Shape:

@@ -1,50 +1,71 @@
-"""The functions and methods that a trace follows, beside the ufuncs."""
+"""The functions and methods that are recorded, beside the ufuncs.
+
+One that returns NotImplemented, or raises TypeError or AttributeError, leaves the call to the real
+arrays. So it must write nothing before its last step.
+"""
 
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from cupyx_accel._api import reductions, scans
 from cupyx_accel._api.call import BINDERS
-from cupyx_accel._fuse.errors import cannot_follow
-from cupyx_accel._fuse.tracer import Tracer
-from cupyx_accel._fuse.ufuncs import expression_of, filled, sample
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, as_dtype
+from cupyx_accel._fuse import graph, values
+from cupyx_accel._fuse.stand_in import StandIn
+from cupyx_accel._fuse.views import hollow, view
 from cupyx_accel._model import dtypes
-from cupyx_accel._ops import elementwise
 from cupyx_accel._ops.registry import UFUNC_METHODS
 
-_OURS: dict[str, Callable[..., Any]] = {
-    function.__name__: function
-    for function in BINDERS
-    if inspect.getmodule(function) in (reductions, scans)
-}
 _METHODS = (
     "sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "any", "all",
-    "cumsum", "cumprod", "clip", "round", "squeeze", "reshape",
+    "cumsum", "cumprod", "clip", "round", "squeeze", "swapaxes", "astype",
 )  # fmt: skip
+_SIMPLE = frozenset([int, bool, type(None)])
 # These look only at shapes and dtypes.
 _QUESTIONS = ("shape", "ndim", "size", "result_type", "iscomplexobj", "isrealobj")
 
 
-def _hollow(value: Any) -> Any:
-    """Return for a traced array one of NumPy's with its shape and dtype, and next to no memory."""
-    if isinstance(value, Tracer):
-        return np.broadcast_to(np.zeros((), value.dtype), value.shape)
-    return value
+def _first(*operands: Any) -> StandIn:
+    for each in operands:
+        if type(each) is StandIn:
+            return each
+    raise values.UnfollowedError("only an option is a stand-in")
 
 
-def where(condition: Any, x: Any, y: Any) -> Tracer:
-    first = next(each for each in (condition, x, y) if isinstance(each, Tracer))
-    shape, trace = first.joined(condition, x, y), first.trace
-    with np.errstate(over="ignore"):
-        dtype = np.where(True, sample(x), sample(y)).dtype
-    if dtype.kind in "iu":  # unlike a ufunc, NumPy's where lets an int wrap
-        x, y = (np.array(each).astype(dtype)[()] if type(each) is int else each for each in (x, y))
-    choices = expression_of(trace, x, dtype), expression_of(trace, y, dtype)
-    chosen = elementwise.where(expression_of(trace, condition, dtypes.BOOL), *choices)
-    return Tracer(trace, chosen, shape)
+def _like(value: Any) -> Any:
+    """Return for a stand-in an array of NumPy's with its shape and dtype, and next to no memory."""
+    return (
+        np.broadcast_to(np.zeros((), value.dtype), value.shape) if type(value) is StandIn else value
+    )
+
+
+def _sample(value: Any) -> Any:
+    return np.ones(1, value.dtype) if getattr(value, "ndim", 0) or type(value) is StandIn else value
+
+
+def where(condition: Any, x: Any, y: Any, /) -> Any:
+    return _first(condition, x, y)._apply((values.chosen,), condition, x, y)
+
+
+def astype(a: StandIn, dtype: Any, order: str = "K", *, copy: bool = True) -> Any:
+    target = as_dtype(dtype)
+    if order != "K":
+        return NotImplemented
+    return a if not copy and target == a.dtype else a._apply((values.cast, target), a)
+
+
+def copy(a: StandIn, order: str = "K") -> Any:
+    """A copy of what lies in C order lies so too."""
+    if order == "C" and a.ndim > 1 and a._real_class() in ARRAY_TYPES:
+        read = a._recording.arrays_of(a)
+        if not all(each.flags.c_contiguous for each in read):
+            return NotImplemented
+    return astype(a, a.dtype) if order in ("K", "C") else NotImplemented
 
 
 def clip(
@@ -57,65 +78,85 @@ def clip(
     max: Any = None,
 ) -> Any:
     low, high = a_min if min is None else min, a_max if max is None else max
-    if isinstance(a, Tracer) and a.dtype.kind in "iu":
+    if _first(a).dtype.kind in "iu":
         # As in NumPy, a bound that the dtype cannot reach is no bound.
         low = None if type(low) is int and low <= np.iinfo(a.dtype).min else low
         high = None if type(high) is int and high >= np.iinfo(a.dtype).max else high
     with np.errstate(over="ignore"):
-        dtype = np.clip(sample(a), sample(low), sample(high)).dtype
-    clipped: Any = a.astype(dtype) if isinstance(a, Tracer) else a
+        dtype = np.clip(_sample(a), _sample(low), _sample(high)).dtype
+    clipped: Any = a.astype(dtype)
     clipped = clipped if low is None else np.maximum(clipped, low, dtype=dtype)
-    clipped = clipped if high is None else np.minimum(clipped, high, dtype=dtype)
-    return clipped if out is None else clipped.written_to(out)
+    if out is not None and high is None:
+        return NotImplemented
+    return clipped if high is None else np.minimum(clipped, high, out=out, dtype=dtype)
 
 
-def around(a: Tracer, decimals: int = 0, out: Any = None) -> Any:
-    if out is not None or (decimals < 0 and not dtypes.is_inexact(a.dtype)):
-        raise cannot_follow("round with out=, or of integers to tens")
-    if a.dtype.kind in "iu":
-        return a.copy()
-    scale = 10.0 ** abs(decimals)
+def around(a: Any, decimals: int = 0, out: Any = None) -> Any:
+    if out is not None or not dtypes.is_inexact(_first(a).dtype):
+        return NotImplemented
+    scale = 10.0 ** abs(operator.index(decimals))
     if decimals == 0:
         return np.rint(a)
     return np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale
 
 
-def broadcast_to(array: Tracer, shape: Any) -> Tracer:
-    return array.view(array.expression, np.broadcast_to(_hollow(array), shape).shape)
+def _viewed(function: Callable[..., Any], only_unit_axes: bool = False) -> Callable[..., Any]:
+    def take(a: Any, *args: Any, **kwargs: Any) -> Any:
+        return view(_first(a), lambda array: function(array, *args, **kwargs), only_unit_axes)
+
+    return take
 
 
-def expand_dims(a: Tracer, axis: Any) -> Tracer:
-    return a.with_unit_axes(np.expand_dims(_hollow(a), axis).shape)
+def _reshape_method(a: StandIn, *shape: Any) -> Any:
+    return reshape(a, shape if shape[1:] else shape[0])
 
 
-def squeeze(a: Tracer, axis: Any = None) -> Tracer:
-    return a.with_unit_axes(np.squeeze(_hollow(a), axis).shape)
+def reshape(a: StandIn, shape: Any) -> Any:
+    new = hollow(_first(a).shape).reshape(shape).shape
+    if graph.without_unit_axes(new) != graph.without_unit_axes(a.shape):
+        return a._read("reshape", np.reshape, a, new)
+    return view(a, operator.methodcaller("reshape", new), only_unit_axes=True)
 
 
-def reshape(a: Tracer, shape: Any, *rest: Any) -> Tracer:
-    new = _hollow(a).reshape(shape, *rest).shape
-    if [n for n in new if n != 1] != [n for n in a.shape if n != 1]:
-        raise cannot_follow("a reshape that does more than add or drop axes of length 1")
-    return a.with_unit_axes(new)
+def _conjugate(a: Any) -> Any:
+    return np.conjugate(a) if a.dtype.kind == "c" else NotImplemented
 
 
-def asarray(a: Tracer, dtype: Any = None) -> Tracer:
-    return a if dtype is None else a.astype(dtype, copy=False)
+def asarray(a: StandIn, dtype: Any = None) -> Any:
+    return _first(a) if dtype is None else astype(_first(a), dtype, copy=False)
 
 
-def full_like(a: Tracer, fill_value: Any, dtype: Any = None) -> Tracer:
-    like = a if dtype is None else a.astype(dtype)
-    if a.joined(a, fill_value) != a.shape:
-        raise ValueError(f"fill_value does not broadcast to the shape {a.shape}")
-    value = expression_of(a.trace, fill_value, like.dtype)
-    return Tracer(a.trace, filled(like.expression, value), a.shape)
+def full_like(a: StandIn, fill_value: Any, dtype: Any = None) -> Any:
+    return a._apply(
+        (values.full_like, a.dtype if dtype is None else as_dtype(dtype)), a, fill_value
+    )
+
+
+def empty_like(a: StandIn, dtype: Any = None) -> Any:
+    return a._read("", np.empty_like, a, dtype)
+
+
+def roll(a: StandIn, shift: Any, axis: Any = None) -> Any:
+    """Each axis takes two stores, which compute a pending value as they go."""
+    if _first(a)._real_class() not in ARRAY_TYPES or a.size == 0 or (axis is None and a.ndim != 1):
+        return NotImplemented
+    steps = np.broadcast(shift, 0 if axis is None else axis)
+    if steps.ndim > 1 or not steps.size:
+        return NotImplemented
+    for own_shift, own_axis in steps:
+        own_axis = normalize_axis_index(own_axis, a.ndim)
+        length, before = a.shape[own_axis], (slice(None),) * own_axis
+        cut = operator.index(own_shift) % length
+        rolled = empty_like(a)
+        rolled[(*before, slice(cut, None))] = a[(*before, slice(length - cut))]
+        rolled[(*before, slice(cut))] = a[(*before, slice(length - cut, None))]
+        a = rolled
+    return a
 
 
 def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
-    if x.dtype.kind == "c":
-        raise cannot_follow("nan_to_num of complex numbers")
-    if x.dtype.kind != "f":
-        return x.copy()
+    if _first(x).dtype.kind != "f" or not x.ndim:
+        return NotImplemented
     limits = np.finfo(x.dtype)
     high, low = limits.max if posinf is None else posinf, limits.min if neginf is None else neginf
     finite = where(x == np.inf, full_like(x, high), where(x == -np.inf, full_like(x, low), x))
@@ -134,32 +175,82 @@ def sinc(x: Any) -> Any:
 
 
 def _answered(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *args, **kwargs: function(*map(_hollow, args), **kwargs)
+    return lambda *args, **kwargs: function(*map(_like, args), **kwargs)
 
 
 def _along_first_axis(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda array, axis=0, *args, **kwargs: function(array, axis, *args, **kwargs)
+    def call(array: Any, axis: Any = 0, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+        options = {} if out is None else {"out": out[0] if type(out) is tuple else out}
+        return function(array, axis, *args, **options, **kwargs)
+
+    return call
+
+
+def _at_once(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return one of our functions that is not recorded, with its result as a stand-in."""
+    return lambda a, *args, **kwargs: _first(a)._real(
+        function.__name__, function, a, *args, **kwargs
+    )
+
+
+def _remembered(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a reduction that binds its arguments only once, if they are as simple as most are."""
+
+    def call(a: Any, *args: Any, **kwargs: Any) -> Any:
+        kinds = *map(type, args), *map(type, kwargs.values())
+        if type(a) is not StandIn or not _SIMPLE.issuperset(kinds):
+            return function(a, *args, **kwargs)
+        recording = a._recording
+        recording.check_thread()
+        value, first = a._value or recording.value_of(a), len(recording.slots)
+        key = function, value, first, args, kinds, *kwargs.items()
+        if (found := values.memo.get(key)) is not None:
+            recording.slots += found[1]
+            return StandIn(recording, found[0])
+        result = function(a, *args, **kwargs)
+        is_pending = type(result) is StandIn and result._array is None
+        if is_pending and value and a._value is value and first < values.MAX_SLOTS:
+            values.remember(key, (result._value, recording.slots[first:]))
+        return result
+
+    return call
+
+
+def _ours() -> dict[str, Callable[..., Any]]:
+    found = {}
+    for function in BINDERS:
+        module, name = inspect.getmodule(function), function.__name__
+        if module in (reductions, scans):
+            found[name] = (
+                _at_once(function) if module is scans or "nanarg" in name else _remembered(function)
+            )
+    return found
 
 
 def register() -> None:
-    """Tell `Tracer` of them. They are made of its operations, so it cannot import them."""
+    """Tell `StandIn` of them. They are made of its operations, so it cannot import them."""
+    ours = _ours()
     written_out = (
-        where, clip, around, broadcast_to, expand_dims, squeeze, reshape, asarray, full_like,
-        nan_to_num, isclose, sinc, Tracer.astype, Tracer.copy,
+        where, astype, copy, clip, around, reshape, asarray, full_like, empty_like, roll,
+        nan_to_num, isclose, sinc,
     )  # fmt: skip
-    Tracer.functions.update(
+    views = np.transpose, np.swapaxes, np.moveaxis, np.flip, np.broadcast_to
+    StandIn._functions.update(
         {
-            **_OURS,
+            **ours,
             **{function.__name__: function for function in written_out},
+            **{function.__name__: _viewed(function) for function in views},
             **{name: _answered(getattr(np, name)) for name in _QUESTIONS},
             **{
-                f"{ufunc}.{method}": _along_first_axis(_OURS[name])
+                f"{ufunc}.{method}": _along_first_axis(ours[name])
                 for ufunc, methods in UFUNC_METHODS.items()
                 for method, name in methods.items()
             },
         },
-        amin=reductions.min,
-        amax=reductions.max,
+        expand_dims=_viewed(np.expand_dims, only_unit_axes=True),
+        squeeze=_viewed(np.squeeze, only_unit_axes=True),
+        amin=ours["min"],
+        amax=ours["max"],
         round=around,
         real=lambda val: val.real,
         imag=lambda val: val.imag,
@@ -170,7 +261,15 @@ def register() -> None:
         isneginf=lambda x: np.isinf(x) & (x < 0),
         fix=np.trunc,
         divmod=lambda a, b: (a // b, a % b),
-        zeros_like=lambda a, dtype=None: full_like(a, 0, dtype),
-        ones_like=lambda a, dtype=None: full_like(a, 1, dtype),
+        zeros_like=lambda a, dtype=None: full_like(a, False, dtype),
+        ones_like=lambda a, dtype=None: full_like(a, True, dtype),
     )
-    Tracer.methods.update(_METHODS)
+    methods: dict[str, Any] = {
+        **{name: StandIn._functions[name] for name in _METHODS},
+        **dict.fromkeys(("conj", "conjugate"), _conjugate),
+        "copy": lambda a, order="C": copy(a, order),
+        "reshape": _reshape_method,
+        "transpose": _viewed(lambda array, *axes: array.transpose(*axes)),
+    }
+    for name, method in methods.items():
+        StandIn._follow_method(name, method)

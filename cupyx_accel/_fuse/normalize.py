@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from cupyx_accel._api.arguments import Axes
+from cupyx_accel._api.arguments import Axes, as_ddof
 from cupyx_accel._api.docstrings import REDUCTION, documented
 from cupyx_accel._api.hints import Array
 from cupyx_accel._fuse.fused import library_function
-from cupyx_accel._fuse.tracer import Tracer
+from cupyx_accel._fuse.stand_in import StandIn
 from cupyx_accel._model import dtypes
 from cupyx_accel._ops.normalizers import MOMENTS, ROUGH_SHIFTED_SUM, SHIFTED_SUM
 
@@ -21,17 +21,17 @@ _NORMALISED = REDUCTION | {
 }
 
 
-def _numbers(x: Tracer) -> Tracer:
+def _numbers(x: Any) -> Any:
     """Return the elements in the dtype to compute in."""
-    return x.astype(dtypes.arithmetic(dtypes.inexact(x.dtype)))
+    return x.astype(dtypes.arithmetic(dtypes.inexact(x.dtype)), copy=False)
 
 
-def _shifted(x: Tracer, axis: Axes) -> tuple[Any, Any]:
+def _shifted(x: StandIn, axis: Axes) -> tuple[Any, Any]:
     """Return `x` less its peak, and the sum of the exponentials of that but for the peak's own."""
     if x.dtype.kind == "c":
         raise TypeError(f"x has dtype {x.dtype}, but a softmax needs real numbers")
     numbers = _numbers(x)
-    peak, rest = numbers.reduced(
+    peak, rest = numbers._folded(
         ROUGH_SHIFTED_SUM if dtypes.is_half(x.dtype) else SHIFTED_SUM, axis
     )
     return numbers - peak, rest
@@ -103,6 +103,6 @@ def standardize(a: Any, axis: Axes = -1, *, ddof: float = 0, epsilon: float = 0)
            [ 1., -1.]])
     """
     numbers = _numbers(a)
-    variance, pivot, offset, scale = numbers.reduced(MOMENTS, axis, ddof)
+    variance, pivot, offset, scale = numbers._folded(MOMENTS, axis, as_ddof(ddof))
     deviations = (numbers * scale - pivot) - offset
     return (deviations * _inverse_spread(variance, scale, epsilon)).astype(dtypes.inexact(a.dtype))

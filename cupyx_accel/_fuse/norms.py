@@ -1,4 +1,4 @@
-"""Vector norms of every order, and NumPy's `linalg.norm` for traced arrays."""
+"""Vector norms of every order, and NumPy's `linalg.norm` for stand-ins."""
 
 from __future__ import annotations
 
@@ -16,16 +16,14 @@ from cupyx_accel._api.docstrings import REDUCTION, documented
 from cupyx_accel._api.hints import Array
 from cupyx_accel._api.weighted import average, vecdot
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, as_array_or_lazy
-from cupyx_accel._fuse.errors import cannot_follow
-from cupyx_accel._fuse.fused import fuse
-from cupyx_accel._fuse.numbers import Number
-from cupyx_accel._fuse.tracer import Tracer
+from cupyx_accel._fuse.fused import library_function
+from cupyx_accel._fuse.stand_in import StandIn
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Order
 from cupyx_accel._ops.norms import NORMS, norm_dtype
 
 
-@fuse
+@library_function
 def p_norm(x: Any, axis: Axes, keepdims: bool, p: float, scale_by: str | None) -> Any:
     """Return `sum(abs(x) ** p) ** (1 / p)`, with `x` scaled by its "max" or "min" on the way."""
     sizes = abs(x.astype(dtypes.arithmetic(dtypes.inexact(x.dtype))))
@@ -48,8 +46,6 @@ def _checked(x: Any, axis: Any, ord: Any) -> tuple[Any, Any]:
         normalize_axis_tuple(axis, 0)  # unlike a sum's, a norm's 0-d array has no axis
     if ord is None or type(ord) is int:
         return x, ord
-    if isinstance(ord, Number):
-        ord.want_value()
     if not isinstance(ord, numbers.Real):
         family = ValueError if isinstance(ord, str) else TypeError
         raise family(f"ord must be a real number for a vector norm, not {ord!r}")
@@ -66,11 +62,10 @@ def _of_any_order(x: Any, axis: Any, keepdims: Any, p: float) -> tuple[Any, ...]
 def bind_vector_norm(
     function: str, x: Any, axis: Any, keepdims: Any, ord: Any, order: Order = "K"
 ) -> Call:
-    """Only the orders in `NORMS` heed `order`, and can be bound within a trace."""
     x, ord = _checked(x, axis, ord)
     if ord in NORMS:
         return bind_reduction(NORMS[ord].name, x, axis, None, None, keepdims, order=order)
-    return p_norm.bind_call(*_of_any_order(x, axis, keepdims, ord))  # type: ignore[attr-defined]
+    return p_norm.bind_call(*_of_any_order(x, axis, keepdims, ord), _order=order)  # type: ignore[attr-defined]
 
 
 @bound_by(bind_vector_norm)
@@ -89,7 +84,7 @@ def vector_norm(
     >>> ca.vector_norm(np.array([3, 4]) * 2.0**1000) / 2.0**1000
     np.float64(5.0)
     """
-    if type(x) is Tracer and (p := _checked(x, axis, ord)[1]) not in NORMS:
+    if type(x) is StandIn and (p := _checked(x, axis, ord)[1]) not in NORMS:
         return p_norm(*_of_any_order(x, axis, keepdims, p))
     return run(bind_vector_norm("vector_norm", x, axis, keepdims, ord))
 
@@ -104,12 +99,12 @@ def vector_form(ndim: int, ord: Any, axis: Any) -> tuple[Any, Any] | None:
     return (axis, 2) if ord in (None, "fro", "f") else None
 
 
-def _norm(x: Tracer, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(x: StandIn, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     """NumPy's `linalg.norm`, which takes two axes for a matrix."""
     if form := vector_form(x.ndim, ord, axis):
         return vector_norm(x, axis=form[0], keepdims=keepdims, ord=form[1])
     if ord in (2, -2, "nuc"):
-        raise cannot_follow(f"the matrix norm of order {ord}, which needs an SVD")
+        return NotImplemented  # it needs an SVD
     if ord not in (1, -1, np.inf, -np.inf):
         raise ValueError(f"ord is {ord!r}, which is no order of a matrix norm")
     axes = normalize_axis_tuple((0, 1) if axis is None else axis, x.ndim)
@@ -117,4 +112,4 @@ def _norm(x: Tracer, ord: Any = None, axis: Any = None, keepdims: bool = False) 
     return vector_norm(sums, axis=axes, keepdims=keepdims, ord=ord * np.inf)
 
 
-Tracer.functions.update(vector_norm=vector_norm, norm=_norm, vecdot=vecdot, average=average)
+StandIn._functions.update(vector_norm=vector_norm, norm=_norm, vecdot=vecdot, average=average)

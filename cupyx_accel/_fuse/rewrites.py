@@ -12,7 +12,6 @@ from cupyx_accel._fuse.graph import Computed, Load
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.expressions import Constant, Elementwise, Expression, node
 from cupyx_accel._model.operators import Fold, Operator, Options, Result
-from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.arithmetic import MEAN, SUM
 from cupyx_accel._ops.elementwise import apply
 from cupyx_accel._ops.extremes import MAX
@@ -23,7 +22,7 @@ from cupyx_accel._ops.variance import VAR
 def _reduced_by(operator: Operator, source: Computed) -> Expression | None:
     """Return the element, if the source is that reduction of it with no option and no cast."""
     op = source.expression.op
-    if source.kind is not ReduceRequest or not isinstance(op, Result):
+    if not isinstance(op, Result):
         return None
     element = op.fold.operands[0]
     is_plain = op.fold.reducer == operator and op.fold == Fold(op.fold.reducer, (element,))

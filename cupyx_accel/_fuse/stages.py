@@ -1,4 +1,4 @@
-"""Cuts a traced graph into the fewest stages that we know how to.
+"""Cuts a recorded graph into the fewest stages that we know how to.
 
 Reductions of one shape over the same axes share a stage, unless one needs another. What follows
 from a stage's results alone is computed in that stage, once for each result.
@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from cupyx_accel._fuse import graph
 from cupyx_accel._fuse.graph import Computed, Load, Shape
+from cupyx_accel._model.arrays import kept_shape
 from cupyx_accel._model.expressions import Expression, Scalar, in_order, node
 from cupyx_accel._model.formula import FormulaBuilder, children, with_children, with_leaves
 from cupyx_accel._model.operators import Result
@@ -23,7 +24,8 @@ from cupyx_accel._model.requests.reduce import ReduceRequest
 class _Group:
     """A stage in the making."""
 
-    like: Computed  # any of its members: they differ only in their expressions
+    shape: Shape
+    axes: tuple[int, ...] | None  # None for a map
     rank: int  # it needs no group whose rank is as high
     outputs: list[tuple[Expression, int]] = field(default_factory=list)  # and their arrays
     temporaries: dict[Expression, int] = field(default_factory=dict)
@@ -47,8 +49,8 @@ def _group(roots: Sequence[Expression]) -> dict[Computed, _Group]:
     by_key: dict[Hashable, _Group] = {}
     groups = {}
     for each in sorted(levels, key=levels.__getitem__):
-        key = (levels[each], each.shape, each.axes) if each.kind is ReduceRequest else each
-        groups[each] = by_key.setdefault(key, _Group(each, len(by_key)))
+        key = levels[each], each.shape, each.axes
+        groups[each] = by_key.setdefault(key, _Group(each.shape, each.axes, len(by_key)))
     return groups
 
 
@@ -79,12 +81,11 @@ class _Cutter:
         loads = graph.loads([expression])
         group = max(filter(None, map(self._group_of, loads)), key=lambda g: g.rank, default=None)
         if group is not None and self._can_finish(group, expression, shape):
-            if group.like.kind is ReduceRequest:
-                expression = graph.relaid(expression, shape, group.like.kept_shape)
-            expression = self._inlined(expression, group)
+            kept = kept_shape(group.shape, group.axes or ())
+            expression = self._inlined(graph.relaid(expression, shape, kept), group)
         else:
-            like = Computed(MapRequest, expression, shape)
-            group = self._maps.setdefault(shape, _Group(like, len(self._groups) + len(self._maps)))
+            rank = len(self._groups) + len(self._maps)
+            group = self._maps.setdefault(shape, _Group(shape, None, rank))
         group.outputs.append((expression, next(self._numbers)))
         return View(group.outputs[-1][1], shape)
 
@@ -93,16 +94,12 @@ class _Cutter:
         own = [load for load in loads if self._group_of(load) is group]
         if any(load.shape != graph.trimmed(shape) for load in own):
             return False
-        if group.like.kind is ReduceRequest:
-            return self._reads_after_folds or own == loads
-        return isinstance(expression.op, Load) and not group.outputs
+        return self._reads_after_folds or own == loads
 
     def _temporary(self, expression: Expression, group: _Group, shape: Shape) -> Expression:
         """Return a load of the expression, which the group is then to compute."""
         inlined = self._inlined(expression, group)
-        if group.like.kind is not ReduceRequest and group.outputs:
-            number = group.outputs[0][1]
-        elif (number := group.temporaries.get(inlined, -1)) < 0:
+        if (number := group.temporaries.get(inlined, -1)) < 0:
             number = group.temporaries[inlined] = next(self._numbers)
             group.outputs.append((inlined, number))
         return node(Load(number, shape), expression.dtype)
@@ -126,15 +123,14 @@ class _Cutter:
                 needs[each] = {None if group is None else (group, each.op.shape)}
             elif children(each):
                 found = needs[each] = set().union(*(needs[child] for child in children(each)))
-                owners = [need[0].like.kind if need else None for need in found]
-                if isinstance(each.op, Result) or owners not in ([], [ReduceRequest]):
+                if isinstance(each.op, Result) or len(found) > 1 or None in found:
                     needs[each], rebuilt[each] = {None}, with_children(each, loaded)
             else:
                 needs[each] = set()
         return list(map(loaded, roots))
 
     def _stage(self, group: _Group) -> Stage:
-        builder, like = FormulaBuilder(), group.like
+        builder = FormulaBuilder()
         inputs: list[View] = []
         scalars: list[int] = []
 
@@ -144,15 +140,14 @@ class _Cutter:
                 return builder.scalar("a number", leaf.dtype, always_fits=True)
             if isinstance(leaf.op, Load):
                 assert isinstance(leaf.op.source, int)
-                inputs.append(View(leaf.op.source, graph.padded(leaf.op.shape, len(like.shape))))
+                inputs.append(View(leaf.op.source, graph.padded(leaf.op.shape, len(group.shape))))
                 return builder.input(leaf.dtype)
             return leaf
 
         roots, outputs = zip(*group.outputs, strict=True)
         formula = builder.formula(*with_leaves(self._with_temporaries(list(roots)), operand))
-        return Stage(
-            like.kind, formula, like.shape, like.axes, like.flags, (*inputs,), (*scalars,), outputs
-        )
+        kind = MapRequest if group.axes is None else ReduceRequest
+        return Stage(kind, formula, group.shape, group.axes or (), (*inputs,), (*scalars,), outputs)
 
     def stages(self) -> tuple[Stage, ...]:
         """From the last, since each says what it wants of those before it."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from cupyx_accel._model.arrays import kept_shape
 from cupyx_accel._model.expressions import Expression, Input, Scalar, node
 from cupyx_accel._model.formula import Formula, with_leaves
-from cupyx_accel._model.requests.fused import FusedRequest, Stage
+from cupyx_accel._model.requests.fused import FusedRequest, Stage, View
 from cupyx_accel._model.requests.map import MapRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 
@@ -47,20 +47,21 @@ def _joined(request: FusedRequest, reductions: list[Stage], last: Stage) -> Chai
         for stage in reductions
         for array, dtype in zip(stage.outputs, stage.formula.result_dtypes, strict=True)
     }
-    views = {
-        view: dtype
-        for stage in stages
-        for view, dtype in zip(stage.inputs, stage.formula.inputs, strict=True)
-        if view.array not in carried
-    }
-    places: dict[object, int] = {each: i for i, each in enumerate([*views, *carried])}
+    # Views are compared and not hashed, which would pin their extents.
+    views, view_dtypes = list[View](), []
+    for stage in stages:
+        for view, dtype in zip(stage.inputs, stage.formula.inputs, strict=True):
+            if view.array not in carried and view not in views:
+                views.append(view)
+                view_dtypes.append(dtype)
+    places = {array: i for i, array in enumerate(carried, len(views))}
     scalars = list(dict.fromkeys(place for stage in stages for place in stage.scalars))
 
     def renumbered(stage: Stage) -> list[Expression]:
         def operand(leaf: Expression) -> Expression:
             if isinstance(leaf.op, Input):
                 view = stage.inputs[leaf.op.index]
-                return node(Input(places[view if view in views else view.array]), leaf.dtype)
+                return node(Input(places.get(view.array) or views.index(view)), leaf.dtype)
             if isinstance(leaf.op, Scalar):
                 return node(Scalar(scalars.index(stage.scalars[leaf.op.index])), leaf.dtype)
             return leaf
@@ -69,7 +70,7 @@ def _joined(request: FusedRequest, reductions: list[Stage], last: Stage) -> Chai
 
     def formula(results: list[Expression]) -> Formula:
         specs = tuple(request.scalars[place] for place in scalars)
-        return Formula((*views.values(), *carried.values()), specs, tuple(results))
+        return Formula((*view_dtypes, *carried.values()), specs, tuple(results))
 
     def phase(stage: Stage) -> Formula:
         own = dict(zip(stage.outputs, renumbered(stage), strict=True))

@@ -1,4 +1,4 @@
-"""Plans the stages of a traced function as launches that share their temporaries."""
+"""Plans the stages of recorded values as launches that share their temporaries."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,18 +9,15 @@ from cupyx_accel._kernels.map import plan_copy, plan_map
 from cupyx_accel._kernels.reduce import plan_reduction
 from cupyx_accel._kernels.reduce.broadcast import plan_broadcast
 from cupyx_accel._kernels.reduce.pairs import Table, find_table, plan_pairs
-from cupyx_accel._kernels.scan import plan_scan
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import choose_leader
 from cupyx_accel._model.plan import Buffer, Device, Schedule, Step, buffers, own_operands
 from cupyx_accel._model.requests.fused import FusedRequest, Stage
 from cupyx_accel._model.requests.map import MapRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
-from cupyx_accel._model.requests.scan import ScanRequest
 
 _PLANNERS: dict[type, Callable[[Any, Sequence[ArraySpec], Device], tuple[Step, ...]]] = {
     ReduceRequest: lambda *problem: (Step(plan_reduction(*problem)),),
-    ScanRequest: plan_scan,
     MapRequest: lambda request, outputs, device: (
         Step(plan_map(request.formula, request.inputs, outputs, "a formula")),
     ),
@@ -41,6 +38,8 @@ class _Planner:
             own = self._request(stage)
             own.inputs = (own.inputs[choose_leader(own.inputs, stage.shape)],)
             self.specs.update(zip(stage.outputs, own.new_results(), strict=True))
+        if request.out is not None:
+            self.specs[request.results[0].array] = request.out
 
     def _request(self, stage: Stage) -> Any:
         inputs = [self.specs[array].with_unit_axes(shape) for array, shape in stage.inputs]

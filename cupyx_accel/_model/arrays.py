@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.symbols import gcd
 
 # A NumPy or CuPy array. CuPy is optional and has no type information.
 Array: TypeAlias = Any
@@ -98,6 +99,17 @@ class ArraySpec(NamedTuple):
         ordered = iter(sorted(moving, key=lambda axis: -abs(strides[axis])))
         return tuple(next(ordered) if stride else axis for axis, stride in enumerate(strides))
 
+    @property
+    def stored_order(self) -> tuple[int, ...] | None:
+        """Its `memory_order`, unless that is C's."""
+        return None if len(self.shape) < 2 or self.is_c_contiguous else self.memory_order
+
+    @property
+    def stored_shape(self) -> tuple[int, ...]:
+        """The extents from slowest to fastest."""
+        order = self.stored_order
+        return self.shape if order is None else tuple([self.shape[axis] for axis in order])
+
     def broadcast_to(self, shape: tuple[int, ...]) -> "ArraySpec":
         own = (stride if n > 1 else 0 for n, stride in zip(self.shape, self.strides, strict=True))
         return self._replace(shape=shape, strides=(0,) * (len(shape) - self.ndim) + tuple(own))
@@ -116,6 +128,18 @@ def kept_shape(shape: tuple[int, ...], axes: Sequence[int]) -> tuple[int, ...]:
     return tuple([1 if axis in axes else extent for axis, extent in enumerate(shape)])
 
 
+def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
+    """As NumPy's, which takes no symbols."""
+    joint = [1] * max(map(len, shapes))
+    for shape in shapes:
+        for axis in range(-len(shape), 0):
+            if joint[axis] == 1:
+                joint[axis] = shape[axis]
+            elif shape[axis] not in (1, joint[axis]):
+                raise ValueError(f"the shapes {', '.join(map(str, shapes))} do not broadcast")
+    return tuple(joint)
+
+
 def replaced(items: Sequence[_Item], axis: int, *new: _Item) -> tuple[_Item, ...]:
     """Return a shape, or the like, with what is new in the place of one axis."""
     return *items[:axis], *new, *items[axis + 1 :]
@@ -123,8 +147,9 @@ def replaced(items: Sequence[_Item], axis: int, *new: _Item) -> tuple[_Item, ...
 
 def check_aligned(array: ArraySpec, name: str) -> None:
     """Raise unless a GPU can load the elements."""
+    itemsize = array.dtype.itemsize
     used = [stride for n, stride in zip(array.shape, array.strides, strict=True) if n > 1]
-    if array.size and math.gcd(array.address_bits, *used) % array.dtype.itemsize:
+    if array.size and gcd(itemsize, array.address_bits, *used) != itemsize:
         raise ValueError(f"{name} is not aligned to its {array.dtype.itemsize}-byte elements")
 
 

@@ -4,8 +4,11 @@ import enum
 import functools
 from typing import NamedTuple
 
+import numpy as np
+
 from cupyx_accel._model.dtypes import DType, is_bfloat16
 from cupyx_accel._model.expressions import Expression
+from cupyx_accel._model.symbols import plain
 
 _NAMES = {
     "b1": "Bool",
@@ -32,7 +35,9 @@ def instantiate(template: str, *arguments: str | int | DType) -> str:
     def spell(argument: str | int | DType) -> str:
         if isinstance(argument, str):
             return argument
-        return str(argument).lower() if isinstance(argument, int) else cuda_type(argument)
+        return (
+            cuda_type(argument) if isinstance(argument, np.dtype) else str(plain(argument)).lower()
+        )
 
     return f"{template}<{', '.join(map(spell, arguments))}>"
 

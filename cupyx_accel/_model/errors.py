@@ -15,7 +15,3 @@ class CaptureError(RuntimeError):
 
 class QuantileRangeError(ValueError):
     """A `q` lies outside its range."""
-
-
-class BindAgainError(Exception):
-    """Making the request showed that its key lacks something, which the binder now knows to add."""

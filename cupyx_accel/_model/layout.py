@@ -27,7 +27,7 @@ class Axis(NamedTuple):
 
 
 def scaled(strides: Strides, factor: int) -> Strides:
-    return strides if factor == 1 else tuple(map(factor.__mul__, strides))
+    return strides if factor == 1 else tuple([stride * factor for stride in strides])
 
 
 def advanced(offsets: Offsets, strides: Strides, count: int) -> Offsets:

@@ -1,9 +1,8 @@
 """What the planners hand to the runtime: kernels, their launches, and the buffers between them."""
 
-from array import array
 from collections.abc import Callable, Mapping
 from itertools import groupby
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.dtypes import DType
@@ -39,11 +38,17 @@ class Launch(NamedTuple):
     program: Program
     blocks: int
     threads: int
-    parameters: "array[int]"  # of 8-byte words
+    parameters: bytes  # in 8-byte words
     shared_bytes: int = 0  # dynamic
     scratch_bytes: int = 0  # its own, uninitialised
     zeroed_bytes: int = 0
     restores_zeros: bool = False  # the kernel leaves the zeroed memory as it found it
+
+    @property
+    def grid(self) -> tuple[Any, ...]:
+        """All of it that may differ between the shapes that share a launcher."""
+        own = self.shared_bytes, self.scratch_bytes, self.zeroed_bytes, self.parameters
+        return (self.blocks, *own) if self.blocks else ()
 
 
 # An array or a number that a launch is given, such as ("temporary", 0).
@@ -71,6 +76,16 @@ class Schedule(NamedTuple):
     results: tuple[ArraySpec, ...]
     steps: tuple[Step, ...]
     temporaries: tuple[ArraySpec, ...] = ()
+
+    @property
+    def sizes(self) -> tuple[Any, ...]:
+        """All of it that may differ between the shapes that share a runner."""
+        return (
+            tuple([spec.stored_shape for spec in self.results]),
+            tuple([step.launch.grid for step in self.steps]),
+            tuple([step.offsets for step in self.steps]),
+            tuple([spec.size * spec.dtype.itemsize or 1 for spec in self.temporaries]),
+        )
 
     @property
     def strategy(self) -> str:

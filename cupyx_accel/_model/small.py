@@ -1,7 +1,6 @@
-"""Small arrays, whose plans fit any shape: for them, planning would cost more than the work.
+"""Small arrays, for which one kernel serves every layout: compiling would cost more than it saves.
 
-The route is chosen by size alone, never by whether a shape was seen before, so that a call gives
-the same bits every time.
+The route is chosen by size alone, so that a call gives the same bits every time.
 """
 
 from cupyx_accel._model.requests.base import FormulaRequest

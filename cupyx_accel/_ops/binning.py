@@ -14,6 +14,8 @@ ESTIMATE_SCALARS = ("origin", "scale", "margin")
 _MAX_FLOAT32_BINS = 2**16
 # The kernel may round the estimate and its margin together, or apart.
 _ROUNDINGS = 4
+# For fewer values, a search of the edges takes less time than the host needs for an estimate.
+_MIN_ESTIMATED_VALUES = 2**16
 _NO_ESTIMATE = 0.0, math.nan, 0.0
 
 
@@ -28,10 +30,10 @@ def estimate_dtype(compared: DType, bins: int) -> DType:
     return dtypes.FLOAT32 if is_narrow and bins <= _MAX_FLOAT32_BINS else dtypes.FLOAT64
 
 
-def estimate(values: DType, edges: Array) -> tuple[float, float, float]:
+def estimate(values: DType, count: int, edges: Array) -> tuple[float, float, float]:
     """Return the scalars by which `(edge - origin) * scale` is within `margin` of its number."""
     bins = len(edges) - 1
-    if bins < 1:
+    if bins < 1 or count < _MIN_ESTIMATED_VALUES:
         return _NO_ESTIMATE
     real = estimate_dtype(compared_dtype(values, edges.dtype), bins)
     with np.errstate(all="ignore"):

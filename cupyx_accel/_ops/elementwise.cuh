@@ -43,8 +43,19 @@ auto multiply(T a, T b) {
   }
 }
 
-BINARY(add, wrapping(a) + wrapping(b))
-BINARY(subtract, wrapping(a) - wrapping(b))
+// Never fused with a product either, such as the one that `exp` ends in.
+template <class T>
+auto add(T a, T b) {
+  if constexpr (kIsComplex<T>) {
+    return T{rounded_sum(a.re, b.re), rounded_sum(a.im, b.im)};
+  } else if constexpr (kIsFloat<T>) {
+    return rounded_sum(a, b);
+  } else {
+    return wrapping(a) + wrapping(b);
+  }
+}
+
+BINARY(subtract, add(wrapping(a), -wrapping(b)))
 BINARY(divide, a / b)
 UNARY(negative, -wrapping(a))
 UNARY(positive, a)

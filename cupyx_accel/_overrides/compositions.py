@@ -13,43 +13,15 @@ from cupyx_accel._api.bind_reduction import bind_reduction
 from cupyx_accel._api.bind_weighted import bind_average
 from cupyx_accel._api.call import Binder, Call, run, run_step
 from cupyx_accel._fuse import normalize
-from cupyx_accel._fuse.fused import fuse
+from cupyx_accel._fuse.fused import library_function
 from cupyx_accel._fuse.norms import bind_vector_norm, vector_form
-from cupyx_accel._model import dtypes, small
+from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._model.requests.fused import FusedRequest
-from cupyx_accel._ops.norms import NORMS
 from cupyx_accel._overrides.quirks import QuirkError
-from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
 # By module and name: what binds a call, and what runs it.
 Compositions: TypeAlias = dict[tuple[str, str], tuple[Binder, Callable[[Call], Any]]]
-
-
-def _check_worth_planning(a: Array) -> None:
-    if a.size <= small.MAX_REDUCED_SIZE:
-        raise QuirkError("planning for a small array's shape costs more than CuPy's steps")
-
-
-def _request_in_c_order(
-    function: str, first: Any, make_request: Callable[..., FusedRequest], *others: Any
-) -> FusedRequest:
-    request = make_request(function, first, *others)
-    request.stages = tuple(stage._replace(order="C") for stage in request.stages)
-    return request
-
-
-def _in_c_order(call: Call) -> Call:
-    """Return the call of a fused function whose kernels write their results in C order."""
-    (priority, make_request, function, first, *others), out, operands = call
-    return (priority, _request_in_c_order, function, first, make_request, *others), out, operands
-
-
-def _bind_fused(function: Any, a: Array, *args: Any, **kwargs: Any) -> Call:
-    _check_worth_planning(a)
-    budget.check(function, a)
-    return _in_c_order(function.bind_call(a, *args, **kwargs))
 
 
 def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Call:
@@ -58,11 +30,7 @@ def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: Any = False) -> 
     if (form := vector_form(x.ndim, ord, axis)) is None:
         raise QuirkError("it is a matrix norm other than Frobenius's")
     axis, ord = form
-    if ord in NORMS:
-        return bind_vector_norm("vector_norm", x, axis, keepdims, ord, "C")
-    _check_worth_planning(x)
-    budget.check(norm, x)
-    return _in_c_order(bind_vector_norm("vector_norm", x, axis, keepdims, ord))
+    return bind_vector_norm("vector_norm", x, axis, keepdims, ord, "C")
 
 
 def average(
@@ -73,9 +41,6 @@ def average(
         raise QuirkError("it has no weights on the device")
     if returned:
         raise QuirkError("the sum of the weights is to be returned")
-    # Stock CuPy has no weights for several axes but not all, so those are taken at any size.
-    if weights.shape == a.shape or (weights.ndim == 1 and not isinstance(axis, tuple | list)):
-        _check_worth_planning(a)
     return bind_average("average", a, axis, weights, True, keepdims, "C")
 
 
@@ -87,8 +52,8 @@ def run_average(call: Call) -> Array:
     return mean
 
 
-@fuse
-def log_softmax(x: Any, axis: Any) -> Any:
+@library_function
+def cupy_log_softmax(x: Any, axis: Any) -> Any:
     """As in CuPy, finite elements beside an inf give -inf, unless there is a NaN too."""
     has_infinity = x.max(axis, keepdims=True) == np.inf
     return np.where(has_infinity, x - np.inf, normalize.log_softmax(x, axis))
@@ -98,7 +63,7 @@ def _softmax(function: Any) -> Binder:
     def call(x: Array, axis: Any = None) -> Call:
         if x.dtype.kind != "f":
             raise QuirkError("CuPy has its own dtypes for a softmax of all but NumPy's floats")
-        return _bind_fused(function, x, None if axis is None else as_axes(axis))
+        return function.bind_call(x, None if axis is None else as_axes(axis), _order="C")  # type: ignore[no-any-return]
 
     return call
 
@@ -111,13 +76,13 @@ def zscore(a: Array, axis: Any = 0, ddof: Any = 0, nan_policy: Any = "propagate"
     if not isinstance(ddof, int | float | np.integer | np.floating):
         raise QuirkError("ddof is no real number on the host")
     axis = None if axis is None else as_axis(axis)
-    return _bind_fused(normalize.standardize, a, axis, ddof=ddof)
+    return normalize.standardize.bind_call(a, axis, ddof=ddof, _order="C")  # type: ignore[attr-defined,no-any-return]
 
 
 COMPOSITIONS: Compositions = {
     ("cupy.linalg", "norm"): (norm, run),
     ("cupy", "average"): (average, run_average),
     ("cupyx.scipy.special", "softmax"): (_softmax(normalize.softmax), run),
-    ("cupyx.scipy.special", "log_softmax"): (_softmax(log_softmax), run),
+    ("cupyx.scipy.special", "log_softmax"): (_softmax(cupy_log_softmax), run),
     ("cupyx.scipy.stats", "zscore"): (zscore, run),
 }

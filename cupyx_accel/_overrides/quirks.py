@@ -12,10 +12,6 @@ class QuirkError(Exception):
     """Raised with the reason before anything has run, and caught by the override."""
 
 
-class ChurnError(QuirkError):
-    """The shapes change so often that even the original's own reductions should not be planned."""
-
-
 def check_out(a: Array, out: Any) -> None:
     # NumPy would go through float64 from int64 to uint64, and wrap round on the way to bool.
     kind = getattr(out, "dtype", a.dtype).kind

@@ -10,10 +10,11 @@ from typing import Any
 from cupyx_accel._api.call import Binder, Call, request_of_call, run
 from cupyx_accel._api.explain import explain_call
 from cupyx_accel._dispatch.choice import Explanation
+from cupyx_accel._dispatch.operands import TracedArray
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import ORIGINAL, count_left_to_original, timing_original
 from cupyx_accel._model.errors import CaptureError, DeclinedError, QuantileRangeError
-from cupyx_accel._overrides.quirks import ChurnError, QuirkError
+from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._overrides.signatures import NUMPY_ONLY_KEYWORDS
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
@@ -86,8 +87,8 @@ def make_override(
     """
     ndarray, is_on = gpu().cupy.ndarray, switched_on.is_set
 
-    def leave(reason: str, keeps_overrides: bool, /, *args: Any, **kwargs: Any) -> Any:
-        with left_to_original(function, reason), nullcontext() if keeps_overrides else stock_cupy():
+    def leave(reason: str, /, *args: Any, **kwargs: Any) -> Any:
+        with left_to_original(function, reason), nullcontext() if is_composed else stock_cupy():
             return original(*args, **kwargs)
 
     def first_array(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -105,7 +106,9 @@ def make_override(
     @functools.wraps(original)
     def override(*args: Any, **kwargs: Any) -> Any:
         a = args[0] if args else first_array(args, kwargs)
-        if not isinstance(a, ndarray) or stock_cupy_is_wanted() or not is_on():
+        if not issubclass(type(a), ndarray) or stock_cupy_is_wanted() or not is_on():
+            if not falls_back and args and isinstance(a, TracedArray):
+                return override(a.computed(), *args[1:], **kwargs)
             return original(*args, **kwargs)
         try:
             if type(a) is not ndarray:
@@ -114,8 +117,7 @@ def make_override(
         except _REFUSALS as error:
             if (reason := reason_for(error, args, kwargs)) is None:
                 raise
-            keeps_overrides = is_composed and not isinstance(error, ChurnError)
-            otherwise: Callable[..., Any] = functools.partial(leave, reason, keeps_overrides)
+            otherwise: Callable[..., Any] = functools.partial(leave, reason)
         except obstacles() as error:
             otherwise = despite(error, function, original)
         return otherwise(*args, **kwargs)
@@ -129,7 +131,7 @@ def make_override(
                 raise QuirkError("the overrides are off")
             if type(a) is not ndarray:
                 raise _subclass(a)
-            return explain_call(functools.partial(bind, *args, **kwargs))
+            return explain_call(bind(*args, **kwargs))
         except _REFUSALS as error:
             if (reason := reason_for(error, args, kwargs)) is None:
                 raise

@@ -10,7 +10,6 @@ from cupyx_accel._overrides import libraries, patches
 from cupyx_accel._overrides.imports import ImportWatcher
 from cupyx_accel._overrides.replacements import cupy_seams
 from cupyx_accel._overrides.routing import switched_on
-from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu
 
 _lock = threading.RLock()
@@ -40,7 +39,6 @@ def _hold(holder: object) -> None:
     with _lock:
         if not _holders and importlib.util.find_spec("cupy") is not None:
             patches.apply(gpu().cupy, cupy_seams())
-            budget.reset()
             switched_on.set()
             _watcher.start()
         _holders.add(holder)

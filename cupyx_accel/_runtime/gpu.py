@@ -62,16 +62,17 @@ class Gpu:
     def facts(self, device: int | None) -> Device:
         return _facts(self.cupy.cuda.runtime, device)
 
-    def kernel(self, program: Program, device: int, shared_bytes: int = 0) -> LoadedKernel:
+    def kernel(self, program: Program, device: int) -> LoadedKernel:
         """Return the program's kernel on `device`, which must be current."""
-        kernel = self._kernels.find(device, program) or self._kernels.add(
+        return self._kernels.find(device, program) or self._kernels.add(
             device, program, self._load(device, program)
         )
+
+    def allow_shared_memory(self, kernel: LoadedKernel, shared_bytes: int) -> None:
         with _attribute_lock:
             if shared_bytes > kernel.shared_bytes:
                 self._set_attribute(kernel.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
                 kernel.shared_bytes = shared_bytes
-        return kernel
 
     def _load(self, device: int, program: Program) -> Any:
         module = self.cupy.cuda.Module()
@@ -104,16 +105,19 @@ class Gpu:
         memory = self.scratch(max(spec.byte_bounds[1], 1), self.current_stream().ptr)
         return self.cupy.ndarray(spec.shape, spec.dtype, memory, spec.strides)
 
+    def allocator_like(self, spec: ArraySpec) -> Callable[[tuple[int, ...]], Array]:
+        """A maker of arrays with the dtype and order of `spec`. It takes their `stored_shape`."""
+        # As in NumPy, __new__ does it all. Leaving out __init__ shows in a small call.
+        ndarray, dtype, order = self.cupy.ndarray, spec.dtype, spec.stored_order
+        new = ndarray.__new__
+        if order is None:
+            return lambda shape: new(ndarray, shape, dtype)
+        restore = tuple(order.index(axis) for axis in range(spec.ndim))
+        return lambda shape: new(ndarray, shape, dtype).transpose(restore)
+
     def allocator(self, spec: ArraySpec) -> Callable[[], Array]:
         """A maker of new arrays, for a `spec` without gaps."""
-        if len(spec.shape) < 2 or spec.is_c_contiguous:
-            # As in NumPy, __new__ does it all. Leaving out __init__ shows in a small call.
-            ndarray = self.cupy.ndarray
-            return functools.partial(ndarray.__new__, ndarray, spec.shape, spec.dtype)
-        order = spec.memory_order
-        stored_shape = tuple(spec.shape[axis] for axis in order)
-        restore = tuple(order.index(axis) for axis in range(spec.ndim))
-        return lambda: self.cupy.ndarray(stored_shape, spec.dtype).transpose(restore)
+        return functools.partial(self.allocator_like(spec), spec.stored_shape)
 
     def to_host(self, array: Array) -> Array:
         """Waits for the current stream."""
@@ -153,4 +157,4 @@ def gpu() -> Gpu:
 
 def is_device_array(value: object) -> bool:
     """Never imports CuPy: if nobody has, none of its arrays exist."""
-    return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
+    return issubclass(type(value), getattr(sys.modules.get("cupy"), "ndarray", ()))

@@ -1,4 +1,4 @@
-"""The one runner of a `Schedule`: it allocates results and temporaries, and launches in turn."""
+"""Turns a `Schedule` into a runner, which takes the schedule's sizes at each call."""
 
 from collections.abc import Callable
 from operator import add, attrgetter, itemgetter
@@ -12,35 +12,29 @@ from cupyx_accel._runtime.launcher import launcher
 _address = attrgetter("data.ptr")
 
 
-def _picker(places: list[int], offsets: tuple[int, ...]) -> Callable[[list[Any]], Any]:
+def _picker(places: list[int]) -> Callable[[list[Any]], Any]:
     """Return what takes these places from a list, as a sequence even if there is only one."""
-    pick = itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))
-    if not any(offsets):
-        return pick
-
-    def pick_and_shift(table: list[Any]) -> Any:
-        picked = pick(table)
-        return *map(add, picked, offsets), *picked[len(offsets) :]
-
-    return pick_and_shift
+    return itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))
 
 
 def schedule_runner(
     schedule: Schedule, inputs: int, scalars: int, device: int
 ) -> Callable[..., Any]:
-    """Return `run(out, *inputs, *scalars)`. If `out` is an array, it is the one result."""
+    """Return `run(sizes, out, *inputs, *scalars)`. If `out` is an array, it is the one result."""
     results, steps, temporaries = schedule
     cuda = gpu()
+    allocators = list(map(cuda.allocator_like, results))
     if inputs == len(results) == len(steps) == 1 and steps[0].operands is None:
-        launch, new_result = launcher(steps[0].launch, device), cuda.allocator(results[0])
+        launch, (allocate,) = launcher(steps[0].launch, device), allocators
 
-        def run_one(out: Array, a: Array, *values: Any) -> Array:
+        def run_one(sizes: Any, out: Array, a: Array, *values: Any) -> Array:
+            (shape,), (grid,), _, _ = sizes
             if out is None:
-                out = new_result()
+                out = allocate(shape)
             if values:
-                launch(a.data.ptr, out.data.ptr, *values)
+                launch(grid, a.data.ptr, out.data.ptr, *values)
             else:  # unpacking nothing shows in a small call
-                launch(a.data.ptr, out.data.ptr)
+                launch(grid, a.data.ptr, out.data.ptr)
             return out
 
         return run_one
@@ -50,32 +44,38 @@ def schedule_runner(
     distinct = {id(step.launch): step.launch for step in steps}
     launchers = {key: launcher(launch, device) for key, launch in distinct.items()}
     launches = [
-        (launchers[id(launch)], _picker([places[name] for name in operands or own], offsets))
-        for launch, operands, offsets in steps
+        (launchers[id(step.launch)], _picker([places[name] for name in step.operands or own]))
+        for step in steps
     ]
-    allocators = list(map(cuda.allocator, results))
-    sizes = [spec.byte_bounds[1] or 1 for spec in temporaries]
 
-    if len(results) == len(steps) == 1 and not sizes:
-        ((launch, pick),), (new_result,) = launches, allocators
+    if len(results) == len(steps) == 1 and not temporaries:
+        ((launch, pick),), (allocate,) = launches, allocators
 
-        def run_single(out: Array, *operands: Any) -> Array:
+        def run_single(sizes: Any, out: Array, *operands: Any) -> Array:
+            (shape,), (grid,), _, _ = sizes
             if out is None:
-                out = new_result()
-            launch(*pick([*map(_address, operands[:inputs]), out.data.ptr, *operands[inputs:]]))
+                out = allocate(shape)
+            table = [*map(_address, operands[:inputs]), out.data.ptr, *operands[inputs:]]
+            launch(grid, *pick(table))
             return out
 
         return run_single
 
-    def run(out: Array, *operands: Any) -> Any:
-        made = [allocate() for allocate in allocators] if out is None else [out]
+    def run(sizes: Any, out: Array, *operands: Any) -> Any:
+        shapes, grids, all_offsets, temporary_bytes = sizes
+        made = [out]
+        if out is None:
+            made = [allocate(shape) for allocate, shape in zip(allocators, shapes, strict=True)]
         table = [*map(_address, (*operands[:inputs], *made)), *operands[inputs:]]
-        if sizes:
+        if temporary_bytes:
             stream = cuda.current_stream().ptr
-            held = [cuda.scratch(size, stream) for size in sizes]
+            held = [cuda.scratch(size, stream) for size in temporary_bytes]
             table += [memory.ptr for memory in held]
-        for launch, pick in launches:
-            launch(*pick(table))
+        for (launch, pick), grid, offsets in zip(launches, grids, all_offsets, strict=True):
+            picked = pick(table)
+            if offsets:
+                picked = *map(add, picked, offsets), *picked[len(offsets) :]
+            launch(grid, *picked)
         return made[0] if len(made) == 1 else tuple(made)
 
     return run

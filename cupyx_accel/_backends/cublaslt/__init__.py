@@ -4,9 +4,8 @@ from functools import partial
 from typing import ClassVar
 
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
-from cupyx_accel._backends.cublaslt import binding
-from cupyx_accel._backends.cublaslt.dense_layers import plan_dense_layer
-from cupyx_accel._backends.cublaslt.products import layout, most_fused, product_runner
+from cupyx_accel._backends.cublaslt import algorithms, binding
+from cupyx_accel._backends.cublaslt.products import layout, most_fused, product_plan
 from cupyx_accel._backends.cublaslt.trials import runner_on_trial
 from cupyx_accel._model.requests.matmul import MatmulRequest
 
@@ -17,18 +16,16 @@ _ON_TRIAL = (
 
 
 def _plan_matmul(request: MatmulRequest) -> Plan | Refusal:
-    if plan := plan_dense_layer(request):
-        return plan
     gemm = layout(request)
     if isinstance(gemm, Refusal):
         return gemm
     product = most_fused(request, gemm)
     if product is not None:
-        strategy = product.path.describe(product.fusion.strategy)
-        if product.selection.untried is None:
-            return Plan(strategy, partial(product_runner, product))
+        plan = product_plan(product)
+        if not algorithms.is_on_trial(product.selection):
+            return plan
         if (with_pass := most_fused(request, gemm, may_fuse_relu=False)) is not None:
-            return Plan(strategy + _ON_TRIAL, partial(runner_on_trial, with_pass))
+            return Plan(plan.strategy + _ON_TRIAL, partial(runner_on_trial, with_pass))
     return Refusal("it has no algorithm for these shapes and alignments")
 
 

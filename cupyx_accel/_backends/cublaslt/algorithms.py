@@ -5,15 +5,17 @@ the rows rounded up, never for whichever came first, so that a shape always give
 """
 
 import functools
+import itertools
 import math
+import operator
 from collections.abc import Hashable
-from types import MethodType
+from ctypes import byref
 from typing import NamedTuple
 
-from cupyx_accel._backends.base import Runner
-from cupyx_accel._backends.cublaslt.binding import Algorithm, Layouts, Operation, Problem
+from cupyx_accel._backends.cublaslt.binding import Algorithm, Operation, Problem, Setting
 from cupyx_accel._model.arrays import MAX_ALIGNMENT
-from cupyx_accel._model.requests.matmul import Gemm
+from cupyx_accel._model.requests.matmul import Gemm, Matrix
+from cupyx_accel._model.symbols import applied, plain
 
 MAX_EXTENT = 2**31 - 1
 # Rows are rounded up by at most an eighth, in steps between the smallest tile and a common large
@@ -26,20 +28,31 @@ keeps_nan: dict[Hashable, bool] = {}
 
 
 class Selection(NamedTuple):
+    setting: Setting
     problem: Problem
-    layouts: Layouts
-    algorithm: Algorithm
-    workspace_bytes: int
     untried: Hashable | None  # its key in `keeps_nan`, if it needs a verdict and has none
-
-    def runner(self, shape: tuple[int, ...]) -> Runner:
-        # Binding a first argument like this is cheaper to call than `partial`.
-        sizes = shape, self.layouts, self.workspace_bytes
-        return MethodType(self.problem.caller(self.algorithm), sizes)
 
 
 def select(operation: Operation, gemm: Gemm) -> Selection | None:
-    """Return the first algorithm that takes the product and is not known to lose NaN."""
+    """Return the first algorithm that takes the product and is not known to lose NaN.
+
+    A plan asks again for each shape, so it may look at the answer only through `applied`.
+    """
+    batch, *matrices = gemm
+    found = applied(_select, plain(operation), batch, *itertools.chain(*matrices))
+    return None if applied(operator.not_, found) else found
+
+
+def is_on_trial(selection: Selection) -> bool:
+    return bool(applied(_is_untried, selection))
+
+
+def _is_untried(selection: Selection) -> bool:
+    return selection.untried is not None
+
+
+def _select(operation: Operation, batch: int, *fields: int) -> Selection | None:
+    gemm = Gemm(batch, *map(Matrix._make, zip(*[iter(fields)] * len(Matrix._fields), strict=True)))
     rounded = _with_rounded_rows(gemm)
     for searched in (gemm,) if rounded is gemm else (rounded, gemm):
         problem, candidates = _search(operation, searched)
@@ -52,11 +65,12 @@ def select(operation: Operation, gemm: Gemm) -> Selection | None:
             if searched is not gemm:
                 nbytes = problem.workspace_bytes(algorithm, layouts)
             if nbytes is not None:
-                return Selection(problem, layouts, algorithm, nbytes, None if verdict else kernel)
+                setting = layouts, byref(algorithm), nbytes
+                return Selection(setting, problem, None if verdict else kernel)
     return None
 
 
-def rounded_rows(rows: int) -> int:
+def _rounded_rows(rows: int) -> int:
     step = min(max(1 << rows.bit_length() >> _SIGNIFICANT_BITS, _MIN_STEP), _MAX_STEP)
     rounded = rows + -rows % step
     return rounded if _MIN_STEP < rounded <= MAX_EXTENT else rows
@@ -65,7 +79,7 @@ def rounded_rows(rows: int) -> int:
 def _with_rounded_rows(gemm: Gemm) -> Gemm:
     """Return `gemm` itself if there is nothing to round, or if `a` has no room for more rows."""
     batch, a, b, addend, result = gemm
-    rows = rounded_rows(a.rows)
+    rows = _rounded_rows(a.rows)
     if rows == a.rows or not a.leading_dimension:
         return gemm
     return Gemm(batch, a.with_rows(rows), b, addend.with_rows(rows), result.with_rows(rows))

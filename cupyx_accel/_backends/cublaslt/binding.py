@@ -44,8 +44,8 @@ _Opaque = c_uint64 * (_OPAQUE_BYTES // 8)
 
 # Those of b, a, the addend and the result.
 Layouts: TypeAlias = tuple[Any, Any, Any, Any]
-# What differs among products that share an algorithm: the result's shape, layouts and workspace.
-Sizes: TypeAlias = tuple[tuple[int, ...], Layouts, int]
+# What a product's extents decide: its layouts, a pointer to its algorithm, and its workspace.
+Setting: TypeAlias = tuple[Layouts, Any, int]
 
 
 class Algorithm(ctypes.Structure):
@@ -214,13 +214,6 @@ class Problem:
         _check("MatmulAlgoGetHeuristic", status)
         return list(algorithms[: found.value])
 
-    def layouts_for_rows(self, rows: int) -> Layouts:
-        """A quicker `layouts`, for one packed `a` with other rows, and no matrix to add."""
-        inner, columns = self._gemm.b[:2]
-        a = _column_major(self._operation.operand_dtype, inner, rows, inner)
-        result = _column_major(self._operation.result_dtype, columns, rows, columns)
-        return self._b_layout, a, result, result
-
     def workspace_bytes(self, algorithm: Algorithm, layouts: Layouts) -> int | None:
         """Return what the algorithm needs for other layouts, or None if it cannot take them."""
         checked = Algorithm()
@@ -230,22 +223,26 @@ class Problem:
             )
         return None if status else int(checked.workspace_bytes)
 
-    def caller(self, algorithm: Algorithm) -> Callable[..., Array]:
-        """Return `call(sizes, out, a, b, addend, alpha, beta)`, where `out` is packed or None."""
+    def caller(self) -> Callable[..., Array]:
+        """Return `call((shape, setting), out, a, b, addend, alpha, beta)`, for any extents.
+
+        `out` is packed or None.
+        """
         operation, idle = self._operation, self._idle_descriptors
         # Declared argument types would double the cost of the call. So it has none, and every
         # argument is converted by hand, most of them only once.
         matmul, pointer = _library().cublasLtMatmul, c_void_p.from_param
         scalar, one, zero = _DOUBLE if operation.operand_dtype.itemsize == 8 else _SINGLE
-        handle, chosen = pointer(self._handle.value), byref(algorithm)
+        handle = pointer(self._handle.value)
         has_bias, reads_addend = operation.has_bias, operation.has_matrix_addend
         lease, ndarray = streams(operation.device).lease, gpu().cupy.ndarray
         new, dtype = ndarray.__new__, operation.result_dtype
 
         def call(
-            sizes: Sizes, out: Array, a: Array, b: Array, addend: Any, alpha: Any, beta: Any
+            sizes: Any, out: Array, a: Array, b: Array, addend: Any, alpha: Any, beta: Any
         ) -> Array:
-            shape, (b_layout, a_layout, addend_layout, result_layout), workspace_bytes = sizes
+            shape, (layouts, chosen, workspace_bytes) = sizes
+            b_layout, a_layout, addend_layout, result_layout = layouts
             if out is None:
                 out = new(ndarray, shape, dtype)
             # Another thread, or a signal handler, may be in the middle of a call.

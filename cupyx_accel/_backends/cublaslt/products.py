@@ -1,10 +1,10 @@
 """How a request is divided between cuBLASLt and our pass, and the runner of the two."""
 
 import functools
-import math
+import operator
 from typing import Any, NamedTuple
 
-from cupyx_accel._backends.base import Refusal, Runner
+from cupyx_accel._backends.base import Plan, Refusal
 from cupyx_accel._backends.cublaslt import algorithms, binding
 from cupyx_accel._backends.cublaslt.algorithms import Selection
 from cupyx_accel._backends.kernel_plans import copier
@@ -12,7 +12,7 @@ from cupyx_accel._backends.matmul_plans import (
     Multiply,
     Route,
     blas_layout,
-    matmul_runner,
+    matmul_plan,
     route,
     unrounded_dtype,
 )
@@ -20,10 +20,13 @@ from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import MAX_ALIGNMENT, Array, ArraySpec, Overlap, packed
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.requests.matmul import Epilogue, Factor, Gemm, MatmulRequest, Matrix
+from cupyx_accel._model.symbols import applied, gcd, plain
 from cupyx_accel._runtime.gpu import gpu
 
 # What its fast kernels want. A bias with less is copied, which is cheaper than a slow kernel.
 _BIAS_ALIGNMENT = 16
+
+_setting = operator.attrgetter("setting")
 
 
 class _Fusion(NamedTuple):
@@ -95,12 +98,12 @@ def _awkward_bias(request: MatmulRequest, gemm: Gemm) -> ArraySpec | None:
     is_packed = stride == 1 or columns == 1
     if is_packed and bias.alignment >= _BIAS_ALIGNMENT and bias.dtype == request.dtype:
         return None
-    return bias._replace(shape=(columns,), strides=(stride * bias.dtype.itemsize,))
+    return plain(bias._replace(shape=(columns,), strides=(stride * bias.dtype.itemsize,)))
 
 
 def _alignment(array: ArraySpec, matrix: Matrix) -> int:
     """Return that of every matrix of the batch."""
-    return math.gcd(array.address_bits, matrix.batch_stride * array.dtype.itemsize, MAX_ALIGNMENT)
+    return gcd(array.address_bits, matrix.batch_stride * array.dtype.itemsize, MAX_ALIGNMENT)
 
 
 def _operation(
@@ -121,23 +124,30 @@ def _operation(
     )  # fmt: skip
 
 
+def call_sizes(product: Product) -> Any:
+    return product.request.result_shape, applied(_setting, product.selection)
+
+
 def multiplier(product: Product) -> Multiply:
-    multiply = product.selection.runner(product.request.result_shape)
-    awkward = product.awkward_bias
+    """It takes `call_sizes` first."""
+    multiply, awkward = product.selection.problem.caller(), product.awkward_bias
     if awkward is None:
         return multiply
     tidy = packed(awkward.shape, product.request.dtype, awkward.device)
     copy = copier(awkward, tidy)
 
-    def multiply_with_copy(result: Array, a: Array, b: Array, addend: Array, *factors: Any) -> None:
+    def multiply_with_copy(
+        sizes: Any, result: Array, a: Array, b: Array, addend: Array, *factors: Any
+    ) -> None:
         bias = gpu().temporary(tidy)
         copy(addend, bias)
-        multiply(result, a, b, bias, *factors)
+        multiply(sizes, result, a, b, bias, *factors)
 
     return multiply_with_copy
 
 
-def product_runner(product: Product) -> Runner:
+def product_plan(product: Product) -> Plan:
+    strategy, prepare = product.fusion.strategy, functools.partial(multiplier, product)
     if product.is_one_call:
-        return product.selection.runner(product.request.result_shape)
-    return matmul_runner(product.request, product.path, multiplier(product))
+        return Plan(strategy, prepare, call_sizes(product))
+    return matmul_plan(product.request, product.path, strategy, prepare, call_sizes(product))

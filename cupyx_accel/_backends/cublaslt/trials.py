@@ -7,7 +7,13 @@ import numpy as np
 
 from cupyx_accel._backends.base import Runner
 from cupyx_accel._backends.cublaslt import algorithms
-from cupyx_accel._backends.cublaslt.products import Product, most_fused, multiplier, product_runner
+from cupyx_accel._backends.cublaslt.products import (
+    Product,
+    call_sizes,
+    most_fused,
+    multiplier,
+    product_plan,
+)
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.streams import streams
@@ -27,9 +33,9 @@ def runner_on_trial(with_pass: Product) -> Runner:
         while settled is None:
             product = most_fused(request, gemm) or with_pass
             if (kernel := product.selection.untried) is None:
-                settled = product_runner(product)
+                settled = product_plan(product).runner()
             elif (stream := lease().handle) and cuda.is_capturing(stream):
-                return product_runner(with_pass)(*operands)
+                return product_plan(with_pass).runner()(*operands)
             else:
                 algorithms.keeps_nan[kernel] = _keeps_nan(product, *operands)
         return settled(*operands)
@@ -44,7 +50,7 @@ def _keeps_nan(
     cuda, written = gpu(), product.path.written
     result = out if written is product.request.out else cuda.temporary(written)
     # With its sign set, since a ReLU that goes by the sign alone would keep a positive NaN.
-    multiplier(product)(result, a, b, addend, -math.nan, beta)
+    multiplier(product)(call_sizes(product), result, a, b, addend, -math.nan, beta)
     flat = result.reshape(-1)
     ends = map(cuda.to_host, (flat[:_TRIAL_SAMPLE], flat[-_TRIAL_SAMPLE:]))
     return all(np.isnan(end).all() for end in ends)

@@ -1,4 +1,4 @@
-"""Formulas with no reduction, and the stages of traced functions, on the host."""
+"""Formulas with no reduction, and the stages of recorded values, on the host."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._backends.host.reductions import reduce_on_host
-from cupyx_accel._backends.host.scans import scan_on_host
 from cupyx_accel._model.arrays import Array, ArraySpec
 from cupyx_accel._model.requests.fused import FusedRequest, Stage, run_stages
 from cupyx_accel._model.requests.map import MapRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
-from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._ops.evaluation import Operands, evaluate
 
 
@@ -27,18 +25,19 @@ def map_on_host(request: MapRequest, out: None, *operands: Any) -> Any:
 
 _RUNNERS: dict[type, Callable[..., Any]] = {
     ReduceRequest: reduce_on_host,
-    ScanRequest: scan_on_host,
     MapRequest: map_on_host,
 }
 
 
-def fused_on_host(request: FusedRequest, out: None, *operands: Any) -> Any:
+def fused_on_host(request: FusedRequest, out: Array, *operands: Any) -> Any:
     def run_stage(stage: Stage, inputs: Sequence[Array], scalars: Sequence[Any]) -> Any:
         specs = [ArraySpec(array.shape, array.strides, array.dtype) for array in inputs]
         return _RUNNERS[stage.kind](stage.request(request.function, specs), None, *inputs, *scalars)
 
     # As on the device, the arithmetic gives no warnings.
     with np.errstate(all="ignore"):
-        return run_stages(
-            request, operands, run_stage, lambda array, shape: array.reshape(shape)[()]
-        )
+        found = run_stages(request, operands, run_stage, lambda a, shape: a.reshape(shape)[()])
+    if out is None:
+        return found
+    out[...] = found
+    return out

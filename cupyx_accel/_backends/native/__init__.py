@@ -1,6 +1,5 @@
 """Our own kernels."""
 
-import math
 from functools import partial
 from typing import ClassVar
 
@@ -24,36 +23,26 @@ from cupyx_accel._model.requests.user_kernel import UserKernelRequest
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.schedules import schedule_runner
-from cupyx_accel._runtime.small import kept_extents, scanned_extents, small_runner
 
 
 def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
     if refusal := refusal_of_kernels(request):
         return refusal
-    if small.is_small(request, small.MAX_REDUCED_SIZE):
-        plan, axes = partial(plan_small, request), request.result_axes
-        launch = plan(request.size.bit_length(), math.prod(request.result_shape).bit_length())
-        prepare = partial(small_runner, request, plan, kept_extents(axes, request.axes), axes)
-        return Plan(launch.strategy, prepare, fits_outline=True)
     outputs = kernel_outputs(request)
+    if small.is_small(request, small.MAX_REDUCED_SIZE):
+        return kernel_plan(request, Schedule(outputs, (Step(plan_small(request, outputs[0])),)))
     return kernel_plan(request, schedule_reduction(request, outputs, gpu().facts(request.device)))
-
-
-def _plan_small_scan(request: ScanRequest) -> Plan:
-    plan, axis = partial(plan_small_scan, request), request.result_axis
-    launch = plan(request.size.bit_length(), (request.length - 1).bit_length())
-    extents, axes = scanned_extents(request), range(len(request.result_shape))
-    prepare = partial(small_runner, request, plan, extents, axes, lambda shape: shape[axis] - 1)
-    return Plan(launch.strategy, prepare, fits_outline=True)
 
 
 def _plan_scan(request: ScanRequest) -> Plan | Refusal:
     if refusal := refusal_of_kernels(request):
         return refusal
-    if small.is_small(request, small.MAX_SCANNED_SIZE) and not request.include_initial:
-        return _plan_small_scan(request)
     # A scan reads each element before it writes that place.
     outputs = kernel_outputs(request, works_in_place=not request.include_initial)
+    if small.is_small(request, small.MAX_SCANNED_SIZE) and not request.include_initial:
+        return kernel_plan(
+            request, Schedule(outputs, (Step(plan_small_scan(request, outputs[0])),))
+        )
     return kernel_plan(request, schedule_scan(request, outputs, gpu().facts(request.device)))
 
 
@@ -74,7 +63,11 @@ def _plan_fused(request: FusedRequest) -> Plan | Refusal:
     assert request.device is not None
     schedule = plan_fused(request, gpu().facts(request.device))
     counts = len(request.inputs), len(request.scalars)
-    return Plan(schedule.strategy, partial(schedule_runner, schedule, *counts, request.device))
+    return Plan(
+        schedule.strategy,
+        partial(schedule_runner, schedule, *counts, request.device),
+        schedule.sizes,
+    )
 
 
 class Native(Backend):

@@ -1,12 +1,14 @@
 """Our own kernels for segments, groups and bins."""
 
-import functools
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from cupyx_accel._backends.base import Plan, Planners, Refusal, Runner
-from cupyx_accel._backends.kernel_plans import copier, refusal_of_kernels, runner_of
+from cupyx_accel._backends.kernel_plans import refusal_of_kernels, runner_of
+from cupyx_accel._backends.runners import Key, Runners
 from cupyx_accel._kernels.groups import plan_grouped, tuning
 from cupyx_accel._kernels.groups.count import (
     BYTE_VALUES,
@@ -14,8 +16,11 @@ from cupyx_accel._kernels.groups.count import (
     plan_histogram,
     plan_weighted_bincount,
 )
-from cupyx_accel._model.arrays import Array, packed
+from cupyx_accel._kernels.map import plan_copy
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array, ArraySpec, packed
 from cupyx_accel._model.cuda_types import has_cuda_type
+from cupyx_accel._model.plan import Schedule, Step
 from cupyx_accel._model.requests.groups import (
     BincountRequest,
     GroupedRequest,
@@ -25,16 +30,18 @@ from cupyx_accel._model.requests.groups import (
 )
 from cupyx_accel._ops.binning import check_bincount_range, density
 from cupyx_accel._runtime.gpu import gpu
-
-# The lengths of bincount's result whose runners are kept, for each shape of input.
-_KEPT_LENGTHS = 16
+from cupyx_accel._runtime.schedules import schedule_runner
 
 
 def _plan_grouped(request: GroupedRequest) -> Plan | Refusal:
     if refusal := refusal_of_kernels(request):
         return refusal
     schedule = plan_grouped(request, gpu().facts(request.device))
-    return Plan(schedule.strategy or "an empty result", partial(runner_of, request, schedule))
+    return Plan(
+        schedule.strategy or "an empty result",
+        partial(runner_of, request, schedule),
+        schedule.sizes,
+    )
 
 
 def _plan_histogram(request: HistogramRequest) -> Plan | Refusal:
@@ -49,61 +56,62 @@ def _plan_histogram(request: HistogramRequest) -> Plan | Refusal:
         count = runner_of(request, schedule)
         if not request.is_density:
             return count
-        return lambda out, x, edges, *others: density(count(out, x, edges, *others), edges)
+        return lambda *operands: density(
+            count(*operands), operands[3]
+        )  # after the sizes, out and x
 
-    return Plan(schedule.strategy, prepare)
+    return Plan(schedule.strategy, prepare, schedule.sizes)
 
 
-class _Bincount:
-    """The length of the result depends on the values. So it counts into as many bins as it guesses,
-    which also finds the greatest value, and reads the values again only if that lies beyond them.
-    """
+def _plan_recount(request: BincountRequest, key: Key) -> Plan:
+    """Plan the second pass, once the length of the result is known."""
+    (*arrays, length), _ = key
+    inputs = tuple(map(ArraySpec._make, arrays))
+    request = replace(request, inputs=inputs, shape=inputs[0].shape)
+    plan = plan_weighted_bincount if request.weights_sum else plan_bincount
+    schedule = plan(request, length, gpu().facts(request.device))
+    return Plan(schedule.strategy, partial(runner_of, request, schedule), schedule.sizes)
 
-    def __init__(self, request: BincountRequest) -> None:
-        self._request, self._device = request, gpu().facts(request.device)
-        guess = 1 if request.weights_sum else request.bins or tuning.GUESSED_BINS
-        self._guess = max(request.bins, BYTE_VALUES) if request.a.dtype.itemsize == 1 else guess
-        self.first = plan_bincount(request, self._guess, self._device)
 
-    def prepare(self) -> Runner:
-        request, cuda, guess = self._request, gpu(), self._guess
-        count_first = runner_of(request, self.first)
-        finisher = functools.lru_cache(_KEPT_LENGTHS)(self._finisher)
-
-        def run(out: None, *arrays: Array) -> Array:
-            cuda.refuse_capture("bincount waits on the host for the length of its result")
-            counts = count_first(None, *arrays)
-            greatest = int(cuda.to_host(counts[guess:]).view(np.uint64)[0])
-            check_bincount_range(greatest, request.a.dtype)
-            return finisher(request.length_for(greatest))(counts, arrays)
-
-        return run
-
-    def _finisher(self, size: int) -> Runner:
-        """Return what takes the first counts and the arrays to a result of that length."""
-        request = self._request
-        if request.weights_sum:
-            add_up = runner_of(request, plan_weighted_bincount(request, size, self._device))
-            return lambda counts, arrays: add_up(None, *arrays)
-        if size > self._guess:
-            count = runner_of(request, plan_bincount(request, size, self._device))
-            return lambda counts, arrays: count(None, *arrays)[:size]
-        if 2 * size >= self._guess or self._guess == BYTE_VALUES:
-            return lambda counts, arrays: counts[:size]
-        # A view would keep all the guessed bins alive.
-        spec = packed((size,), self.first.results[0].dtype, request.device)
-        new_result, copy = gpu().allocator(spec), copier(spec, spec)
-
-        def trim(counts: Array, arrays: object) -> Array:
-            copy(counts, result := new_result())
-            return result
-
-        return trim
+def _plan_trim(key: Key) -> Plan:
+    (length,), device = key
+    spec = packed((length,), dtypes.INTP, device)
+    schedule = Schedule((spec,), (Step(plan_copy(spec, spec)),))
+    return Plan(schedule.strategy, partial(schedule_runner, schedule, 1, 0, device), schedule.sizes)
 
 
 def _plan_bincount(request: BincountRequest) -> Plan:
-    bincount = _Bincount(request)
-    return Plan(bincount.first.strategy, bincount.prepare)
+    """The length of the result depends on the values. So it counts into as many bins as it guesses,
+    which also finds the greatest value, and reads the values again only if that lies beyond them.
+    """
+    cuda, has_bytes, has_weights = gpu(), request.a.dtype.itemsize == 1, bool(request.weights_sum)
+    guess = 1 if has_weights else request.bins or tuning.GUESSED_BINS
+    guess = max(request.bins, BYTE_VALUES) if has_bytes else guess
+    first = plan_bincount(request, guess, cuda.facts(request.device))
+
+    def prepare() -> Runner:
+        count, dtype, device = runner_of(request, first), request.a.dtype, request.device
+        recounts, trims = Runners(partial(_plan_recount, request)), Runners(_plan_trim)
+
+        def run(sizes: Any, out: None, x: Array, *weights: Array) -> Array:
+            first_sizes, specs, guess, least = sizes
+            cuda.refuse_capture("bincount waits on the host for the length of its result")
+            counts = count(first_sizes, None, x, *weights)
+            greatest = int(cuda.to_host(counts[guess:]).view(np.uint64)[0])
+            check_bincount_range(greatest, dtype)
+            length = max(greatest + 1 if x.size else 0, least)
+            if has_weights or length > guess:
+                result = recounts.get(((*specs, length), None))(None, x, *weights)
+                return result if has_weights else result[:length]
+            if 2 * length >= guess or guess == BYTE_VALUES:
+                return counts[:length]
+            # A view would keep all the guessed bins alive.
+            return trims.get(((length,), device))(None, counts)
+
+        return run
+
+    specs = tuple(map(tuple, request.inputs))
+    return Plan(first.strategy, prepare, (first.sizes, specs, guess, request.bins))
 
 
 PLANNERS: Planners = {

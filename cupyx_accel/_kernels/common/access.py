@@ -1,12 +1,12 @@
 """How wide each array's loads and stores can be: `Access` in operands.cuh."""
 
 import functools
-import math
 from collections.abc import Iterable
 
 from cupyx_accel._kernels.common import tuning
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.cuda_types import instantiate
+from cupyx_accel._model.symbols import gcd
 
 PACK_BYTES = 16
 PACKED, ADJACENT, GATHERED = "kPacked", "kAdjacent", "kGathered"
@@ -53,4 +53,4 @@ def scatters_writes(array: ArraySpec, leader: ArraySpec) -> bool:
 
 
 def are_multiples(offsets: Iterable[int], size: int) -> bool:
-    return math.gcd(size, *offsets) == size
+    return gcd(size, *offsets) == size

@@ -1,4 +1,4 @@
-// The extents and strides of a small array, which are passed at each call instead of being planned.
+// The extents and strides of a small array, for kernels that are compiled once for all its layouts.
 #pragma once
 
 #include "common/layout.cuh"

@@ -11,8 +11,9 @@
 //   kInputsOfResults                             a bit for each input that `results` uses
 #pragma once
 
-#include "common/geometry.cuh"
+#include "common/layout.cuh"
 #include "common/numbers.cuh"
+#include "common/tuple.cuh"
 
 namespace accel {
 
@@ -22,7 +23,6 @@ struct Arguments {
   void* zeroed;
   void* arrays[kInputs + kOutputs];
   u64 scalars[greater(ACCEL_SCALAR_WORDS, 1)];
-  Geometry geometry;  // for the kernels of small arrays alone
 
   template <int K, class Stored>
   Stored* address(const Offsets& at) const {

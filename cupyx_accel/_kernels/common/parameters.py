@@ -1,10 +1,11 @@
 """The fields of a kernel's `Parameters`, built from the structs of layout.cuh."""
 
-import functools
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Axis, Offsets
+from cupyx_accel._model.small import MAX_RANK
 
 # Leaves room for the loop counters that run past the end of an array.
 _MAX_FOR_32_BITS = 2**31 - 2**24
@@ -13,7 +14,6 @@ _MAX_FOR_32_BITS = 2**31 - 2**24
 Fields: TypeAlias = dict[str, int | Sequence[int]]
 
 
-@functools.lru_cache(maxsize=1024)
 def divisor(value: int, bits: int) -> tuple[int, int, int]:
     """Return a `DivisorOf` integers of so many bits."""
     value = value or 1
@@ -36,6 +36,13 @@ def axes_field(axes: Sequence[Axis], origin: Offsets, bits: int) -> list[int]:
         words += divisor(extent, bits)
         words += strides
     return words
+
+
+def geometry_field(a: ArraySpec, result: ArraySpec, result_axes: Sequence[int]) -> list[int]:
+    """Return `Geometry`. `result_axes` are the axes of `a` behind those of the result."""
+    by_axis, unused = dict(zip(result_axes, result.strides, strict=True)), [0] * (MAX_RANK - a.ndim)
+    result_strides = [by_axis.get(axis, 0) for axis in range(MAX_RANK)]
+    return [*a.shape, *unused, *a.strides, *unused, *result_strides]
 
 
 def rank(axes: Sequence[Axis]) -> int:

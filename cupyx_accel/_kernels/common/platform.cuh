@@ -160,7 +160,9 @@ inline unsigned short to_bfloat16_bits(float value) {
 #endif
 }
 
-// Rounded by itself: the compiler may not fuse it with an addition.
+// Each is rounded by itself: the compiler may not fuse it into a multiply-add.
+inline float rounded_sum(float a, float b) { return __fadd_rn(a, b); }
+inline double rounded_sum(double a, double b) { return __dadd_rn(a, b); }
 inline float rounded_product(float a, float b) { return __fmul_rn(a, b); }
 inline double rounded_product(double a, double b) { return __dmul_rn(a, b); }
 

@@ -1,8 +1,8 @@
 """A kernel's program, which is the few lines that instantiate it, and its parameters."""
 
 import functools
-from array import array
-from collections.abc import Mapping
+import struct
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from cupyx_accel._kernels.common.parameters import Fields
 from cupyx_accel._kernels.common.traits import KernelTraits, scalar_words
 from cupyx_accel._model.cuda_types import instantiate
 from cupyx_accel._model.plan import Program
+from cupyx_accel._model.symbols import applied, plain
 
 THREADS = 256  # in a block, unless a kernel asks for others
 WARP_SIZE = 32
@@ -37,18 +38,23 @@ class Kernel(NamedTuple):
     uses_cub: bool = False
 
 
-def build(kernel: Kernel, traits: KernelTraits, fields: Fields) -> tuple[Program, "array[int]"]:
-    """Return the program, and the words of its `Parameters`."""
-    words: list[int] = []
-    for value in fields.values():
-        if isinstance(value, int):
-            words.append(value)
-        else:
-            words += value
+@functools.cache
+def _packer(words: int) -> Callable[..., bytes]:
+    return struct.Struct(f"={words}q").pack
+
+
+def _words(field: int | Sequence[int]) -> Sequence[int]:
+    return field if isinstance(field, tuple | list) else (field,)
+
+
+def build(kernel: Kernel, traits: KernelTraits, fields: Fields) -> tuple[Program, bytes]:
+    """Return the program, and its `Parameters`."""
+    words = [word for field in fields.values() for word in _words(field)]
+    kernel = plain(kernel)
     program = traits.programs.get(kernel)
     if program is None:
         program = traits.programs[kernel] = _program(kernel, traits, fields)
-    return program, array("q", words)
+    return program, applied(_packer(len(words)), *words)
 
 
 def _layout_checks(fields: Fields) -> list[str]:
@@ -56,7 +62,7 @@ def _layout_checks(fields: Fields) -> list[str]:
     checks, offset = [], 0
     for name, value in fields.items():
         checks.append(f"static_assert(ACCEL_OFFSET_OF(Kernel::Parameters, {name}) == {offset});")
-        offset += _WORD_BYTES * (1 if isinstance(value, int) else len(value))
+        offset += _WORD_BYTES * len(_words(value))
     return [*checks, f"static_assert(sizeof(Kernel::Parameters) == {offset});"]
 
 

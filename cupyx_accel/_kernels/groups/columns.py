@@ -1,13 +1,12 @@
 """The planner of columns.cu."""
 
-import math
-
 from cupyx_accel._kernels.common import access
 from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_up_to
 from cupyx_accel._kernels.common.parameters import divisor
 from cupyx_accel._kernels.common.steps import Operand
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
+from cupyx_accel._model.symbols import gcd
 
 
 def _pack_size(planner: WalkPlanner) -> int:
@@ -23,7 +22,7 @@ def _pack_size(planner: WalkPlanner) -> int:
     )
     borders = [stride for axis in (*slower, planner.along) for stride in axis.strides]
     phase = access.phase(planner.values.spec, 0)
-    return math.gcd(power_of_two_up_to(most), extent, phase, *borders)
+    return gcd(power_of_two_up_to(most), extent, phase, *borders)
 
 
 def _resident_warps(planner: WalkPlanner, size: int) -> int:

@@ -22,6 +22,7 @@ from cupyx_accel._model.formula import Formula, FormulaBuilder
 from cupyx_accel._model.layout import Axis, MapLayout, count
 from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Launch
+from cupyx_accel._model.symbols import gcd
 
 _SOURCE, _TARGET = 0, 1
 _WORDS: dict[int, DType] = {
@@ -85,7 +86,7 @@ def _joinable(layout: MapLayout, source: ArraySpec, target: ArraySpec) -> int:
         return 1
     phases = map(access.phase, (source, target), layout.origin)
     borders = [stride for axis in slower for stride in axis.strides]
-    return math.gcd(access.PACK_BYTES // source.dtype.itemsize, extent, *phases, *borders)
+    return gcd(access.PACK_BYTES // source.dtype.itemsize, extent, *phases, *borders)
 
 
 def plan_transpose(layout: MapLayout, source: ArraySpec, target: ArraySpec) -> Launch:

@@ -14,6 +14,7 @@ from cupyx_accel._kernels.common.source import Kernel
 from cupyx_accel._kernels.order import tuning
 from cupyx_accel._kernels.order.slices import Slices
 from cupyx_accel._model.plan import Device
+from cupyx_accel._model.symbols import applied
 
 # As in `Tile`.
 _BIN_PADDING, _LIST_PADDING, _BINNING_BYTES, _TARGET_BYTES = 2, 4, 32, 80
@@ -117,7 +118,7 @@ def choose_tiling(slices: Slices, targets: int, device: Device) -> tuple[Tiling,
     enough = tuning.MIN_SELECTING_THREADS * device.multiprocessors // threads
     # A target's share of the bins must hold the elements of one bin.
     shares = power_of_two_from(targets) * slices.key_bytes // 4
-    bins = power_of_two_from(math.isqrt(tuning.BIN_CROWDING * length * shares))
+    bins = power_of_two_from(applied(math.isqrt, tuning.BIN_CROWDING * length * shares))
     strip = _strip(slices, tuning.STRIP_BYTES) if slices.are_columns else 1
     rows = min(threads * tuning.ROW_ELEMENTS // length, tuning.MAX_WIDTH)
     widest = min(strip if slices.are_columns else rows, power_of_two_up_to(slices.number // enough))

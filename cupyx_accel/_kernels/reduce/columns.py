@@ -1,7 +1,5 @@
 """The planner of columns.cu."""
 
-import math
-
 from cupyx_accel._kernels.common import access, tuning
 from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, rank
@@ -9,6 +7,7 @@ from cupyx_accel._kernels.common.source import THREADS
 from cupyx_accel._kernels.reduce.folds import Folding, plan_folding, split_at
 from cupyx_accel._kernels.reduce.tiling import ReducePlanner, TilePlan
 from cupyx_accel._model.layout import Axis, coalesce, count
+from cupyx_accel._model.symbols import gcd
 
 
 def columns_for_each_thread(planner: ReducePlanner) -> int:
@@ -60,7 +59,7 @@ def _choose_tile(
         return lanes * columns, lanes
     # It has whole folds and, if it can, whole packs.
     each = side_by_side * fold
-    unit = columns // math.gcd(each, columns) if each <= THREADS else 1
+    unit = columns // gcd(each, columns) if each <= THREADS else 1
     folds = min(max(lanes * columns // each // unit, 1) * unit, count(folding.outer) or 1)
     return folds * side_by_side, ceil_div(folds * each, columns)
 

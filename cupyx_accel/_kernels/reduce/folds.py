@@ -9,6 +9,7 @@ from cupyx_accel._kernels.common.parameters import unit_axis
 from cupyx_accel._kernels.common.source import THREADS
 from cupyx_accel._kernels.reduce.tiling import ReducePlanner
 from cupyx_accel._model.layout import Axis, count, scaled
+from cupyx_accel._model.symbols import gcd
 
 
 class Folding(NamedTuple):
@@ -40,7 +41,7 @@ def _choose_rows(planner: ReducePlanner, side_by_side: int, columns: int, loads:
     if slower and down.extent <= most:
         return down.extent if count(slower) >= loads * tuning.MIN_FOLDED_BATCHES // 2 else 1
 
-    for_packs = columns // math.gcd(side_by_side, columns)
+    for_packs = columns // gcd(side_by_side, columns)
     lanes = for_packs * side_by_side // columns
     if lanes > THREADS or THREADS % lanes > THREADS * tuning.MAX_IDLE_SHARE:
         return 1

@@ -1,7 +1,5 @@
 """The planner of short.cu."""
 
-import math
-
 from cupyx_accel._kernels.common import access, tuning
 from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_up_to
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, rank, unit_axis
@@ -10,6 +8,7 @@ from cupyx_accel._kernels.reduce.tiling import ReducePlanner
 from cupyx_accel._model.cuda_types import Cost
 from cupyx_accel._model.layout import Axis, Offsets, advanced, scaled
 from cupyx_accel._model.plan import Launch
+from cupyx_accel._model.symbols import gcd
 
 _REGISTER_BYTES = 4
 
@@ -27,7 +26,7 @@ def suits_short(planner: ReducePlanner) -> bool:
         row = planner.reduced[-1].extent
         if row * planner.itemsize > tuning.MAX_SHORT_ROW_BYTES:
             return False
-        if row // math.gcd(row, planner.max_pack_size) > tuning.MAX_SHORT_ROW_LOADS:
+        if row // gcd(row, planner.max_pack_size) > tuning.MAX_SHORT_ROW_LOADS:
             return False
     if planner.itemsize >= 4 and len(planner.reduced) == 1 and planner.repeats == 1:
         # The other kernels keep up with memory, unless finishing an output is much of the work.
@@ -51,7 +50,7 @@ def _widest_pack(planner: ReducePlanner, operand: int, axes: list[Axis], most: i
     *slower, (extent, strides) = axes
     if strides[operand] != 1:
         return 1
-    return math.gcd(most, extent, planner.phase(operand), *[a.strides[operand] for a in slower])
+    return gcd(most, extent, planner.phase(operand), *[a.strides[operand] for a in slower])
 
 
 def plan_short(planner: ReducePlanner) -> Launch:

@@ -1,5 +1,6 @@
 // A reduction of a small array of any layout. Its grid is planned for all shapes of about its size.
 
+#include "common/geometry.cuh"
 #include "reduce/tiling.cuh"
 
 namespace accel {
@@ -11,11 +12,12 @@ class ReduceSmall {
     Grid grid;
     i64 kept;  // a set of axes
     i64 reduced;
+    Geometry geometry;
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
     alignas(16) __shared__ State states[kThreads];
-    const Geometry& geometry = arguments.geometry;
+    const Geometry& geometry = p.geometry;
     const SmallTiling tiling{p.grid, geometry.count(p.reduced), geometry.count(p.kept), geometry,
                              int(p.kept)};
     const auto [split, tile] = p.grid.split_and_tile();
@@ -53,7 +55,7 @@ class ReduceSmall {
     int kept;
     static constexpr int repeats = 1;
 
-    Offsets locate(Index output) const { return geometry.locate<Formula>(kept, output); }
+    Offsets locate(Index output) const { return geometry.template locate<Formula>(kept, output); }
   };
 
   static State reduce_batch(const Arguments& arguments, const Parameters& p, State state,
@@ -62,7 +64,7 @@ class ReduceSmall {
 #pragma unroll
     for (int i = 0; i < Loads; ++i) {
       const int element = lesser(first + i * spacing, length - 1);
-      const Offsets at = start + arguments.geometry.locate<Formula>(p.reduced, element);
+      const Offsets at = start + p.geometry.template locate<Formula>(p.reduced, element);
       inputs[i] = load_inputs<Inputs>(arguments, at);
     }
     ItemOf<Formula> items[Loads];

@@ -2,20 +2,19 @@
 
 from cupyx_accel._kernels.common import tuning
 from cupyx_accel._kernels.common.integers import ceil_div
-from cupyx_accel._kernels.common.parameters import Fields
+from cupyx_accel._kernels.common.parameters import Fields, geometry_field
 from cupyx_accel._kernels.common.source import THREADS, Kernel
 from cupyx_accel._kernels.common.traits import kernel_traits
 from cupyx_accel._kernels.reduce.tiling import tiled_launch
+from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Launch
 from cupyx_accel._model.requests.reduce import ReduceRequest
 
 
-def plan_small(request: ReduceRequest, size_bits: int, output_bits: int) -> Launch:
-    """Plan for every array of fewer than `2**size_bits` elements, and `2**output_bits` outputs.
-
-    Of the request, only the formula, the rank and the axes are used.
-    """
+def plan_small(request: ReduceRequest, result: ArraySpec) -> Launch:
+    """The grid goes by bit lengths alone, so that a new shape has next to nothing to bind."""
+    size_bits, output_bits = int(request.size.bit_length()), int(result.size.bit_length())
     formula = request.formula
     traits = kernel_traits(formula, formula.result_dtypes, Usage())
     outputs, length = (1 << output_bits) - 1, 1 << (size_bits - output_bits)
@@ -29,6 +28,7 @@ def plan_small(request: ReduceRequest, size_bits: int, output_bits: int) -> Laun
 
     reduced = sum(1 << axis for axis in request.axes)
     fields: Fields = {"kept": (1 << request.ndim) - 1 - reduced, "reduced": reduced}
+    fields["geometry"] = geometry_field(request.a, result, request.result_axes)
     # A small view can span a lot, so offsets have 64 bits.
     kernel = Kernel("reduce/small.cu", "ReduceSmall", (loads,), bits=64)
     strategy = f"any small shape, {THREADS // width} threads for each output"

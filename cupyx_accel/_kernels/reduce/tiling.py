@@ -20,7 +20,7 @@ _HUGE_LENGTH = 2**33
 
 # The splits of the lowest level may take this much; the levels above fit in what remains of the
 # promised 1% of the input plus 4 MiB.
-_SCRATCH_SHARE = 0.008
+_INPUT_BYTES_FOR_EACH_SCRATCH_BYTE = 125
 _SCRATCH_BYTES = 3 << 20
 
 
@@ -128,7 +128,9 @@ class ReducePlanner:
         share = max(share, min(self.batches_for_merge, in_few_waves))
         share = min(max(share, tuning.MIN_BATCHES), tuning.MAX_BATCHES)
         input_bytes = self.outputs * self.length * self.itemsize
-        affordable = (_SCRATCH_BYTES + int(_SCRATCH_SHARE * input_bytes)) // (tiles * tile_bytes)
+        affordable = (_SCRATCH_BYTES + input_bytes // _INPUT_BYTES_FOR_EACH_SCRATCH_BYTE) // (
+            tiles * tile_bytes
+        )
         share = ceil_div(batches, min(ceil_div(batches, share), affordable) or 1)
         return ceil_div(batches, share), share
 

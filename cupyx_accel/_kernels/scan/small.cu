@@ -3,6 +3,7 @@
 // A block holds a tile of `width` scans, and each thread a run of one of them, in registers. Such
 // loads coalesce poorly, which only a large array would notice.
 
+#include "common/geometry.cuh"
 #include "scan/levels.cuh"
 #include "scan/look_back.cuh"
 #include "scan/thread_scan.cuh"
@@ -19,11 +20,12 @@ class ScanSmall {
     SmallDivisor width;  // of a tile
     SmallDivisor height;
     i64 radix_log2;  // of the tree of tiles, or 0 if there is one tile
+    Geometry geometry;
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
     __shared__ State posted[kThreads];
-    const Geometry& geometry = arguments.geometry;
+    const Geometry& geometry = p.geometry;
     const int scans = geometry.count(p.kept), length = geometry.count(p.scanned);
     const int width = p.width.value, height = p.height.value, depth = height / Run;
     // Spare blocks take no ticket, so those with work are spread over the multiprocessors.
@@ -37,7 +39,7 @@ class ScanSmall {
     const auto [y, x] = p.width.divide(threadIdx.x);
     const int column = strip * width + x, begin = tile * height + y * Run;
     const int size = column < scans ? length - begin : 0;
-    const Offsets start = geometry.locate<Formula>(p.kept, lesser(column, scans - 1));
+    const Offsets start = geometry.template locate<Formula>(p.kept, lesser(column, scans - 1));
     Offsets places[Run];
     Inputs inputs[Run];
 #pragma unroll
@@ -91,7 +93,7 @@ class ScanSmall {
 
   // A scan over all axes gives a flat result.
   static Offsets locate(const Geometry& geometry, const Parameters& p, int row) {
-    Offsets at = geometry.locate<Formula>(p.scanned, row);
+    Offsets at = geometry.template locate<Formula>(p.scanned, row);
 #pragma unroll
     for (int k = kInputs; k < kPosition; ++k) at.of[k] = p.kept ? at.of[k] : row;
     return at;

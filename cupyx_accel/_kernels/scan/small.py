@@ -2,20 +2,19 @@
 
 from cupyx_accel._kernels.common import tuning
 from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
-from cupyx_accel._kernels.common.parameters import Fields, divisor
+from cupyx_accel._kernels.common.parameters import Fields, divisor, geometry_field
 from cupyx_accel._kernels.common.source import THREADS, Kernel, build
 from cupyx_accel._kernels.common.traits import kernel_traits
 from cupyx_accel._kernels.scan.look_back import Tree, plan_tree
+from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Launch
 from cupyx_accel._model.requests.scan import ScanRequest
 
 
-def plan_small_scan(request: ScanRequest, size_bits: int, length_bits: int) -> Launch:
-    """Plan for every array whose size, and last index along the scan, have these bit lengths.
-
-    Of the request, only the formula, the flags, the rank and the axes are used.
-    """
+def plan_small_scan(request: ScanRequest, result: ArraySpec) -> Launch:
+    """The grid goes by bit lengths alone, so that a new shape has next to nothing to bind."""
+    size_bits, length_bits = int(request.size.bit_length()), int((request.length - 1).bit_length())
     formula = request.formula
     traits = kernel_traits(formula, formula.result_dtypes, Usage(is_scan=True))
     length = 1 << length_bits
@@ -36,6 +35,7 @@ def plan_small_scan(request: ScanRequest, size_bits: int, length_bits: int) -> L
         "width": divisor(width, 32),
         "height": divisor(depth * run, 32),
         "radix_log2": tree.radix_log2,
+        "geometry": geometry_field(request.a, result, range(result.ndim)),
     }
     # A small view can span a lot, so offsets have 64 bits.
     kernel = Kernel("scan/small.cu", "ScanSmall", (request.exclusive, run), bits=64)

@@ -1,6 +1,5 @@
 """How the tiles of staging.cuh are cut from an array, and in what units they move."""
 
-import math
 from collections.abc import Iterable
 
 from cupyx_accel._kernels.common import access, tuning
@@ -8,6 +7,7 @@ from cupyx_accel._kernels.common.integers import ceil_div, round_up
 from cupyx_accel._kernels.common.parameters import divisor
 from cupyx_accel._kernels.common.source import THREADS
 from cupyx_accel._model.layout import Axis, ScanLayout, count
+from cupyx_accel._model.symbols import lcm
 
 
 def choose_width(columns: int, widest: int, pack: int) -> int:
@@ -43,5 +43,5 @@ def staging_field(borders: Iterable[int], width: int, pack: int) -> tuple[int, .
     """Return a `Staging`, which is packed if all the borders lie between packs."""
     packed = access.are_multiples(borders, pack)
     size = pack if packed else 1
-    stride = THREADS * size - THREADS * size % math.lcm(width, size)
+    stride = THREADS * size - THREADS * size % lcm(width, size)
     return packed, *divisor(stride, 32), stride // width

@@ -1,6 +1,5 @@
 """The planner of tiles.cu."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,6 +22,7 @@ from cupyx_accel._model.cuda_types import Cost
 from cupyx_accel._model.layout import Axis, ScanLayout, coalesce, count
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.scan import ScanRequest
+from cupyx_accel._model.symbols import gcd, lcm
 
 # The driver keeps this much shared memory for each block, and the ticket takes a cache line.
 _SHARED_OVERHEAD_BYTES = 1024 + 128
@@ -104,10 +104,10 @@ def _choose_shape(
     most = THREADS // width * run
 
     # Heights keep every tile on a pack's boundary.
-    granule = pack // math.gcd(width, pack) if width == columns else 1
+    granule = pack // gcd(width, pack) if width == columns else 1
     if rows <= most:
         return _Shape(width, rows, run)
-    whole_scans = most - most % math.lcm(length, granule)
+    whole_scans = most - most % lcm(length, granule)
     if whole_scans >= most * (1 - tuning.WHOLE_SCAN_WASTE):
         return _Shape(width, whole_scans, run)
     # Equal tiles, where a last one that is nearly empty would matter.

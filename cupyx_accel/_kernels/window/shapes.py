@@ -1,7 +1,6 @@
 """How tiles.cu cuts its work: into tiles for the blocks, and spans and runs for the threads."""
 
 import collections
-import math
 from typing import NamedTuple
 
 from cupyx_accel._kernels.common.access import PACK_BYTES
@@ -11,6 +10,7 @@ from cupyx_accel._kernels.common.tuning import SECTOR_BYTES
 from cupyx_accel._kernels.scan.staging import choose_width
 from cupyx_accel._kernels.window import tuning
 from cupyx_accel._model.plan import Device
+from cupyx_accel._model.symbols import gcd
 
 _BANKS = 32
 # The driver's part of a block's shared memory, the ticket, and the lines that align the slots.
@@ -92,7 +92,7 @@ def _near_shape(problem: Problem, width: int, rows: int, span: int) -> Shape:
 def _far_shape(problem: Problem, width: int, rows: int, span: int) -> Shape:
     """Return the tallest tiles that fit with a halo, which takes what whole tiles leave over."""
     window, pack = problem.window, problem.pack
-    granule = pack // math.gcd(problem.pitch(width), pack)  # keeps the halo aligned as the tile is
+    granule = pack // gcd(problem.pitch(width), pack)  # keeps the halo aligned as the tile is
     heights = range(_in_full_rounds(rows // 2, width, span) // granule * granule, 0, -granule)
     height = next(each for each in heights if 2 * each + window % each <= rows)
     return Shape(width, height, window // height - 1)

@@ -1,4 +1,4 @@
-"""The request of a traced function: stages, each one formula, and the arrays between them."""
+"""The request of recorded values: stages, each one formula, and the arrays between them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from cupyx_accel._model.arrays import ArraySpec, Order, ScalarSpec
 from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._model.requests.reduce import ReduceRequest
 
 
 class View(NamedTuple):
@@ -24,14 +25,13 @@ class Stage(NamedTuple):
     formula: Formula
     shape: tuple[int, ...]
     axes: tuple[int, ...]
-    flags: tuple[tuple[str, bool], ...]  # the further fields of its request
     inputs: tuple[View, ...]  # of the rank of `shape`
     scalars: tuple[int, ...]  # places among the request's
     outputs: tuple[int, ...]
     order: Order = "K"
 
     def request(self, function: str, inputs: Sequence[ArraySpec]) -> Any:
-        flags: dict[str, Any] = dict(self.flags)
+        flags: dict[str, Any] = {"keepdims": True} if self.kind is ReduceRequest else {}
         return self.kind(
             function, self.formula, tuple(inputs), self.shape, self.axes, self.order, **flags
         )
@@ -46,8 +46,8 @@ class FusedRequest:
     scalars: tuple[ScalarSpec, ...]
     stages: tuple[Stage, ...]
     results: tuple[View, ...]  # each of a different output of a stage
-    # From that runner to one that takes the function's own floats, and gives its own results.
-    adapt: Callable[[Callable[..., Any]], Callable[..., Any]]
+    # For the one result of a lone map. Where it meets an input, it lies on it element for element.
+    out: ArraySpec | None = None
 
     @property
     def device(self) -> int | None:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from cupyx_accel._api.weighted import vecdot
-from cupyx_accel._model import small
 from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
 from cupyx_accel._overrides.patches import Seams
 from cupyx_accel._runtime.gpu import gpu
@@ -27,8 +26,7 @@ def _nansum(
 
 
 def _row_norms(X: Any, squared: Any = False) -> Any:
-    # For a small array, planning a product for its shape would cost more than it saves.
-    if not (_is_ours(X) and X.ndim == 2 and X.size > small.MAX_REDUCED_SIZE):
+    if not (_is_ours(X) and X.ndim == 2):
         return NotImplemented
     return vecdot(X, X) if squared else gpu().cupy.sqrt(vecdot(X, X))
 

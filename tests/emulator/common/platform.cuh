@@ -197,6 +197,10 @@ inline void finish_copies() {}
 inline void prefetch_into_l2(const void* address) { emulator_check_access(address, 1, false); }
 
 template <class Real>
+Real rounded_sum(Real a, Real b) {
+  return a + b;
+}
+template <class Real>
 Real rounded_product(Real a, Real b) {
   return a * b;
 }

@@ -7,11 +7,10 @@ import numpy as np
 from cupyx_accel._api.windows import push
 from cupyx_accel._dispatch.operands import is_dask_array
 from cupyx_accel._fuse.fused import fuse
-from cupyx_accel._model import dtypes, small
+from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.libraries.grouped import end_of_slices
 from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
-from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu
 
 
@@ -31,20 +30,15 @@ def null_below(min_count: Any, counts: Array, result: Array) -> Array:
     return gpu().cupy.where(counts < min_count, np.nan, result.astype(dtypes.inexact(result.dtype)))
 
 
+@fuse
 def _count_valid(a: Any, axis: Any) -> Any:
     return (a == a).sum(axis)
-
-
-_fused_count = fuse(_count_valid)
 
 
 def _count(data: Any, axis: Any = None) -> Any:
     if not on_gpu(data) or data.dtype.kind not in "fc":
         return NotImplemented
-    if data.size <= small.MAX_REDUCED_SIZE:
-        return _count_valid(data, axis)
-    budget.check(_count_valid, data)
-    return _fused_count(data, axis)
+    return _count_valid(data, axis)
 
 
 def _nansum(

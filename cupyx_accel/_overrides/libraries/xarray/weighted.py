@@ -11,7 +11,6 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
 from cupyx_accel._overrides.quirks import QuirkError
-from cupyx_accel._overrides.tracing_budget import budget
 from cupyx_accel._runtime.gpu import gpu
 
 
@@ -70,7 +69,6 @@ def _reduce(formula: Function, da: Any, weights: Any, dim: Any, skipna: bool | N
     reduced = [each for each in dims if np.iterable(named) and each in named]
     if not reduced or len(reduced) != len(set(named)):
         raise QuirkError("the variable lacks a dimension that is to be reduced")
-    budget.check(formula, x)
 
     def with_all_reduced_axes(array: Array, own_dims: Any) -> Array:
         return array[(..., *(slice(None) if each in own_dims else None for each in reduced))]

@@ -1,0 +1,84 @@
+"""A cache of runners, in which a new shape only binds its extents to a plan of its class.
+
+It has no lock, which a signal handler could wait for in vain: each step is atomic, and the worst
+that a race does is to make a plan twice.
+"""
+
+import contextlib
+import logging
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from types import MethodType
+from typing import Any, TypeAlias
+
+from cupyx_accel._backends.base import Plan, Runner
+from cupyx_accel._model.replay import Shapes, replay_of, shape_class
+
+# The shapes of a call, and all else that its plan may depend on.
+Key: TypeAlias = tuple[Shapes, Any]
+# What gives a plan's sizes for some of the shapes of a class, and the runner that takes them.
+_Variant: TypeAlias = tuple[Callable[[Shapes], Any], Runner]
+
+CAPACITY = 4096
+# Where a planner makes finer distinctions than this, trying them all would cost as much as it does.
+MAX_VARIANTS = 32
+
+_logger = logging.getLogger("cupyx_accel")
+
+
+def _keep(cache: "OrderedDict[Any, Any]", key: Hashable, value: Any) -> None:
+    cache[key] = value
+    if len(cache) > CAPACITY:
+        with contextlib.suppress(KeyError):
+            cache.popitem(last=False)
+
+
+def _never(shapes: Shapes) -> None:
+    """Counts as a variant in place of one that could not be made."""
+
+
+class Runners:
+    def __init__(self, plan: Callable[[Key], Plan]) -> None:
+        self._plan = plan
+        self._by_key: OrderedDict[Key, Runner] = OrderedDict()
+        self._by_class: OrderedDict[Hashable, list[_Variant]] = OrderedDict()
+        self.find: Callable[[Key], Runner | None] = self._by_key.get
+
+    def __len__(self) -> int:
+        return len(self._by_key)
+
+    def get(self, key: Key) -> Runner:
+        return self.find(key) or self.make(key)
+
+    def make(self, key: Key) -> Runner:
+        """Return the runner for a key that `find` does not know."""
+        shapes, form = key
+        variants = self._by_class.get(own_class := (form, shape_class(shapes)))
+        for replay, run in variants or ():
+            if (sizes := replay(shapes)) is not None:
+                runner: Runner = MethodType(run, sizes)
+                break
+        else:
+            plan = self._plan(key)
+            runner = run = plan.prepare()
+            if plan.sizes is not None:
+                runner = MethodType(run, plan.sizes)
+                # Most programs have one shape in a class, and need not pay for a replay.
+                if variants is None:
+                    _keep(self._by_class, own_class, [])
+                elif len(variants) < MAX_VARIANTS:
+                    variants.append((self._replay(key), run))
+        _keep(self._by_key, key, runner)
+        return runner
+
+    def _replay(self, key: Key) -> Callable[[Shapes], Any]:
+        shapes, form = key
+        try:
+            return replay_of(lambda symbols: self._plan((symbols, form)).sizes, shapes)
+        except Exception as error:  # a library that was asked first may take only plain ints
+            _logger.debug("no plan for other shapes: %r", error)
+            return _never
+
+    def clear(self) -> None:
+        self._by_key.clear()
+        self._by_class.clear()

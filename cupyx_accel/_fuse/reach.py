@@ -1,0 +1,161 @@
+"""What a function can reach without its arguments: through globals, closures and attributes.
+
+A write to an array that it reaches in this way is not seen, so such an array gets no stand-in.
+The search follows the names that the code mentions, and is made anew at every call.
+"""
+
+import dis
+import functools
+import gc
+import sys
+from collections.abc import Mapping, Sequence
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from cupyx_accel._fuse.nesting import INERT
+from cupyx_accel._fuse.recording import MIRRORED, Handle, can_stand_in_for
+from cupyx_accel._model.arrays import Array
+
+_MAX_OBJECTS = 4096
+_MAX_CODES = 4096
+_CUPYS = ("cupy", "cupyx")
+# These keep no array of the user's in their globals or classes.
+_LIBRARIES = sys.stdlib_module_names | {
+    *_CUPYS, "cupyx_accel", "numpy", "scipy", "dask", "pandas", "xarray", "sklearn", "torch", "jax",
+}  # fmt: skip
+# Code runs these without naming them.
+_IMPLIED = frozenset(
+    f"__{name}__"
+    for name in ("call", "getitem", "setitem", "getattr", "iter", "next", "enter", "exit", "init")
+)
+# With one of these, code can read an attribute that it does not name.
+_REFLECTION = frozenset(["getattr", "vars", "__dict__", "attrgetter", "methodcaller"])
+
+
+class _Names(NamedTuple):
+    code: CodeType  # keeps its id from being used again
+    of_globals: frozenset[str]
+    of_modules: frozenset[str]
+    all: frozenset[str]
+    is_simple: bool  # it imports nothing, and reads only the globals that it names
+
+
+_names_by_id: dict[int, _Names] = {}
+# The libraries' modules that have been met, each after the name of its package.
+_libraries_by_id: dict[int, tuple[str, ModuleType]] = {}
+
+
+def _names(code: CodeType) -> _Names:
+    if (names := _names_by_id.get(id(code))) is not None:
+        return names
+    instructions, every = list(dis.get_instructions(code)), set(code.co_names)
+    of_globals = {
+        each.argval for each in instructions if each.opname.endswith(("_GLOBAL", "_NAME"))
+    }
+    of_modules = {each.argval for each in instructions if each.opname == "IMPORT_NAME"}
+    if "__array_namespace__" in every:
+        of_modules.add("cupy")
+    for inner in map(_names, (each for each in code.co_consts if type(each) is CodeType)):
+        of_globals, of_modules = of_globals | inner.of_globals, of_modules | inner.of_modules
+        every |= inner.all
+    if len(_names_by_id) >= _MAX_CODES:
+        _names_by_id.clear()
+    is_simple = not of_modules and "globals" not in every
+    names = _Names(code, frozenset(of_globals), frozenset(of_modules), frozenset(every), is_simple)
+    return _names_by_id.setdefault(id(code), names)
+
+
+def _package(name: Any) -> str:
+    return str(name).partition(".")[0]
+
+
+def reach_of(function: Any, objects: list[Any]) -> tuple[list[Array], Sequence[ModuleType]] | None:
+    """Return the arrays and CuPy's modules within reach, or None if too much is to tell."""
+    # Most functions read only libraries and numbers, which is quick to see.
+    if not objects and type(function) is FunctionType and not function.__closure__:
+        own, modules = _names(function.__code__), []
+        is_simple = own.is_simple and not (function.__kwdefaults__ or function.__dict__)
+        for each in (
+            *map(function.__globals__.get, own.of_globals),
+            *(function.__defaults__ or ()),
+        ):
+            if type(each) not in INERT:
+                if (package := _libraries_by_id.get(id(each))) is None:
+                    is_simple = False
+                elif package[0] in _CUPYS:
+                    modules += _submodules(each, own.all)
+        if is_simple:
+            return [], modules
+    found, names = reachable([function, *objects])
+    if len(found) > _MAX_OBJECTS:
+        return None
+    libraries = ((each, _libraries_by_id.get(id(each))) for each in found)
+    cupys = (each for each, package in libraries if package and package[0] in _CUPYS)
+    modules = [module for each in cupys for module in _submodules(each, names)]
+    return [each for each in found if can_stand_in_for(each)], modules
+
+
+@functools.lru_cache(maxsize=1024)
+def _submodules(module: ModuleType, names: frozenset[str]) -> list[ModuleType]:
+    """Return it, and those of CuPy's modules that it leads to by these names."""
+    modules = [module]
+    for each in modules:
+        for inner in map(vars(each).get, names):
+            if isinstance(inner, ModuleType) and _package(inner.__name__) in _CUPYS:
+                modules += [] if inner in modules else [inner]
+    return modules
+
+
+def reachable(roots: list[Any]) -> tuple[list[Any], frozenset[str]]:
+    """Return the objects that the roots lead to, up to one too many, and the names on the way."""
+    found: dict[int, Any] = {}
+    names, namespaces = _IMPLIED, list[Mapping[str, Any]]()
+    while roots and len(found) <= _MAX_OBJECTS:
+        kind = type(each := roots.pop())
+        if kind in INERT or id(each) in found:
+            continue
+        found[id(each)] = each
+        if kind is FunctionType:
+            if each.__dict__:  # a wrapper's function is there, if it is not in its closure
+                roots += each.__dict__.values()
+            own, space = _names(each.__code__), each.__globals__
+            if _package(space.get("__name__")) in _LIBRARIES:
+                continue
+            roots += map(space.get, space if "globals" in own.all else own.of_globals)
+            roots += map(sys.modules.get, own.of_modules)
+            roots += each.__closure__ or ()
+            roots += *(each.__defaults__ or ()), each.__kwdefaults__
+            if namespaces:
+                roots += _named(namespaces, own.all - names)
+            names |= own.all
+        elif issubclass(kind, ModuleType | type):
+            is_module = issubclass(kind, ModuleType)
+            package = _package(vars(each).get("__name__") if is_module else each.__module__)
+            if package not in _LIBRARIES:
+                namespaces.append(vars(each))
+                roots += *(() if is_module else each.__bases__), *_named(namespaces[-1:], names)
+            elif is_module:
+                _libraries_by_id[id(each)] = package, each
+        elif kind in MIRRORED or issubclass(kind, Handle):
+            continue
+        elif _is_plain(kind):  # type: ignore[arg-type]
+            namespaces.append(vars(each))
+            roots += kind, *_named(namespaces[-1:], names)
+        else:
+            roots += gc.get_referents(each)
+    return list(found.values()), names
+
+
+@functools.lru_cache(maxsize=256)
+def _is_plain(kind: Any) -> bool:
+    """Return whether its instances keep all that they hold in their `__dict__`."""
+    bases = kind.__mro__[:-1]
+    return bool(kind.__dictoffset__) and not any(
+        _package(base.__module__) in _LIBRARIES or vars(base).get("__slots__") for base in bases
+    )
+
+
+def _named(namespaces: list[Mapping[str, Any]], names: frozenset[str]) -> list[Any]:
+    if _REFLECTION.isdisjoint(names):
+        return [space[name] for space in namespaces for name in names if name in space]
+    return [value for space in namespaces for value in space.values()]

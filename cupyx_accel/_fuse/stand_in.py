@@ -1,0 +1,299 @@
+"""The stand-in for an array: it records what it can, and leaves the rest to the real array."""
+
+import importlib
+import math
+import opcode
+import operator
+import re
+import sys
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+
+from cupyx_accel._api.arguments import as_axes, resolve_axes
+from cupyx_accel._api.call import request_of_call
+from cupyx_accel._dispatch.operands import cast_scalars, overlap
+from cupyx_accel._fuse import ufuncs, values, views
+from cupyx_accel._fuse.breaks import call_with_real_arrays
+from cupyx_accel._fuse.errors import cannot_follow
+from cupyx_accel._fuse.graph import Shape
+from cupyx_accel._fuse.recording import Handle, can_stand_in_for
+from cupyx_accel._fuse.values import UnfollowedError, derived
+from cupyx_accel._model.arrays import LAZY, Overlap
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.operators import Operator
+from cupyx_accel._ops import elementwise
+from cupyx_accel._runtime.gpu import gpu
+
+_CUPY_PREFIX = re.compile("^cupyx?_(scipy_)?(special_)?")  # of the names of its own ufuncs
+_OPERATOR_OPCODES = {
+    code for name, code in opcode.opmap.items() if re.fullmatch("BINARY_OP|.*MATRIX_MULTIPLY", name)
+}
+# Reading these gives no way to the memory.
+_HARMLESS_ATTRIBUTES = ("strides", "device", "chunks", "chunksize", "npartitions")
+
+
+def _fact(get: Callable[[Any], Any]) -> Any:
+    def refuse(self: Any, value: Any) -> NoReturn:
+        raise cannot_follow(f"an assignment to .{get.__name__}")
+
+    return property(get, refuse)
+
+
+class StandIn(Handle):
+    __slots__ = ()
+    # By name: NumPy's and CuPy's functions, and the methods of ufuncs, such as "add.reduce".
+    _functions: ClassVar[dict[str, Callable[..., Any]]] = {}
+    _short_cuts: ClassVar[dict[np.ufunc, Callable[..., Any]]] = {}
+
+    def _real_class(self) -> type:
+        if self._array is not None:
+            return type(self._array)
+        if self._value.place == LAZY:
+            return sys.modules["dask.array"].Array  # type: ignore[no-any-return]
+        if self._value.place is None:
+            return np.ndarray if self._value.shape else self._value.dtype.type
+        return gpu().cupy.ndarray  # type: ignore[no-any-return]
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` asks this. CuPy's `@` must hear the truth, or it would read our memory."""
+        caller = sys._getframe(1)
+        is_operator = caller.f_code.co_code[caller.f_lasti] in _OPERATOR_OPCODES
+        return StandIn if is_operator else self._real_class()
+
+    @_fact
+    def shape(self) -> Shape:
+        array = self._array
+        return self._recording.decoded(self._value.shape) if array is None else array.shape
+
+    @_fact
+    def dtype(self) -> DType:
+        return (self._value if self._array is None else self._array).dtype  # type: ignore[no-any-return]
+
+    @property
+    def ndim(self) -> int:
+        return len((self._value if self._array is None else self._array).shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return int(self.dtype.itemsize)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    def __len__(self) -> int:
+        return len(views.hollow(self.shape))
+
+    def _real(self, name: str, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return call_with_real_arrays(self._recording, name, function, args, kwargs)
+
+    def _read(self, name: str, function: Any, /, *args: Any) -> Any:
+        return call_with_real_arrays(self._recording, name, function, args, {}, only_reads=True)
+
+    def _call(self, name: str, followed: Any, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """`followed` is None or may decline: by NotImplemented, or by refusing its arguments."""
+        result = NotImplemented
+        if followed is not None and self._recording.thread is not None:
+            try:
+                result = followed(*args, **kwargs)
+            except (TypeError, AttributeError):
+                result = NotImplemented
+        return self._real(name, original, *args, **kwargs) if result is NotImplemented else result
+
+    def _apply(self, step: Any, *operands: Any) -> Any:
+        if (result := self._recording.apply(step, *operands)) is NotImplemented:
+            raise UnfollowedError("the arrays do not lie together, or are of the wrong kind")
+        return result
+
+    @classmethod
+    def _follow_method(cls, name: str, followed: Callable[..., Any]) -> None:
+        original = partial(_call_method, name)
+
+        def method(self: StandIn, /, *args: Any, **kwargs: Any) -> Any:
+            return self._call(name, followed, original, self, *args, **kwargs)
+
+        setattr(cls, name, method)
+
+    def _attribute(self, name: str) -> Any:
+        described = getattr(self._real_class(), name)
+        if callable(described) and not name.startswith("_"):
+            return partial(self._real, name, partial(_call_method, name), self)
+        if not (callable(described) or hasattr(described, "__get__")):
+            return described
+        if name in _HARMLESS_ATTRIBUTES:
+            return self._read(f".{name}", getattr, self, name)
+        self._recording.break_for(f".{name}", [self])
+        return getattr(self.escaped(), name)
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        return sys.modules["cupy"] if self._real_class().__module__ == "cupy" else np
+
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        self._recording.break_for("a conversion to NumPy", [self])
+        return self.escaped().__array__(*args, **kwargs)
+
+    def __cupy_get_ndarray__(self) -> Any:
+        self._recording.break_for("a function of CuPy's", [self])
+        return self.escaped()
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.escaped().__reduce_ex__(protocol)
+
+    def __iter__(self) -> Iterator[Any]:
+        self._recording.compute([self])
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: Any) -> Any:
+        if not views.is_basic(index):
+            return self._read("an index", operator.getitem, self, index)
+        return views.view(self, operator.itemgetter(index), views.only_adds_axes(index))
+
+    def __setitem__(self, index: Any, new: Any) -> None:
+        recording = self._recording
+        if recording.thread is not None and self._real_class().__module__ in ("numpy", "cupy"):
+            if views.is_basic(index):
+                if self._store(
+                    self if views.is_whole(index, self.ndim) else self._part(index), new
+                ):
+                    return
+            elif type(index) is StandIn and recording.update(
+                self, (values.assigned_where,), index, new
+            ):
+                return
+        self._real("a store", operator.setitem, self, index, new)
+
+    def _part(self, index: Any) -> Any:
+        self._recording.compute([self])
+        return self[index]
+
+    def _store(self, target: Any, new: Any) -> bool:
+        if type(target) is not StandIn:  # one element of a NumPy array
+            return False
+        # After `x[1:] += y`, Python stores that view into itself.
+        is_stored = type(new) is StandIn and new._array is not None and target._array is not None
+        if is_stored and overlap(target._array, [new._array]) is Overlap.SAME:
+            return True
+        return self._recording.update(target, (values.assigned,), new)
+
+    def _ufunc(self, ufunc: Any, *operands: Any, out: Any = None, dtype: Any = None) -> Any:
+        if type(out) is tuple:
+            (out,) = out
+        step, operands = ufuncs.step_of(ufunc, dtype, operands)  # type: ignore[assignment]
+        if out is None:
+            return self._recording.apply(step, *operands)
+        is_done = self._recording.update(out, (ufuncs.into, step), *operands)
+        return out if is_done else NotImplemented
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        if not options and method == "__call__" and (short_cut := self._short_cuts.get(ufunc)):
+            result = short_cut(*operands)
+            if result is not NotImplemented:
+                return result
+        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+        if name in elementwise.UFUNCS:
+            return self._call(name, partial(self._ufunc, ufunc), ufunc, *operands, **options)
+        followed = self._functions.get(name)
+        return self._call(name, followed, getattr(ufunc, method), *operands, **options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        name, is_plain = function.__name__, function.__module__ in ("numpy", "numpy.linalg")
+        followed = self._functions.get(name) if is_plain else None
+        return self._call(name, followed, function, *args, **kwargs)
+
+    def __cupy_override_elementwise_kernel__(self, kernel: Any, *args: Any, **kwargs: Any) -> Any:
+        name, ufunc = _meaning_of(kernel.name, isinstance(kernel, sys.modules["cupy"].ufunc))
+        if ufunc is None:
+            followed = self._functions[name] if name == "where" else None
+            return self._call(name, followed, kernel, *args, **kwargs)
+        if not kwargs and len(args) == ufunc.nin and (short_cut := self._short_cuts.get(ufunc)):
+            result = short_cut(*args)
+            if result is not NotImplemented:
+                return result
+
+        def followed_ufunc(*args: Any, out: Any = None, **options: Any) -> Any:
+            return self._ufunc(ufunc, *args[: ufunc.nin], out=args[ufunc.nin :] or out, **options)
+
+        return self._call(name, followed_ufunc, kernel, *args, **kwargs)
+
+    def __cupy_override_reduction_kernel__(
+        self, kernel: Any, axis: Any, dtype: Any, out: Any, keepdims: Any
+    ) -> Any:
+        return self._real(kernel.name, kernel, self, axis, dtype, out, keepdims)
+
+    @_fact
+    def T(self) -> Any:
+        return views.view(self, operator.attrgetter("T"))
+
+    @_fact
+    def mT(self) -> Any:
+        return views.view(self, operator.methodcaller("swapaxes", -1, -2))
+
+    @_fact
+    def real(self) -> Any:
+        return views.complex_part(self, "real") if self.dtype.kind == "c" else self
+
+    @_fact
+    def imag(self) -> Any:
+        if self.dtype.kind == "c":
+            return views.complex_part(self, "imag")
+        return self._call("imag", self._functions["zeros_like"], np.imag, self)
+
+    def is_recording(self) -> bool:
+        return self._recording.thread is not None
+
+    def computed(self) -> Any:
+        self._recording.break_for("a function of cupyx_accel", [self])
+        return self._array
+
+    def escaped(self) -> Any:
+        return self._recording.escaped(self)
+
+    def beside(self, value: Any) -> Any:
+        if self._recording.owns(value) or not (type(value) is StandIn or can_stand_in_for(value)):
+            return value
+        array = value.escaped() if type(value) is StandIn else value
+        self._recording.expose(array)
+        return StandIn(self._recording, None, array)
+
+    def record(self, key: Any, out: Any, *operands: Any) -> Any:
+        recording, (shapes, (_, *form)) = self._recording, key
+        specs = tuple([each and (recording.coded(each[0]), *each[1:]) for each in shapes])
+        try:
+            scalars = derived(values.request_for, tuple(form), *specs).scalars
+        except (TypeError, ValueError):
+            request_of_call((key, out, operands))  # raises it with the real extents
+            raise
+        if not all(each.always_fits for each in scalars):
+            operands = *operands[: -len(scalars)], *cast_scalars(operands[-len(scalars) :], scalars)
+        results = self._apply((values.reduced, tuple(form), specs), *operands)
+        if out is not None:
+            out[...] = results[0]
+        return results if results[1:] else results[0]
+
+    def _folded(self, reducer: Operator, axis: Any, *ddof: Any) -> Any:
+        """Return the results of an operator that has no public function, with the axes kept."""
+        axes = resolve_axes(None if axis is None else as_axes(axis), self.ndim)
+        return self._apply((values.folded, reducer, axes), self, *ddof)
+
+
+@lru_cache(maxsize=1024)
+def _meaning_of(kernel: str, is_ufunc: bool) -> tuple[str, Any]:
+    """Return the name of a kernel of CuPy's, and NumPy's or SciPy's ufunc if that is recorded."""
+    name, is_cupys = _CUPY_PREFIX.subn("", kernel)
+    if not (is_cupys and is_ufunc):
+        return f"the kernel {kernel}", None
+    is_scipys = name in elementwise.UFUNCS and not hasattr(np, name)
+    ufunc = getattr(importlib.import_module("scipy.special") if is_scipys else np, name, None)
+    return name, ufunc if getattr(ufunc, "__name__", None) in elementwise.UFUNCS else None
+
+
+def _call_method(name: str, array: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return getattr(array, name)(*args, **kwargs)
