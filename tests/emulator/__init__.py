@@ -53,6 +53,9 @@ class EmulatedStream:
 class EmulatedGpu(gate.Gpu):
     """Two multiprocessors, so that small arrays reach the paths that split work over blocks."""
 
+    # There is one scheduler, and a thread of Dask's can outlive the test that started it.
+    _lock = threading.RLock()
+
     def __init__(self, multiprocessors=2):
         super().__init__()
         self.multiprocessors = multiprocessors
@@ -69,13 +72,24 @@ class EmulatedGpu(gate.Gpu):
         self._allocations = weakref.WeakValueDictionary()
         self._programs = {}
         self._set_attribute = lambda kernel, attribute, value: None
-        self._lock = threading.RLock()
         self._scheduler = ctypes.CDLL(build.scheduler_library(), ctypes.RTLD_GLOBAL)
         self._scheduler.emulator_launch.restype = ctypes.c_char_p
 
     @property
     def live_allocations(self):
         return len(self._allocations)
+
+    @property
+    def waits(self):
+        """How often a block has waited for another, in this process."""
+        return ctypes.c_uint.in_dll(self._scheduler, "emulator_waits").value
+
+    def in_either_order(self, call):
+        """Return the result's bytes twice. Each launch runs once in order, and once against it."""
+        results = []
+        for self.launches in 0, 1:
+            results.append(self.to_host(call()).tobytes())
+        return results
 
     def facts(self, device):
         return Device(self.multiprocessors, 90, self.multiprocessors * 400_000, 228 * 1024)
@@ -140,15 +154,13 @@ class EmulatedGpu(gate.Gpu):
         writable = [True] * 2 + [False] * program.inputs + [True] * program.outputs
         used = map(self._find, (ctypes.c_uint64 * len(writable)).from_address(arguments))
         allowed = [pair for pair in zip(used, writable, strict=True) if pair[0]]
-        shared_memory = Allocation(shared)
-        allowed.append((shared_memory, True))
+        allowed.insert(0, (Allocation(shared), True))
         regions = np.array([(each.begin, each.end, write) for each, write in allowed], np.uint64)
         with self._lock:
             self.launches += 1
-            # Every other launch runs its blocks backwards, which must not change a bit.
+            # Every other launch runs its blocks against their order, which must not change a bit.
             fault = self._scheduler.emulator_launch(
-                ctypes.c_void_p(kernel), ctypes.c_void_p(table), blocks, threads,
-                ctypes.c_void_p(shared_memory.begin), self.launches % 2,
+                ctypes.c_void_p(kernel), ctypes.c_void_p(table), blocks, threads, self.launches % 2,
                 ctypes.c_void_p(regions.ctypes.data), len(regions),
             )  # fmt: skip
         if fault:

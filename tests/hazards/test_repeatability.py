@@ -25,8 +25,10 @@ def test_100_runs_beside_other_work(family, each_route):
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
 def test_blocks_in_either_order(emulator, family):
-    x = emulator.to_device(family.values())
-    assert emulator.to_host(family(x)).tobytes() == emulator.to_host(family(x)).tobytes()
+    x, waits = emulator.to_device(family.values()), emulator.waits
+    first, second = emulator.in_either_order(lambda: family(x))
+    assert first == second
+    assert emulator.waits > waits or family.strategy != "tree"
 
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)

@@ -3,7 +3,7 @@
 
 #define __global__
 #define __constant__ const
-#define __shared__ static  // blocks run one at a time
+#define __shared__ static  // the scheduler swaps it between blocks
 #define __launch_bounds__(...)
 #define ACCEL_OFFSET_OF __builtin_offsetof
 
@@ -12,41 +12,28 @@ struct Coordinate {
   unsigned x;
 };
 extern Coordinate threadIdx, blockIdx, gridDim;
+// The linker puts these around the static shared memory.
+__attribute__((visibility("hidden"))) extern char __bss_start[], _end[];
 void* emulator_shared_memory();
 void emulator_barrier();
-const unsigned* emulator_exchange(unsigned word);
 void emulator_check_access(const void* address, int bytes, bool writes);
-void emulator_note_spin(bool ready);
+void emulator_wait();
 }
 
-inline void memcpy(void* to, const void* from, unsigned long bytes) {
-  __builtin_memcpy(to, from, bytes);
-}
-
-inline void __syncthreads() { emulator_barrier(); }
-inline void __threadfence() {}
+// Unoptimised, each function costs more to compile and to call than the work that it does.
+#define memcpy __builtin_memcpy
+#define __syncthreads emulator_barrier
+#define __threadfence() void()
 
 // Every lane of the warp must take part, whatever the mask.
-inline void __syncwarp() { emulator_exchange(0); }
-inline unsigned __shfl_sync(unsigned, unsigned word, int lane) {
-  return emulator_exchange(word)[lane & 31];
+extern "C" {
+unsigned __shfl_sync(unsigned mask, unsigned word, int lane);
+unsigned __shfl_xor_sync(unsigned mask, unsigned word, int flipped);
+unsigned __shfl_down_sync(unsigned mask, unsigned word, int distance);
+unsigned __shfl_up_sync(unsigned mask, unsigned word, int distance);
+unsigned __match_any_sync(unsigned mask, unsigned word);
 }
-inline unsigned __shfl_xor_sync(unsigned mask, unsigned word, int flipped) {
-  return __shfl_sync(mask, word, threadIdx.x ^ flipped);
-}
-inline unsigned __shfl_down_sync(unsigned mask, unsigned word, int distance) {
-  const unsigned own = threadIdx.x % 32;
-  return __shfl_sync(mask, word, own + distance < 32 ? own + distance : own);
-}
-inline unsigned __shfl_up_sync(unsigned mask, unsigned word, int distance) {
-  return __shfl_down_sync(mask, word, -distance);
-}
-inline unsigned __match_any_sync(unsigned, unsigned word) {
-  const unsigned* words = emulator_exchange(word);
-  unsigned lanes = 0;
-  for (int lane = 0; lane < 32; ++lane) lanes |= unsigned(words[lane] == word) << lane;
-  return lanes;
-}
+inline void __syncwarp() { __shfl_sync(0, 0, 0); }
 inline unsigned __ballot_sync(unsigned mask, bool vote) {
   const unsigned alike = __match_any_sync(mask, vote);
   return vote ? alike : ~alike;
@@ -179,8 +166,9 @@ Word<Bytes> load_word_from_l2(const void* address) {
 
 inline unsigned long long load_relaxed(const unsigned long long* address) {
   emulator_check_access(address, 8, false);
-  emulator_note_spin(*address != 0);
-  return *address;
+  const unsigned long long word = *address;
+  if (word == 0) emulator_wait();
+  return word;
 }
 
 inline void store_relaxed(unsigned long long* address, unsigned long long word) {

@@ -10,12 +10,12 @@ inline float fma_rounded_down(long double x, long double scale, long double offs
 }
 
 inline bool any_in_block(bool vote) {
-  static bool any;
+  __shared__ bool any;
+  any = false;
+  __syncthreads();
   any |= vote;
   __syncthreads();
   const bool result = any;
-  __syncthreads();
-  any = false;
   __syncthreads();
   return result;
 }
