@@ -46,6 +46,7 @@ def whole_numbers(shape):
     return np.random.default_rng(0).integers(0, 9, shape).astype("f4")
 
 
+@pytest.mark.cover(small=1)
 @each_window
 @pytest.mark.parametrize(
     ("function", "axis"),

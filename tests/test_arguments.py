@@ -7,7 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import cupyx_accel as ca
 from tests.reference import sample
 
-pytestmark = [pytest.mark.beyond_cupy, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+pytestmark = [
+    pytest.mark.beyond_cupy,
+    pytest.mark.cover(0, small=2),  # arguments make the same formula on either route
+    pytest.mark.filterwarnings("ignore::RuntimeWarning"),
+]
 
 GRID = np.array([[1, 2, 3], [4, 5, 6]], "f4")
 
@@ -37,6 +41,7 @@ def test_dtype(machine, function, values, given, dtype, expected):
     assert_array_equal(got, np.array(expected, dtype), strict=True)
 
 
+@pytest.mark.cover(0, small=1)
 @pytest.mark.parametrize("function", ["sum", "cumsum"])
 @pytest.mark.parametrize("keyword", ["dtype", "out"])
 def test_dropping_an_imaginary_part_warns_the_caller_once(ours, function, keyword):
@@ -61,6 +66,7 @@ def test_a_warning_about_data_points_at_the_caller(function):
     assert {warning.filename for warning in caught} == {__file__}
 
 
+@pytest.mark.cover(0, small=1)
 @pytest.mark.parametrize("dtype", ["f4", "f8", "f2", "i4"])
 @pytest.mark.parametrize("function", ["sum", "max", "mean", "cumsum"])
 def test_out_may_be_strided_and_of_another_dtype(machine, function, dtype):
@@ -95,7 +101,7 @@ def test_a_scan_may_write_over_a_shifted_input(machine, select):
 
 
 def test_a_plan_made_for_a_separate_out_is_not_reused_for_one_that_overlaps(native):
-    x = sample("sum", (2048, 2048), "i8")
+    x = sample("sum", (1100, 1100), "i8")
     held = native.array(x)
     native.call(ca.sum, held, 1, out=native.array(x[0]))
     assert_array_equal(native.get(native.call(ca.sum, held, 1, out=held[1000])), x.sum(1))
@@ -252,6 +258,7 @@ def test_zero_dimensional_oddities_that_numpy_accepts(ours):
     assert ours.get(ours.call(ca.var, ours.array(GRID), ddof=np.array(1))) == 3.5
 
 
+@pytest.mark.cover(0, small=1)
 @pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 @pytest.mark.parametrize("dtype", ["f8", "f2"])
 @pytest.mark.parametrize("function", ["nansum", "nanprod", "nanmean", "nancumsum", "nancumprod"])
@@ -274,6 +281,7 @@ def test_numpys_mark_for_an_absent_argument(ours, function, names):
     assert_array_equal(got, getattr(np, function)(GRID, 0), strict=True)
 
 
+@pytest.mark.cover(0, small=1)
 @pytest.mark.parametrize("function", ["var", "nanvar", "nanstd"])
 @pytest.mark.parametrize("mean", [np.array([2.0]), np.float64(2)])
 def test_a_wider_mean_widens_the_result_as_in_numpy(ours, function, mean):

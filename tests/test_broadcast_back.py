@@ -52,6 +52,7 @@ def test_packs_of_bytes(native, shape, axis):
     assert len(check(native, shape, axis, "u1")) == 1
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("axis", [None, 1, (0, 2)])
 @pytest.mark.parametrize("view", ["fortran", "offset", "cropped", "mirrored"])
 def test_views(native, view, axis):

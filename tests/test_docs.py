@@ -47,6 +47,7 @@ def test_every_export_is_in_the_manual():
 
 
 @pytest.mark.parametrize("where", ["host", pytest.param("gpu", marks=pytest.mark.gpu)])
+@pytest.mark.gpu_memory(6)
 def test_the_demo(where):
     if where == "host" and has_gpu():
         pytest.skip("it runs on the GPU here")

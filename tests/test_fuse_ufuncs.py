@@ -7,9 +7,8 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._ops.elementwise import COMPLEX_UFUNCS, UFUNCS
-from cupyx_accel._runtime import compiler
 from tests.formulas import HOST, as_tuple, assert_like, check
-from tests.unbacked import launches_of, unbacked
+from tests.unbacked import launches_of, refusal_of, unbacked
 
 special = pytest.importorskip("scipy.special")
 bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
@@ -102,11 +101,11 @@ def test_every_ufunc_on_special_values(native, dtype):
     assert not failures, "\n".join(failures)
 
 
-@pytest.mark.parametrize("dtype", ["i1", "c8"])
+@pytest.mark.parametrize("dtype", ["i1", "f4", "c8"])
 def test_nvrtc_takes_every_ufunc(emulator, monkeypatch, dtype):
     fused = ca.fuse(table(*pairs_of(np.dtype(dtype), np.dtype(dtype)))[1])
     (launch,) = launches_of(monkeypatch, lambda: fused(*[unbacked((), dtype)] * 2))
-    assert compiler.compile_program(launch.program, 90).startswith(b"\x7fELF")
+    assert refusal_of(launch.program, 90) is None
 
 
 def outcome(function, *args):

@@ -85,6 +85,7 @@ def test_both_results_of_a_pair_reach_every_copy(large):
     np.testing.assert_array_equal(most, np.repeat(values.max(2), 3, 0))
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("select", [np.s_[::-1, :, :64], np.s_[:, ::-1, 1:65], np.s_[..., ::2]])
 @pytest.mark.parametrize("pitch", [128, 127])
 def test_copies_fill_only_their_window(large, pitch, select):
@@ -120,6 +121,7 @@ def test_a_block_copies_several_tiles(large, monkeypatch):
     np.testing.assert_array_equal(large.get(out), values.T.cumsum(0))
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize(
     "options", [{"reverse": True}, {"exclusive": True}, {"dtype": "i1"}], ids=str
 )
@@ -201,6 +203,7 @@ def check_random_call(machine, seed):
     assert_right(function, machine.get(got), x, axis, **masks)
 
 
+@pytest.mark.cover(share=0.5)
 @pytest.mark.parametrize("seed", range(21))
 def test_random_calls(large, seed):
     check_random_call(large, seed)

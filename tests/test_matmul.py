@@ -40,6 +40,7 @@ def assert_close(got, a, b, addend=0, activation=None, alpha=1):
     assert_allclose(got.astype("f8"), ACTIVATIONS[activation](before), rtol=0, atol=tolerance)
 
 
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("dtype", TOLERANCES)
 def test_bias_and_activation(multiplier, dtype, activation):
@@ -106,6 +107,7 @@ def test_layouts(multiplier, left, right, dtype):
     assert_close(multiplier.get(got), a, b, 0, "relu")
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
 @pytest.mark.parametrize("select", [np.s_[1:57], np.s_[:112:2], np.s_[56:0:-1], np.s_[3:4]])
 def test_a_bias_from_a_packed_buffer(multiplier, select, dtype):
@@ -117,6 +119,7 @@ def test_a_bias_from_a_packed_buffer(multiplier, select, dtype):
     assert_close(multiplier.get(got), a, b, buffer[select], "silu")
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
 @pytest.mark.parametrize("c_shape", [(), (24,), (16, 1), (16, 24), (3, 1, 24), (3, 16, 24)])
 @pytest.mark.parametrize(("alpha", "beta"), [(1, 1), (0.5, 1), (-2, 0.25)])
@@ -126,6 +129,7 @@ def test_addmm(multiplier, alpha, beta, c_shape, dtype):
     assert_close(got, a, b, beta * c.astype("f8"), "gelu_tanh", alpha)
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("dtype", TOLERANCES)
 @pytest.mark.parametrize("zero_d", [False, True])
 @pytest.mark.parametrize(("alpha", "beta"), [(1, 1), (1, 0), (0.125, 1), (-2, 0.25)])
@@ -137,6 +141,7 @@ def test_factors_may_be_numpy_scalars(multiplier, alpha, beta, zero_d, dtype):
     assert_close(got, a, b, beta * c.astype("f8"), "gelu_tanh", alpha)
 
 
+@pytest.mark.cover(share=0.5)
 @pytest.mark.parametrize(
     ("c", "dtype", "alpha", "beta"),
     [

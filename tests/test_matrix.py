@@ -168,6 +168,7 @@ def test_with_no_option(check, name):
     check(name, values_for(name), 1)
 
 
+@pytest.mark.cover(share=0.5)
 @on("host", "emulator", "native", "dask numpy", "dask cupy")
 @pytest.mark.parametrize("name", RECORDS)
 def test_with_all_options_at_once(check, name):
@@ -188,6 +189,7 @@ def one_of_each_class(records):
     return {type(record): name for name, record in reversed(records.items())}.values()
 
 
+@pytest.mark.cover(share=0.5)
 @on("dask emulator", "dask cupy")
 @pytest.mark.parametrize(
     ("name", "dtype"),

@@ -10,6 +10,8 @@ import pytest
 import cupyx_accel as ca
 from tests.chunked import chunks_for
 
+pytestmark = pytest.mark.cover(0, small=2)  # a norm has the same formula on either route
+
 ORDERS = [2, 1, 0, inf, -inf, 3, 2.5, 0.5, -1]
 
 
@@ -268,6 +270,7 @@ def chunks(request):
     return chunks_for(request, request.param)
 
 
+@pytest.mark.cover(share=0.5)
 @pytest.mark.parametrize("case", CALLS)
 def test_dask_arrays(chunks, case):
     got = chunks.get(CALLS[case](ca, chunks.array(X, (4, 3)), chunks.place(W)))

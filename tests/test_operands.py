@@ -94,6 +94,7 @@ def test_every_access(native, monkeypatch, name, place, axis, kernel, access):
     assert accesses_of(launch) == [PACKED, access]
 
 
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("places", [("shifted", "alike"), ("shifted",) * 2, ("padded",) * 2])
 @pytest.mark.parametrize("name", OPERANDS)
@@ -156,3 +157,17 @@ def test_the_map_kernel(native, shape, places, accesses):
     view(expected)[...] = x - y
     np.testing.assert_array_equal(native.get(stored), expected)
     assert accesses_of(launch) == accesses
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: ~x, lambda x: x.sum(), lambda x: x.cumsum(dtype="u1"), lambda x: x - x.min()],
+    ids=["map", "reduction", "scan", "broadcast back"],
+)
+def test_bytes_with_every_length_of_tail(native, function):
+    """A pack holds 16 of them, so their tails are the longest."""
+    fused = ca.fuse(function)
+    for size in range(4096, 4096 + 16):
+        x = np.full(size, 3, "u1")
+        x[-1] = 9
+        np.testing.assert_array_equal(native.run(fused, x), function(x), strict=True)

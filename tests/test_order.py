@@ -125,6 +125,7 @@ def test_the_probe_tells_one_order_from_another():
     assert one_by_one(scales, shifts, 0)[1, -1] != one_by_one(scales, shifts, 0, True)[1, 0]
 
 
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("exclusive", [False, True])
 @pytest.mark.parametrize("reverse", [False, True])
 @pytest.mark.parametrize(
@@ -141,6 +142,7 @@ def test_kernels_keep_the_order(native, shape, axis, strategy, reverse, exclusiv
     check_kernel(native, shape, axis, strategy, reverse=reverse, exclusive=exclusive)
 
 
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("reverse", [False, True])
 @pytest.mark.parametrize("radix", [2, 4])
 @pytest.mark.parametrize("shape", [(90_001,), (30_001, 3), (2501, 200)])

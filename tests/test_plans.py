@@ -13,8 +13,9 @@ from tests import routes
 from tests.families import FAMILIES
 from tests.kernels import WIDER_FAMILIES
 from tests.reference import assert_right, sample
-from tests.unbacked import launches_of, unbacked
+from tests.unbacked import launches_of, refusal_of, unbacked
 
+ARCHITECTURES = [75, 100]  # on each side of every `__CUDA_ARCH__` test
 WIDTHS = [1, 2, 3, 5, 8, 16, 33, 64, 65, 100, 129, 257, 1000, 4097, 70_001, 2**20, 2**21 + 1]
 WIDTHS += [2**22 + 2**18, 2**24 - 1, 2**26]
 
@@ -77,8 +78,9 @@ def test_offsets_are_wide_where_the_span_needs_it(plan, select, bits):
         assert f"ACCEL_INDEX i{bits}" in launch.program.source
 
 
-@pytest.mark.parametrize("architecture", [75, 100])  # on each side of every `__CUDA_ARCH__` test
-def test_nvrtc_compiles_every_family(plan, emulator, monkeypatch, architecture):
+@pytest.fixture
+def programs(plan, emulator, monkeypatch):
+    """Those of every family, from the plainest."""
     emulator.emulate_matmul(monkeypatch)
     x = emulator.to_device(np.ones((8, 8), "f4"))
     launches = [
@@ -104,12 +106,31 @@ def test_nvrtc_compiles_every_family(plan, emulator, monkeypatch, architecture):
     for family in WIDER_FAMILIES:
         launches += [launch for call in family.large_calls() for launch in plan(call)]
 
-    programs = {launch.program for launch in launches}
-    files = {name for name in launches[0].program.headers() if name.endswith(".cu")}
-    assert {re.search(r'include "(.*)"', program.source)[1] for program in programs} == files
-    if architecture > 90:  # a GPU's own tests compile this side, so one of each file is enough
-        programs = {launch.program.name: launch.program for launch in launches}.values()
-    for program in programs:
+    return list(dict.fromkeys(launch.program for launch in launches))
+
+
+def file_of(program):
+    return re.search(r'include "(.*)"', program.source)[1]
+
+
+def test_nvrtc_accepts_every_family(programs):
+    files = {name for name in programs[0].headers() if name.endswith(".cu")}
+    assert set(map(file_of, programs)) == files
+    for turn, program in enumerate(programs):
+        assert refusal_of(program, ARCHITECTURES[turn % 2]) is None
+
+
+def test_nvrtc_refuses_what_only_a_host_compiler_takes(programs):
+    wrong = programs[0]._replace(source=programs[0].source + "__float128 wide = __builtin_infq();")
+    assert "__builtin_infq" in refusal_of(wrong, 75)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_nvrtc_compiles_every_file(programs, architecture, every_case):
+    """Machine code takes ten times as long, and a GPU's own tests compile the newer side."""
+    kind_of = file_of if architecture < 80 else lambda program: file_of(program).split("/")[0]
+    firsts = {kind_of(program): program for program in reversed(programs)}
+    for program in programs if every_case else firsts.values():
         assert compiler.compile_program(program, architecture).startswith(b"\x7fELF")
 
 

@@ -21,6 +21,7 @@ def check(machine, function, stored, axis, view=VIEWS["plain"], **options):
     assert machine.get(held).tobytes() == stored.tobytes()
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("axis", [None, 0, 1])
 @pytest.mark.parametrize("function", REDUCTIONS)
 def test_every_function(machine, function, axis):
@@ -44,6 +45,7 @@ def test_one_element_decides_a_truth(machine, function, dtype):
         check(machine, function, x, None)
 
 
+@pytest.mark.cover(2, small=1)
 @pytest.mark.beyond_cupy
 @pytest.mark.parametrize("axis", [None, 0, 1])
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -51,6 +53,7 @@ def test_sum_of_every_dtype(machine, dtype, axis):
     check(machine, "sum", sample("sum", (150, 164), dtype), axis)
 
 
+@pytest.mark.cover(2, small=1)
 @pytest.mark.beyond_cupy
 @pytest.mark.parametrize("axis", [None, 1])
 @pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i8", "f2", "f8", "c8"])
@@ -59,6 +62,7 @@ def test_operator_and_dtype(machine, function, dtype, axis):
     check(machine, function, sample(function, (9, 403), dtype), axis)
 
 
+@pytest.mark.cover(small=0)
 @pytest.mark.beyond_cupy
 @pytest.mark.parametrize(
     ("function", "dtype"),
@@ -78,6 +82,7 @@ def test_operator_and_dtype_down_columns(machine, function, dtype):
     check(machine, function, sample(function, (403, 10), dtype), 0)
 
 
+@pytest.mark.cover(2, small=1)
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("width", [1, 2, 3, 4, 6, 7, 8, 9, 16, 33, 63, 65, 127, 260, 1025, 9001])
 @pytest.mark.parametrize("function", ["sum", "argmin", "var"])
@@ -103,6 +108,7 @@ def test_interleaved_axes(machine, axes):
     check(machine, "sum", sample("sum", (6, 4, 37, 4), "f8"), axes, keepdims=True)
 
 
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("axes", [(1, 2), (0, 2)])
 @pytest.mark.parametrize("length", [3, 5, 14, 79, 81, 203])
 @pytest.mark.parametrize("dtype", ["u1", "i4"])
@@ -133,6 +139,7 @@ def test_zero_strides(machine, stored_shape, axis):
     assert_right("sum", got, np.broadcast_to(stored, (300, 70)), axis)
 
 
+@pytest.mark.cover(2, small=0)
 @pytest.mark.parametrize("axis", [None, 0, 1])
 @pytest.mark.parametrize("shape", [(0, 5), (5, 0), (0, 0)])
 @pytest.mark.parametrize("function", ["sum", "prod", "mean", "var", "all"])
@@ -156,6 +163,7 @@ def test_one_element_with_a_stride_of_100_bytes(machine, dtype, axis):
     assert machine.get(machine.call(ca.sum, x, axis)).tolist() == ([7.5] if axis == () else 7.5)
 
 
+@pytest.mark.cover(1, small=0)
 @pytest.mark.parametrize("axis", [None, 0, 1])
 def test_pairs_are_plain_tuples(machine, axis):
     x = sample("mean", (67, 301), "f4")
@@ -168,6 +176,7 @@ def test_pairs_are_plain_tuples(machine, axis):
     assert_right("var", variance, x, axis, ddof=1, keepdims=True)
 
 
+@pytest.mark.cover(small=0)
 @pytest.mark.parametrize("dtype", ["u1", "i4", "c8"])
 def test_pairs_of_other_dtypes(ours, dtype):
     x = sample("mean", (300, 12), dtype)
@@ -176,6 +185,7 @@ def test_pairs_of_other_dtypes(ours, dtype):
         assert_right(function, got, x, 0)
 
 
+@pytest.mark.cover(small=0)
 @pytest.mark.parametrize("function", ["sum", "max", "argmin", "std", "logsumexp", "cumsum"])
 def test_bfloat16_is_float32_rounded_once(ours, function):
     bfloat16 = pytest.importorskip("ml_dtypes").bfloat16

@@ -18,12 +18,14 @@ def check(machine, function, stored, axis, view=VIEWS["plain"]):
     assert machine.get(held).tobytes() == stored.tobytes()
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize(("shape", "axis"), [((70, 301), None), ((301, 70), 0), ((7, 900), 0)])
 @pytest.mark.parametrize("function", SCANS)
 def test_every_function(machine, function, shape, axis):
     check(machine, function, sample(function, shape, "f4"), axis)
 
 
+@pytest.mark.cover(1, small=0)
 @pytest.mark.beyond_cupy
 @pytest.mark.parametrize(
     ("function", "dtype"),
@@ -39,6 +41,7 @@ def test_dtypes(machine, function, dtype, axis):
     check(machine, function, sample(function, (3001, 24), dtype), axis)
 
 
+@pytest.mark.cover(2, small=1)
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("width", [1, 2, 3, 5, 8, 16, 33, 34, 65, 127, 260, 4096, 8448, 20_001])
 @pytest.mark.parametrize(("function", "dtype"), [("cumsum", "i8"), ("logcumsumexp", "f4")])
@@ -46,6 +49,7 @@ def test_widths(machine, function, dtype, width, axis):
     check(machine, function, sample(function, (60_003 // width + 1, width), dtype), axis)
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("width", [96, 2051])
 @pytest.mark.parametrize("dtype", ["f2", "f4"])
 def test_the_narrowest_and_widest_strips(native, dtype, width):
@@ -65,6 +69,7 @@ def test_a_deep_tree_of_tiles(native, shape, radix, monkeypatch):
     check(native, "cumsum", sample("cumsum", shape, "i8"), int(np.argmax(shape)))
 
 
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("exclusive", [False, True])
 @pytest.mark.parametrize("level", [0, -1e4, -np.inf, np.inf])
@@ -85,6 +90,7 @@ def test_a_log_scan_restarts_at_every_place_in_a_run(native, each_walk, shape):
     check(native, "logcumsumexp", sample("logcumsumexp", shape, "f4"), 1)
 
 
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("reverse", [False, True])
 @pytest.mark.parametrize("exclusive", [False, True])
 @pytest.mark.parametrize(("shape", "axis"), [((9, 2000), 1), ((2000, 9), 0), ((5, 900), 0)])
@@ -109,6 +115,7 @@ def test_reverse_of_a_flattened_view(ours):
     np.testing.assert_array_equal(got, np.cumsum(x.T.ravel()[::-1])[::-1])
 
 
+@pytest.mark.cover(0, small=1)
 @pytest.mark.parametrize(
     ("function", "dtype", "identity"),
     [
@@ -129,6 +136,7 @@ def test_an_exclusive_scan_starts_from_the_identity(ours, function, dtype, ident
     assert got.tolist() == [identity, 0]
 
 
+@pytest.mark.cover(small=0)
 @pytest.mark.parametrize(
     ("shape", "axis"), [((5000,), None), ((7, 900), 0), ((7, 900), 1), ((3, 0), 1)]
 )
@@ -165,6 +173,7 @@ def test_no_total_can_pass_for_not_ready(machine, total):
     assert (machine.run(ca.cumsum, x) == total).all()
 
 
+@pytest.mark.cover(small=0)
 @pytest.mark.beyond_cupy
 @pytest.mark.parametrize(("shape", "axis"), [((30_000,), 0), ((3000, 9), 0), ((5, 900), 0)])
 @pytest.mark.parametrize("reverse", [False, True])
@@ -198,6 +207,7 @@ def assert_is_a_distribution(sums, x, axis):
     assert not steps[x == 0].any()
 
 
+@pytest.mark.cover(small=1)
 @pytest.mark.beyond_cupy
 @pytest.mark.parametrize(
     ("shape", "axis"),
@@ -226,6 +236,7 @@ def test_nor_does_it_fall_in_a_deep_tree(native, shape, monkeypatch):
     assert_is_a_distribution(native.run(ca.cumsum, x, 0), x, 0)
 
 
+@pytest.mark.cover(small=0)
 @pytest.mark.parametrize("dtype", ["f2", "f4", "bfloat16"])
 def test_nor_backwards_and_exclusive_among_nans(ours, dtype):
     if dtype == "bfloat16":
@@ -241,6 +252,7 @@ def test_nor_backwards_and_exclusive_among_nans(ours, dtype):
 @pytest.mark.gpu
 @pytest.mark.parametrize("shape", [(2**26 + 5, 1), (2**21, 17), (9001, 4099)])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.gpu_memory(2.5)
 def test_nor_in_a_large_array(dtype, shape):
     import cupy
 

@@ -16,6 +16,7 @@ pytestmark = [pytest.mark.beyond_cupy, pytest.mark.filterwarnings("ignore::Runti
 LN2 = math.log(2)
 
 
+@pytest.mark.cover(1, small=2)
 @pytest.mark.parametrize(
     ("function", "values", "expected"),
     [
@@ -97,6 +98,7 @@ def test_an_infinite_part_stays_out_of_the_other(machine):
     assert machine.run(ca.mean, x) == complex(inf, 1.5)
 
 
+@pytest.mark.cover(small=0)
 @pytest.mark.parametrize(
     ("a", "b", "level", "sign"),
     [
@@ -153,6 +155,7 @@ def test_half_types_accumulate_in_float32(machine):
     assert machine.run(ca.cumsum, np.ones(5000, "f2"))[-1] == 5000
 
 
+@pytest.mark.cover(small=0)
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize(
     ("shape", "axis"),
@@ -177,6 +180,14 @@ def test_small_terms_add_up_beside_a_large_prefix(ours):
     # Only the one thread that holds the large term may lose its own few small ones.
     assert_allclose(got, exact, rtol=0, atol=33)
     assert_allclose(got[100:] - got[100], exact[100:] - exact[100], rtol=0, atol=4)
+
+
+def test_and_so_they_do_where_a_thread_walks_a_whole_column(native):
+    x = np.ones((24, 40_000), "f4")
+    x[0] = 2**24
+    assert "whole scans" in ca.explain(ca.cumsum, native.array(x), 0).strategy
+    # Only the first batch, of 8 rows, may lose its small terms.
+    assert_allclose(native.run(ca.cumsum, x, 0), np.cumsum(x, 0, "f8"), rtol=0, atol=8)
 
 
 @pytest.mark.parametrize("axis", [None, 0, 1])
@@ -254,6 +265,7 @@ def far_and_back(dtype, length):
     return (np.ldexp(1.0, powers) * units).astype(dtype), products
 
 
+@pytest.mark.cover(small=0)
 @pytest.mark.parametrize("length", [12, 12_000])
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8", "c16"])
 def test_a_product_comes_back_from_beyond_the_range(machine, dtype, length):

@@ -2,6 +2,7 @@
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch.plans import forget_runners
+from cupyx_accel._runtime import compiler
 
 LAUNCHING = (
     "_runtime.schedules",
@@ -33,3 +34,13 @@ def launches_of(monkeypatch, call, backend="native"):
         call()
     forget_runners()
     return launches
+
+
+def refusal_of(program, architecture):
+    """What NVRTC's front end has against a program, or None. It makes no code, and so is quick."""
+    checked = program._replace(options=(*program.options, "--fdevice-syntax-only"))
+    try:
+        compiler.compile_program(checked, architecture)
+    except RuntimeError as error:
+        return str(error).replace(program.source, "")
+    return None

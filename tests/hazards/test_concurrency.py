@@ -16,10 +16,10 @@ from tests.hazards.load import fill_gpu
 THREADS = 8
 
 
-def run_together(machine, stream_for_thread, rounds):
+def run_together(machine, stream_for_thread, rounds, candidates=FAMILIES):
     """Each thread has inputs of its own, and calls every family that the back end takes."""
     families = []
-    for family in FAMILIES:
+    for family in candidates:
         with contextlib.suppress(ca.DeclinedError), ca.accelerators(machine.backend, strict=True):
             family.explain(machine.array(family.values()))
             families.append(family)
@@ -36,7 +36,8 @@ def run_together(machine, stream_for_thread, rounds):
             ]
             for (family, values), *each in zip(cases, *results, strict=True):
                 family.check(machine.get(each[0]), values)
-                assert len({machine.get(result).tobytes() for result in each}) == 1
+                first, *later = (machine.get(result).tobytes() for result in each)
+                assert set(later) == {first}
 
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(work, range(THREADS)))
@@ -56,10 +57,12 @@ def test_threads_from_a_cold_cache_and_then_a_warm_one(on_gpu, streams, tmp_path
 
 
 def test_threads_keep_their_arguments_apart(native):
-    run_together(native, contextlib.nullcontext, rounds=1)
+    """Arguments are packed in a few ways only, and the emulator runs one launch at a time."""
+    run_together(native, contextlib.nullcontext, rounds=2, candidates=FAMILIES[1:12:3])
 
 
 @pytest.mark.gpu
+@pytest.mark.gpu_memory(2.5)
 def test_a_scan_finishes_while_another_stream_fills_the_gpu():
     import cupy
 

@@ -5,15 +5,11 @@ import pytest
 
 import cupyx_accel as ca
 from tests.grouped import assert_groups_right, members_of_segments, offsets_of
-from tests.hazards import test_size
 from tests.hazards.load import fill_gpu
 from tests.hazards.test_graphs import assert_replays_right
 from tests.hazards.test_size import HUGE
 from tests.kernels.groups import ROUTES, SEGMENT_ROUTES
 from tests.unbacked import unbacked
-
-cupy = test_size.cupy
-huge = pytest.mark.xdist_group("much_memory")
 
 
 def hostile_offsets(route):
@@ -45,10 +41,8 @@ def test_offsets_outside_the_axis_count_as_its_ends(native, route):
 @pytest.mark.parametrize("route", ROUTES, ids=str)
 def test_blocks_in_either_order(emulator, route):
     x, index = map(emulator.to_device, (route.values(), route.index()))
-    results = []
-    for emulator.launches in 0, 1:  # every other launch runs its blocks backwards
-        results.append(emulator.to_host(route(x, index)).tobytes())
-    assert results[0] == results[1]
+    first, second = emulator.in_either_order(lambda: route(x, index))
+    assert first == second
 
 
 @pytest.mark.gpu
@@ -120,9 +114,11 @@ def test_scratch_stays_as_documented(emulator, monkeypatch, shape, groups, has_l
     assert sum(each.footprint for each in schedules[0].temporaries) <= share * x.nbytes
 
 
-@huge
 @pytest.mark.gpu
-def test_counts_past_2_to_the_32(cupy):
+@pytest.mark.gpu_memory
+def test_counts_past_2_to_the_32():
+    import cupy
+
     x = cupy.ones(HUGE + 1, "u1")
     x[-2] = 3
     assert ca.bincount(x).tolist() == [0, HUGE, 0, 1]
@@ -137,6 +133,7 @@ def test_counts_past_2_to_the_32(cupy):
 @pytest.mark.gpu
 @pytest.mark.parametrize("route", ROUTES, ids=str)
 @pytest.mark.parametrize("func", ["sum", "var", "logsumexp"])
+@pytest.mark.gpu_memory(2.5)
 def test_long_groups_do_not_drift(route, func):
     import cupy
 

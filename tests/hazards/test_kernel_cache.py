@@ -78,7 +78,9 @@ def test_in_memory_only(folder, expected, monkeypatch):
 
 
 def test_eight_processes_at_once(folder, expected):
-    with ProcessPoolExecutor(8, multiprocessing.get_context("spawn")) as pool:
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["cupy", "cupyx_accel", "pytest"])  # once, for all eight
+    with ProcessPoolExecutor(8, context) as pool:
         assert set(pool.map(build, range(8))) == {expected}
     assert len(list(folder.iterdir())) == 1
 

@@ -37,7 +37,7 @@ def in_a_thread(function):
 
 
 @pytest.mark.gpu
-@pytest.mark.xdist_group("much_memory")
+@pytest.mark.gpu_memory
 @pytest.mark.parametrize("way", ["dropped streams", "and threads", "per-thread streams"])
 def test_work_outlives_its_stream(ones, way):
     import cupy

@@ -51,7 +51,7 @@ def test_blocks_fit_shared_memory(emulator, monkeypatch, shared_bytes, blocks):
 
 
 @pytest.mark.gpu
-@pytest.mark.xdist_group("much_memory")
+@pytest.mark.gpu_memory
 def test_past_2_to_the_32():
     import cupy
 

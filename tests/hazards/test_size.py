@@ -6,22 +6,15 @@ import pytest
 import cupyx_accel as ca
 from tests.families import FAMILIES
 
-pytestmark = [pytest.mark.beyond_cupy, pytest.mark.xdist_group("much_memory")]
+pytestmark = pytest.mark.beyond_cupy
 
 HUGE = 2**32 + 2**12
 
 
-@pytest.fixture
-def cupy():
+@pytest.mark.gpu_memory
+def test_one_long_row(on_gpu):
     import cupy
 
-    if cupy.cuda.Device().mem_info[0] < 24 << 30:
-        pytest.skip("needs 24 GiB of free GPU memory")
-    yield cupy
-    cupy.get_default_memory_pool().free_all_blocks()
-
-
-def test_one_long_row(on_gpu, cupy):
     x = cupy.ones(HUGE + 1, "u1")
     x[-2] = 3
     assert on_gpu.call(ca.sum, x).item() == HUGE + 3
@@ -31,7 +24,10 @@ def test_one_long_row(on_gpu, cupy):
 
 
 @pytest.mark.parametrize("axis", [None, 0, 1])
-def test_floats_past_2_to_the_31(on_gpu, cupy, axis):
+@pytest.mark.gpu_memory
+def test_floats_past_2_to_the_31(on_gpu, axis):
+    import cupy
+
     x = cupy.ones((2**19 + 8, 2**12), "f4")
     x[-8:] = 2**16 + 2
     expected = [2 * (2**19 + 8) * 2**12, 2 * (2**19 + 8), (2**16 + 2) * 2**12][
@@ -40,7 +36,10 @@ def test_floats_past_2_to_the_31(on_gpu, cupy, axis):
     assert on_gpu.call(ca.sum, x, axis).reshape(-1)[-1].item() == pytest.approx(expected, rel=1e-6)
 
 
-def test_many_rows(on_gpu, cupy):
+@pytest.mark.gpu_memory
+def test_many_rows(on_gpu):
+    import cupy
+
     x = cupy.ones((2**31 + 5, 3), "u1")
     x[-1, 1] = 2
     assert on_gpu.call(ca.sum, x, 0).tolist() == [2**31 + 5, 2**31 + 6, 2**31 + 5]
@@ -48,7 +47,10 @@ def test_many_rows(on_gpu, cupy):
 
 
 @pytest.mark.parametrize("axis", [0, 1])
-def test_many_outputs(on_gpu, cupy, axis):
+@pytest.mark.gpu_memory
+def test_many_outputs(on_gpu, axis):
+    import cupy
+
     x = cupy.ones((2, HUGE) if axis == 0 else (HUGE, 2), "u1")
     x[-1, -1] = 9
     result = on_gpu.call(ca.max, x, axis)
@@ -69,7 +71,10 @@ def test_many_outputs(on_gpu, cupy, axis):
         ((4, HUGE // 4), 0),
     ],
 )
-def test_scans(on_gpu, cupy, shape, axis):
+@pytest.mark.gpu_memory
+def test_scans(on_gpu, shape, axis):
+    import cupy
+
     result = on_gpu.call(ca.cumsum, cupy.ones(shape, "u1"), axis, "u1")
     period = min(shape[axis], 256)
     cycles = result.reshape(-1, period, result.strides[axis])
@@ -78,13 +83,17 @@ def test_scans(on_gpu, cupy, shape, axis):
 
 
 @pytest.mark.gpu
-def test_a_product_with_many_outputs(cupy):
+@pytest.mark.gpu_memory
+def test_a_product_with_many_outputs():
+    import cupy
+
     a, b = cupy.ones((2**16 + 8, 8), "f2"), cupy.ones((8, 2**16), "f2")
     a[-1] = 2
     result = ca.matmul(a, b, bias=b[0], activation="relu")
     assert [end.item() for end in ca.minmax(result[:-1]) + ca.minmax(result[-1])] == [9, 9, 17, 17]
 
 
+@pytest.mark.gpu_memory
 def test_a_small_view_that_spans_more_than_4_gib(native):
     import cupy
 
@@ -103,6 +112,7 @@ def test_a_small_view_that_spans_more_than_4_gib(native):
         )
 
 
+@pytest.mark.gpu_memory
 def test_an_initial_row_more_than_2_gib_before_the_scan(native):
     import cupy
 

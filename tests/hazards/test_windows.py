@@ -6,7 +6,6 @@ import pytest
 import cupyx_accel as ca
 from tests.hazards.load import fill_gpu
 from tests.hazards.test_graphs import assert_replays_right
-from tests.hazards.test_size import cupy as roomy_cupy  # noqa: F401
 from tests.kernels.windows import CASES
 
 
@@ -25,12 +24,15 @@ def test_the_cases_reach_their_paths_and_give_the_hosts_answer(native, case):
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_blocks_in_either_order(emulator, case):
-    x = emulator.to_device(inexact_values(case))
-    assert emulator.to_host(case(x)).tobytes() == emulator.to_host(case(x)).tobytes()
+    x, waits = emulator.to_device(inexact_values(case)), emulator.waits
+    first, second = emulator.in_either_order(lambda: case(x))
+    assert first == second
+    assert emulator.waits > waits or case.strategy != "tree"
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.gpu_memory(2.5)
 def test_100_runs_beside_other_work(case):
     import cupy
 
@@ -54,11 +56,13 @@ def test_in_a_graph(case):
 
 
 @pytest.mark.gpu
-@pytest.mark.xdist_group("much_memory")
 @pytest.mark.parametrize("window", [40, 2**24 + 3, 2**31 + 5])
 @pytest.mark.parametrize("shape", [(2**31 + 2**12,), (2**25 + 2**6, 64)])
-def test_past_2_to_the_31(roomy_cupy, shape, window):  # noqa: F811
-    x, window = roomy_cupy.zeros(shape, "f2"), min(window, shape[0] - 9)
+@pytest.mark.gpu_memory
+def test_past_2_to_the_31(shape, window):
+    import cupy
+
+    x, window = cupy.zeros(shape, "f2"), min(window, shape[0] - 9)
     x[-window - 1], x[-3] = 1, 2
     sums = ca.move_sum(x, window, axis=0)
     np.testing.assert_array_equal(sums[-4:].get().reshape(4, -1)[:, -1], [1, 3, 3, 2])
@@ -67,9 +71,11 @@ def test_past_2_to_the_31(roomy_cupy, shape, window):  # noqa: F811
 
 
 @pytest.mark.gpu
-@pytest.mark.xdist_group("much_memory")
-def test_a_fill_reaches_further_than_2_to_the_31(roomy_cupy):  # noqa: F811
-    x = roomy_cupy.full(2**31 + 9, np.nan, "f2")
+@pytest.mark.gpu_memory
+def test_a_fill_reaches_further_than_2_to_the_31():
+    import cupy
+
+    x = cupy.full(2**31 + 9, np.nan, "f2")
     x[0] = 7
     np.testing.assert_array_equal(ca.push(x, 2**31 + 7)[-2:].get(), [7, np.nan])
     np.testing.assert_array_equal(ca.push(x, 2**31 - 2)[-11:].get(), [7] + [np.nan] * 10)

@@ -133,6 +133,7 @@ def test_an_empty_array(anywhere, shape):
     assert anywhere.run(ca.move_sum, np.ones(shape, "f4"), 2, axis=1).shape == shape
 
 
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("intruder", [1e17, inf])
 @pytest.mark.parametrize("window", [20, 300, 30_011])
 @pytest.mark.parametrize("function", ["move_sum", "move_var"])
@@ -152,6 +153,15 @@ def test_a_variance_is_exact_for_constants_and_ignores_an_offset(anywhere, windo
     assert not anywhere.run(ca.move_var, x, window, 1)[1:].any()
     x += sample("sum", x.shape, "f4") + 1e6
     assert_windows("move_var", anywhere.run(ca.move_var, x, window, 1), x, window, 1)
+
+
+@pytest.mark.parametrize("window", [5, 700])
+def test_a_variance_whose_squares_underflow_is_not_negative(anywhere, window):
+    """Each row has a scale of its own, from where no square is left to where all are."""
+    x = (sample("var", (40, 2000), "f8") * np.logspace(-24, -21, 40)[:, None]).astype("f4")
+    variances = anywhere.run(ca.move_var, x, window)[:, window - 1 :]
+    assert not np.signbit(variances).any()
+    assert (anywhere.run(ca.move_std, x, window)[:, window - 1 :] >= 0).all()
 
 
 def test_a_lone_outlier_between_nans_is_no_centre_for_a_variance(anywhere):

@@ -1,6 +1,7 @@
 """`push` and `linear_recurrence`, against loops that follow their definitions."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._api.bind_windows import _push_request
 from cupyx_accel._dispatch.operands import fingerprint
+from cupyx_accel._model import dtypes
 from tests.chunked import chunks_for
 from tests.layouts import VIEWS
 from tests.reference import sample
@@ -72,6 +74,16 @@ def test_an_age_that_dask_adds_up_cannot_wrap_round():
     old = np.array([7.0]), np.array([2**31 - 5])
     value, age = fold.reducer.merge(old, (np.array([nan]), np.array([9])))
     assert (value.tolist(), age.tolist()) == ([7], [2**31 - 1])
+
+
+def test_nor_can_an_age_in_a_kernel(emulator, monkeypatch):
+    """With 16 bits in place of 32, a gap need not have 2^31 elements to fill the count."""
+    narrowed = SimpleNamespace(**vars(dtypes) | {"INT32": np.dtype("i2")})
+    monkeypatch.setattr("cupyx_accel._api.bind_windows.dtypes", narrowed)
+    x = np.full(70_000, nan, "f4")
+    x[0] = 7
+    got = emulator.to_host(ca.push(emulator.to_device(x), 3))
+    np.testing.assert_array_equal(got, [7] * 4 + [nan] * 69_996)
 
 
 def test_dask_copies_integers(request):
