@@ -2,21 +2,19 @@
 
 import importlib
 import runpy
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import cupyx_accel as ca
 from examples import cox, image_statistics
+from tests import routes
 from tests.commands import ROOT, python
-from tests.machines import has_gpu
+from tests.emulator.stock_kernels import emulate_stock_kernels
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-
-# For programs that need CuPy's own kernels too, which the emulator cannot run.
-on_host_and_gpu = pytest.mark.parametrize(
-    "module", ["numpy", pytest.param("cupy", marks=pytest.mark.gpu)]
-)
 
 
 @pytest.fixture(autouse=True)
@@ -25,8 +23,17 @@ def _overridden():
         yield
 
 
-def placed(module, array):
-    return importlib.import_module(module).asarray(array)
+@pytest.fixture
+def emulated_cupy(emulator, monkeypatch):
+    emulate_stock_kernels(emulator, monkeypatch)
+    routes.choose(monkeypatch, "small")
+    return emulator.cupy
+
+
+@pytest.fixture(params=["emulator", pytest.param("gpu", marks=pytest.mark.gpu)])
+def cupy(request):
+    is_real = request.param == "gpu"
+    return importlib.import_module("cupy") if is_real else request.getfixturevalue("emulated_cupy")
 
 
 def climatology_example():
@@ -35,13 +42,12 @@ def climatology_example():
     return importlib.import_module("examples.climatology")
 
 
-@on_host_and_gpu
 @pytest.mark.parametrize("chunked", [False, True])
-def test_climatology(module, chunked):
+def test_climatology(cupy, chunked):
     example = climatology_example()
     temperatures = example.make_temperatures(3, 4, 5)
     assert np.isnan(temperatures).all(axis=0).any()
-    data = placed(module, temperatures)
+    data = cupy.asarray(temperatures)
     results = example.climatology(example.in_yearly_chunks(data) if chunked else data)
     for got, function in zip(results, (np.nanmean, np.nanstd, np.nanmax), strict=True):
         assert (type(got), got.dtype) == (type(data), np.float32)
@@ -57,12 +63,11 @@ def test_image_statistics(ours):
         np.testing.assert_allclose(got, function(channels, axis=0), 1e-12)
 
 
-@on_host_and_gpu
-def test_cox(module):
+def test_cox(cupy):
     covariates, observed = cox.make_cohort(300)
     hazards = np.exp(covariates @ cox.TRUE_COEFFICIENTS)
     expected = sum(np.log(hazards[i] / hazards[i:].sum()) for i in np.flatnonzero(observed))
-    arrays = (placed(module, each) for each in (covariates, observed, cox.TRUE_COEFFICIENTS))
+    arrays = map(cupy.asarray, (covariates, observed, cox.TRUE_COEFFICIENTS))
     assert float(cox.log_likelihood(*arrays)) == pytest.approx(expected, rel=1e-12)
 
 
@@ -80,19 +85,33 @@ OUTPUTS = {
     "perplexity": ("entropy 8.9 nats", "softmax", ["scipy"]),
     "utterances": ("50 recordings, mean deviation 0.29", "std", []),
 }
+# They need cuBLAS, or a variable that SciPy reads at import, or too much of the emulator's time.
+NOT_EMULATED = ["kmeans", "classifier", "perplexity", "cell_statistics", "climatology"]
 
 
-@pytest.mark.parametrize("name", [name for name in OUTPUTS if name != "kmeans"])
-def test_each_prints_its_result(name, monkeypatch, capsys):
-    printed, _, packages = OUTPUTS[name]
-    if has_gpu():
-        pytest.skip("it runs on the GPU here")
-    for package in packages:
+def run_example(name, module, monkeypatch):
+    for package in OUTPUTS[name][2]:
         pytest.importorskip(package)
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    monkeypatch.syspath_prepend(ROOT / "examples")
+    monkeypatch.setitem(sys.modules, "array_module", SimpleNamespace(array_module=lambda: module))
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
-    assert printed in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", [name for name in OUTPUTS if name not in NOT_EMULATED])
+def test_each_reaches_our_kernels_and_prints_its_result(emulated_cupy, name, monkeypatch, capsys):
+    printed, function, _ = OUTPUTS[name]
+    with ca.report(sys.stderr):
+        run_example(name, emulated_cupy, monkeypatch)
+    output = capsys.readouterr()
+    assert printed in output.out
+    assert [function, "native"] in [row.split()[:2] for row in output.err.splitlines()]
+
+
+@pytest.mark.parametrize("name", NOT_EMULATED[1:])
+def test_the_others_are_sound_as_plain_numpy_programs(name, monkeypatch, capsys):
+    """This checks the examples alone, since the package leaves NumPy's arrays to NumPy."""
+    run_example(name, np, monkeypatch)
+    assert OUTPUTS[name][0] in capsys.readouterr().out
 
 
 @pytest.mark.gpu
