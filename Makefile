@@ -1,28 +1,31 @@
 # Each target sets up .venv as it needs. To use another environment as it is: make test PY=python3
 PYTHON ?= python3
-PY ?= .venv/bin/python
+VENV ?= .venv
+PY ?= $(VENV)/bin/python
+INSTALL ?= $(PY) -m pip install -q --no-compile
 RESULTS ?= bench/results
 
 # Nothing is byte-compiled at install, so what the tests import must be cached for their subprocesses.
 unexport PYTHONDONTWRITEBYTECODE
 
-ifeq ($(PY),.venv/bin/python)
-RUNTIME := .venv/runtime.stamp
-TOOLS := .venv/tools.stamp
+ifeq ($(PY),$(VENV)/bin/python)
+RUNTIME := $(VENV)/runtime.stamp
+TOOLS := $(VENV)/tools.stamp
 endif
 
 GPU_EXTRA = $(shell $(PYTHON) .ci/driver_extra.py)
-# Without a GPU the tests still need CuPy's arrays, NVRTC and the CUDA headers.
-WITHOUT_GPU = $(foreach package,cupy-cuda12x>=14 nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12,\
-	'$(package); sys_platform != "darwin"')
+# A GPU's large tests must stay in one worker. Otherwise neighbours do, since they share kernels.
+DISTRIBUTION = $(if $(GPU_EXTRA),loadgroup,worksteal)
 
 .PHONY: demo test lint sanitize bench tables
 
 demo: $(RUNTIME)
 	$(PY) examples/demo.py
 
+# The workers fill the cores, and the idle threads of OpenBLAS would spin in each.
+test: export OPENBLAS_NUM_THREADS = 1
 test: $(TOOLS)
-	$(PY) -m pytest -q -n auto --maxprocesses 14 --dist loadgroup -p no:benchmark
+	$(PY) -m pytest -q -n auto --maxprocesses 14 --dist $(DISTRIBUTION) -p no:benchmark $(TESTS)
 
 lint: $(TOOLS)
 	$(PY) -m ruff check . .ci
@@ -44,11 +47,11 @@ bench: $(TOOLS)
 tables: $(TOOLS)
 	$(PY) -m bench.report
 
-.venv/runtime.stamp: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(PY) -m pip install -q --no-compile -e '.$(addprefix [,$(addsuffix ],$(GPU_EXTRA)))'
+$(VENV)/runtime.stamp: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) -e '.$(addprefix [,$(addsuffix ],$(GPU_EXTRA)))'
 	touch $@
 
-.venv/tools.stamp: .venv/runtime.stamp
-	$(PY) -m pip install -q --no-compile -e '.[test]' $(if $(GPU_EXTRA),,$(WITHOUT_GPU))
+$(VENV)/tools.stamp: $(VENV)/runtime.stamp
+	$(INSTALL) -e '.[test,$(or $(GPU_EXTRA),emulator)]'
 	touch $@
