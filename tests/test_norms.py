@@ -195,6 +195,7 @@ NORMALIZERS = {
 each_normalizer = pytest.mark.parametrize("function", NORMALIZERS, ids=lambda f: f.__name__)
 
 
+@pytest.mark.cover(0, small=1)
 @each_normalizer
 @pytest.mark.parametrize(("dtype", "axis"), [("f4", 1), ("f2", 0), ("f8", None), ("f4", (0, 1))])
 def test_normalizers(ours, function, dtype, axis):

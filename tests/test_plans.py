@@ -164,6 +164,7 @@ def static_shared_bytes(cubin):
 
 # The shared memory of a multiprocessor, and what the driver keeps for each block. Registers are
 # held to as many blocks by `__launch_bounds__`.
+@pytest.mark.cover(1)
 @pytest.mark.parametrize(
     ("architecture", "kilobytes", "reserved"), [(75, 64, 0), (86, 100, 1024), (120, 100, 1024)]
 )

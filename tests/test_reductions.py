@@ -45,7 +45,7 @@ def test_one_element_decides_a_truth(machine, function, dtype):
         check(machine, function, x, None)
 
 
-@pytest.mark.cover(2, small=1)
+@pytest.mark.cover(1, small=0)
 @pytest.mark.beyond_cupy
 @pytest.mark.parametrize("axis", [None, 0, 1])
 @pytest.mark.parametrize("dtype", DTYPES)

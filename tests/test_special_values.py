@@ -265,7 +265,7 @@ def far_and_back(dtype, length):
     return (np.ldexp(1.0, powers) * units).astype(dtype), products
 
 
-@pytest.mark.cover(small=0)
+@pytest.mark.cover(1, small=0)
 @pytest.mark.parametrize("length", [12, 12_000])
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8", "c16"])
 def test_a_product_comes_back_from_beyond_the_range(machine, dtype, length):
