@@ -101,20 +101,21 @@ def pytest_runtest_protocol(item):
     is_large, pool = bool(need_beyond_share(item)), default_pool()
     with locked(__file__, shared=budget().is_roomy or not is_large):
         pool.set_limit(size=int(2**30 * (budget().large_pool if is_large else budget().pool)))
+        used_before = pool.used_bytes()
         try:
             return (yield)
         finally:
-            trim(pool)
+            trim(pool, used_before)
 
 
-def trim(pool):
+def trim(pool, used_before):
     """The pool keeps blocks for each stream that a test made, and never reuses them."""
-    if pool.used_bytes() > IDLE_POOL * 2**30:
+    if pool.used_bytes() - used_before > IDLE_POOL * 2**30:
         # pytest keeps the last traceback for a debugger, and with it the test's arrays.
         for name in ("last_exc", "last_value", "last_traceback"):
             vars(sys).pop(name, None)
         gc.collect()
-    if pool.total_bytes() > IDLE_POOL * 2**30:
+    if pool.total_bytes() - pool.used_bytes() > IDLE_POOL * 2**30:
         pool.free_all_blocks()
 
 

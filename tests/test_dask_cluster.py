@@ -11,6 +11,9 @@ from tests.reference import assert_right, sample
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
 
+# One cluster serves them all, since each of its workers takes a context on the GPU.
+pytestmark = pytest.mark.xdist_group("cluster")
+
 
 @pytest.fixture(scope="module")
 def client():
