@@ -1,7 +1,5 @@
 """Reductions that share one launch with the map that they are broadcast back into."""
 
-import functools
-
 import numpy as np
 import pytest
 
@@ -89,15 +87,3 @@ def test_what_is_needed_outside_its_slice_keeps_a_launch_of_its_own(native, func
     fused, x = ca.fuse(function), native.array(values)
     assert len(launches(fused, x)) == 2
     np.testing.assert_equal(native.get(fused(x)), function(values))
-
-
-def test_stages_whose_numbers_do_not_fit_one_kernel_keep_their_own_launches(emulator):
-    def horner(x, coefficients):
-        return functools.reduce(lambda total, each: total * x + each, coefficients)
-
-    @ca.fuse
-    def polynomials(x, count):
-        return horner(x, range(count)) - horner(x, range(count, 2 * count)).max(1, keepdims=True)
-
-    x = emulator.to_device(np.ones((8, 8), "f4"))
-    assert [len(launches(polynomials, x, count)) for count in (100, 200)] == [1, 2]

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import cupyx_accel as ca
 from cupyx_accel._backends.base import Installation
-from cupyx_accel._backends.cublaslt import algorithms, binding, dense_layers
+from cupyx_accel._backends.cublaslt import algorithms, binding
 from cupyx_accel._backends.registry import BACKENDS
 from tests.emulator import EmulatedStream
 
@@ -31,27 +31,23 @@ def library(emulator, monkeypatch):
             self.operation, self.rows = operation, gemm.a.rows
 
         def layouts(self, gemm):
-            return gemm.a.rows
-
-        def layouts_for_rows(self, rows):
-            return rows
+            return gemm.a.rows, self.rows
 
         def search(self, count):
             record.searches.append(self.rows)
             return [binding.Algorithm((offer,)) for offer in record.offers[:count]]
 
-        def workspace_bytes(self, algorithm, rows):
-            return None if rows == record.refused_rows else 0
+        def workspace_bytes(self, algorithm, layouts):
+            return None if layouts[0] == record.refused_rows else 0
 
-        def caller(self, algorithm):
-            kind = algorithm.configuration[0] if self.operation.activation else None
-
+        def caller(self):
             def multiply(sizes, product, a, b, addend, alpha, beta):
-                shape, rows, _ = sizes
+                shape, ((rows, searched), chosen, _) = sizes
+                kind = chosen._obj.configuration[0] if self.operation.activation else None
                 if product is None:
                     product = emulator.cupy.ndarray(shape, a.dtype)
                 assert len(a) == len(product) == rows
-                record.runs.append((kind, self.rows))
+                record.runs.append((kind, searched))
                 values = alpha * (view(a) @ view(b))
                 view(product)[...] = values if kind is None else RELU[kind](values)
                 return product
@@ -64,7 +60,6 @@ def library(emulator, monkeypatch):
     with ca.accelerators("cublaslt", strict=True):
         yield record
     algorithms._search.cache_clear()
-    dense_layers._planner.cache_clear()
 
 
 def operands(emulator, rows=16):

@@ -104,8 +104,8 @@ def test_every_ufunc_on_special_values(native, dtype):
 @pytest.mark.parametrize("dtype", ["i1", "f4", "c8"])
 def test_nvrtc_takes_every_ufunc(emulator, monkeypatch, dtype):
     fused = ca.fuse(table(*pairs_of(np.dtype(dtype), np.dtype(dtype)))[1])
-    (launch,) = launches_of(monkeypatch, lambda: fused(*[unbacked((), dtype)] * 2))
-    assert refusal_of(launch.program, 90) is None
+    launches = launches_of(monkeypatch, lambda: fused(unbacked((), dtype), unbacked((), dtype)))
+    assert {refusal_of(launch.program, 90) for launch in launches} == {None}
 
 
 def outcome(function, *args):

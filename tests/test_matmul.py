@@ -264,7 +264,7 @@ def test_relu_keeps_nan_at_any_shape_and_alignment(k, n, dtype):
 def test_bits_do_not_depend_on_the_shapes_seen_before(dtype, activation):
     import cupy
 
-    from cupyx_accel._backends.cublaslt import algorithms, dense_layers
+    from cupyx_accel._backends.cublaslt import algorithms
 
     a, b, bias = normal((700, 2048), dtype), normal((2048, 96), dtype, 1), normal(96, dtype, 2)
     x, weights, addend = map(cupy.array, (a, b, bias))
@@ -273,7 +273,6 @@ def test_bits_do_not_depend_on_the_shapes_seen_before(dtype, activation):
         forget_runners()
         algorithms._search.cache_clear()
         algorithms.keeps_nan.clear()
-        dense_layers._planner.cache_clear()
         with ca.accelerators("cublaslt", strict=True):
             return {m: ca.matmul(x[:m], weights, bias=addend, activation=activation) for m in rows}
 

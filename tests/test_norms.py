@@ -316,17 +316,9 @@ def test_norms_share_the_launch_of_a_formula(native):
     assert found.strategy.count("moving") == 1
 
 
-@pytest.mark.parametrize(
-    ("function", "message"),
-    [
-        (lambda x, p: np.linalg.norm(x, 2), "SVD"),
-        (lambda x, p: np.linalg.norm(x, "nuc"), "SVD"),
-        (lambda x, p: np.vecdot(x, X), "captured"),
-    ],
-)
-def test_what_a_trace_cannot_follow(function, message):
-    with pytest.raises(TypeError, match=message):
-        ca.fuse(function)(X, 2.5)
+@pytest.mark.parametrize("order", [2, "nuc"])
+def test_a_fused_function_leaves_an_svd_to_numpy(order):
+    assert ca.fuse(lambda x: np.linalg.norm(x * 2, order))(X) == np.linalg.norm(X * 2, order)
 
 
 AxisError = np.exceptions.AxisError

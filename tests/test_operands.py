@@ -153,7 +153,7 @@ def test_the_map_kernel(native, shape, places, accesses):
     difference = elementwise.apply(np.subtract, builder.input(x.dtype), builder.input(y.dtype))
 
     launch = plan_map(builder.formula(difference), inputs, [output], "a difference")
-    launcher(launch, output.device)(*(each.data.ptr for each in arrays))
+    launcher(launch, output.device)(launch.grid, *(each.data.ptr for each in arrays))
     view(expected)[...] = x - y
     np.testing.assert_array_equal(native.get(stored), expected)
     assert accesses_of(launch) == accesses

@@ -7,7 +7,6 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
-from cupyx_accel._model import small
 from cupyx_accel._runtime.stock import stock_cupy_is_wanted
 from tests import routes
 from tests.commands import python
@@ -118,26 +117,21 @@ LEFT_TO_STOCK = {
     "bfloat16": (cupy.linalg, "norm", lambda: (empty(4, bfloat16()),), "float64"),
     "float axis": (cupy.linalg, "norm", lambda: (empty(), 2, 1.0), "axis must be"),
     "three axes": (cupy.linalg, "norm", lambda: (empty((2, 2, 2)), 1), "one axis or two"),
-    "small 3-norm": (cupy.linalg, "norm", lambda: (empty(15), 3), "small"),
     "no weights": (cupy, "average", lambda: (empty(),), "no weights"),
     "host weights": (cupy, "average", lambda: (empty(), 0, [1, 2, 3, 4]), "no weights"),
     "returned": (cupy, "average", lambda: (empty(), 0, empty(), True), "returned"),
     "misfit weights": (cupy, "average", lambda: (empty(), 0, empty(3)), "weights has shape"),
-    "small average": (cupy, "average", lambda: (empty((3, 5)), 0, empty(3)), "small"),
     "integer softmax": (special, "softmax", lambda: (empty(dtype="i2"),), "own dtypes"),
     "complex": (special, "log_softmax", lambda: (empty(dtype="c8"),), "own dtypes"),
     "softmax axis": (special, "softmax", lambda: (empty(), 2), "out of bounds"),
-    "small softmax": (special, "softmax", lambda: (empty(15),), "small"),
     "nan_policy": (stats, "zscore", lambda: (empty(), 0, 0, "omit"), "nan_policy"),
     "complex zscore": (stats, "zscore", lambda: (empty(dtype="c8"),), "complex64"),
-    "small zscore": (stats, "zscore", lambda: (empty(15),), "small"),
 }
 
 
 @pytest.mark.parametrize("case", LEFT_TO_STOCK)
 def test_the_original_is_called_with_the_other_overrides_in_force(emulator, monkeypatch, case):
     module, name, arguments, reason = LEFT_TO_STOCK[case]
-    monkeypatch.setattr(small, "MAX_REDUCED_SIZE", 15)
     monkeypatch.setattr(module, name, lambda *args: (list(map(id, args)), stock_cupy_is_wanted()))
     args = arguments()
     with ca.overrides(), counting_calls() as tally:
@@ -195,24 +189,3 @@ def test_scipys_names_against_stock(compare, case, dtype):
 def test_special_values_against_stock(compare, name):
     module, x = stats if name == "zscore" else special, cupy.array(SPECIAL_ROWS)
     assert "stock CuPy  " not in compare(lambda: getattr(module, name)(x, 1))
-
-
-def test_ever_new_shapes_are_traced_only_as_far_as_repeats_repay(emulator, monkeypatch):
-    monkeypatch.setattr("cupyx_accel._overrides.tracing_budget.MAX_DEBT", 2)
-    monkeypatch.setattr("cupyx_accel._overrides.tracing_budget.REPAYING_SIZE", 400)
-
-    def taken(*lengths):
-        arrays = (cupy.ndarray(length, "f4") for length in lengths)
-        return [ca.explain(special.softmax, x).accelerator == "native" for x in arrays]
-
-    with ca.overrides():
-        assert taken(98, 99, 100, 101, 400) == [True, True, False, False, True]
-        assert taken(100, 100, 100, 98) == [False, False, True, True]
-
-
-def test_a_shape_beyond_the_tracing_budget_is_not_planned_at_all(emulator, monkeypatch):
-    monkeypatch.setattr("cupyx_accel._overrides.tracing_budget.MAX_DEBT", 0)
-    monkeypatch.setattr(special, "softmax", lambda x: stock_cupy_is_wanted())
-    with ca.overrides():
-        assert special.softmax(cupy.ndarray(99, "f4")) is True
-        assert special.softmax(cupy.ndarray(99, "i4")) is False

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import cupyx_accel as ca
 from cupyx_accel._api.bind_reduction import bind_reduction
 from cupyx_accel._api.bind_scan import bind_scan
-from cupyx_accel._dispatch.planning import request_of
+from cupyx_accel._dispatch.plans import request_of
 from cupyx_accel._kernels.common import parameters
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import advanced, reduce_layout, scan_layout

@@ -112,7 +112,7 @@ def test_scalars_are_cast_at_each_call_and_plan_nothing(native):
     for k, b in [(2.9, 0.5), (-3.0, 7.25), (5.0, 1e300)]:
         got = native.call(kernel, k, on_device, b, axis=0)
         assert_same(native.get(got), int(k) * x.sum(0) + b)
-    assert len(plans._proven) + len(plans._on_probation) == 1
+    assert len(plans.runners) == 1
     with pytest.raises(OverflowError):
         kernel(2**40, on_device, 0.0, axis=0)
 
@@ -162,7 +162,7 @@ def test_a_kernel_built_for_each_call_is_planned_once(emulator):
     x = emulator.to_device(whole((3001, 32)))
     for _ in range(3):
         ca.ReductionKernel(*SQUARED_ERROR)(x, x, axis=0)
-    assert len(plans._proven) + len(plans._on_probation) == 1
+    assert len(plans.runners) == 1
 
 
 @pytest.mark.parametrize(

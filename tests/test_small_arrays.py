@@ -1,4 +1,4 @@
-"""The plans that fit any small shape, and what a stream of new shapes does to the cache."""
+"""The kernels that fit any small shape."""
 
 import logging
 
@@ -8,10 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cupyx_accel as ca
-from cupyx_accel._dispatch import plans
 from tests.reference import assert_right, sample
 from tests.test_properties import views
-from tests.unbacked import unbacked
 
 
 @pytest.fixture
@@ -87,17 +85,3 @@ def test_drawn_views(native_small, function, dtype):
         np.testing.assert_array_equal(native_small.get(got), expected, strict=True)
 
     check()
-
-
-def test_a_stream_of_new_shapes_does_not_evict_a_hot_plan(emulator, monkeypatch, new_plans):
-    monkeypatch.setattr(plans, "CAPACITY", 8)
-    monkeypatch.setattr(plans, "PROBATION_CAPACITY", 8)
-    emulator.launch = lambda *arguments: None
-    hot = unbacked((7,))
-    ca.sum(hot), ca.sum(hot)
-    for n in range(100, 200):
-        ca.sum(unbacked((n,)))
-    # Shapes that come twice do push it out, but each call in between brings it back.
-    for n in range(200, 300):
-        ca.sum(hot), ca.sum(unbacked((n,))), ca.sum(unbacked((n,)))
-    assert new_plans() == 201

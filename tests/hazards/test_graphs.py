@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from cupyx_accel._backends.cublaslt import dense_layers
 from tests.families import FAMILIES
 from tests.machines import skip_unless_installed
 from tests.reference import sample
@@ -77,7 +76,6 @@ def test_relu_on_its_first_call(monkeypatch):
     import cupy
 
     monkeypatch.setattr("cupyx_accel._backends.cublaslt.algorithms.keeps_nan", {})
-    dense_layers._planner.cache_clear()
     with cupy.cuda.Stream(non_blocking=True) as stream, ca.accelerators("cublaslt", strict=True):
         x, weights = cupy.ones((64, 64), "f4"), cupy.ones((64, 64), "f4")
         stream.begin_capture()

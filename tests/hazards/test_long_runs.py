@@ -24,8 +24,7 @@ def footprint(machine):
 
 
 def assert_bounded(machine, call, shapes, monkeypatch):
-    monkeypatch.setattr(plans, "CAPACITY", 50)
-    monkeypatch.setattr(plans, "PROBATION_CAPACITY", 50)
+    monkeypatch.setattr("cupyx_accel._backends.runners.CAPACITY", 50)
 
     def visit(numbers):
         for number in numbers:

@@ -44,10 +44,9 @@ def test_logsumexp_with_options(array_api, compare):
     assert_only(compare(logsumexp, np.arange(5, dtype="i2")), "logsumexp")
 
 
-def test_what_is_left_to_scipy(array_api, compare, monkeypatch):
-    routes.choose(monkeypatch, "small")
-    rows = compare(lambda x: softmax(x, 1), SCORES[4:], atol=1e-6)
-    assert any(row.startswith("softmax stock CuPy 1 planning for a small") for row in rows)
+def test_what_is_left_to_scipy(array_api, compare):
+    rows = compare(lambda x: softmax(x, 1), np.arange(6).reshape(2, 3))
+    assert any(row.startswith("softmax stock CuPy 1 CuPy has its own dtypes") for row in rows)
 
 
 def test_without_the_array_api_scipy_still_refuses(cupy):

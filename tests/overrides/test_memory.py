@@ -163,10 +163,10 @@ def test_scratch_does_not_grow_with_the_input(emulator, monkeypatch, call):
 def no_room(emulator, monkeypatch):
     """Our kernels find no memory for their results."""
 
-    def allocate():
+    def allocate(shape):
         raise cupy.cuda.memory.OutOfMemoryError(1, 0)
 
-    monkeypatch.setattr(gpu(), "allocator", lambda spec: allocate)
+    monkeypatch.setattr(gpu(), "allocator_like", lambda spec: allocate)
     yield emulator.to_device(np.ones((4, 4)))
     ca.uninstall()
 
