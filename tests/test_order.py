@@ -117,7 +117,7 @@ def check_kernel(native, shape, axis, strategy, views=("plain", "plain"), **flag
     plan = choice_for("native", request_for(ScanRequest, arrays, (axis,), **flags)).plan
     assert strategy in plan.strategy
     expected = one_by_one(*(view(stored) for view, stored in pairs), axis, **flags)
-    np.testing.assert_array_equal(native.get(plan.prepare()(None, *arrays)), expected, strict=True)
+    np.testing.assert_array_equal(native.get(plan.runner()(None, *arrays)), expected, strict=True)
 
 
 def test_the_probe_tells_one_order_from_another():
@@ -174,7 +174,7 @@ def test_the_host_and_dask_keep_the_order(request, executor, axis, reverse, excl
     words = joined(scales, shifts)
     if executor == "host":
         plan = choice_for("numpy", request_for(ScanRequest, [words], (axis,), **flags)).plan
-        got = plan.prepare()(None, words)
+        got = plan.runner()(None, words)
     else:
         chunks = chunks_for(request, "numpy")
         lazy = chunks.array(words, 5)

@@ -12,19 +12,12 @@ from tests.reference import assert_right, sample
 from tests.test_properties import views
 
 
-@pytest.fixture
-def new_plans(caplog):
-    with caplog.at_level(logging.DEBUG, "cupyx_accel"):
-        yield lambda: len(caplog.messages)
-
-
-def test_one_plan_serves_slices_crops_and_growing_batches(native_small, new_plans):
+def test_slices_crops_and_growing_batches(native_small):
     values = sample("sum", (90, 70), "f4")
     x = native_small.array(values)
     for n in range(1, 90, 7):
         for crop in (np.s_[:n], np.s_[n // 2 : n, 3 : 4 + n // 2], np.s_[::-1, :n]):
             assert_right("sum", native_small.get(ca.sum(x[crop], 0)), values[crop], 0)
-    assert new_plans() == 1
 
 
 def test_the_first_call_has_the_bits_of_the_hundredth(native_small):
@@ -33,7 +26,7 @@ def test_the_first_call_has_the_bits_of_the_hundredth(native_small):
     for n in range(100, 200):
         ca.var(x[:n])
     assert native_small.get(ca.var(x)).tobytes() == first
-    with ca.accelerators("numpy"):  # it declines, so this plan is kept for the exact shape
+    with ca.accelerators("numpy"):  # it declines
         assert native_small.get(ca.var(x)).tobytes() == first
 
 

@@ -104,5 +104,4 @@ def library_function(function: _Function) -> _Function:
         return run(bind_call(*args, **kwargs))
 
     vars(call)["bind_call"] = bind_call
-    StandIn._functions[name] = call
     return cast(_Function, call)

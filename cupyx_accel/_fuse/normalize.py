@@ -106,3 +106,6 @@ def standardize(a: Any, axis: Axes = -1, *, ddof: float = 0, epsilon: float = 0)
     variance, pivot, offset, scale = numbers._folded(MOMENTS, axis, as_ddof(ddof))
     deviations = (numbers * scale - pivot) - offset
     return (deviations * _inverse_spread(variance, scale, epsilon)).astype(dtypes.inexact(a.dtype))
+
+
+StandIn._functions.update(softmax=softmax, log_softmax=log_softmax)

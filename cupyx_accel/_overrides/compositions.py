@@ -53,7 +53,7 @@ def run_average(call: Call) -> Array:
 
 
 @library_function
-def cupy_log_softmax(x: Any, axis: Any) -> Any:
+def log_softmax(x: Any, axis: Any) -> Any:
     """As in CuPy, finite elements beside an inf give -inf, unless there is a NaN too."""
     has_infinity = x.max(axis, keepdims=True) == np.inf
     return np.where(has_infinity, x - np.inf, normalize.log_softmax(x, axis))
@@ -83,6 +83,6 @@ COMPOSITIONS: Compositions = {
     ("cupy.linalg", "norm"): (norm, run),
     ("cupy", "average"): (average, run_average),
     ("cupyx.scipy.special", "softmax"): (_softmax(normalize.softmax), run),
-    ("cupyx.scipy.special", "log_softmax"): (_softmax(cupy_log_softmax), run),
+    ("cupyx.scipy.special", "log_softmax"): (_softmax(log_softmax), run),
     ("cupyx.scipy.stats", "zscore"): (zscore, run),
 }

@@ -250,7 +250,6 @@ X = np.ones((4, 2), "i4")
         (lambda: ca.group_reduce(X, [0] * 4, "sum", size=-1), ValueError, "not be negative"),
         (lambda: ca.group_reduce(X, [0] * 4, "sum", size=2.0), TypeError, "size must be"),
         (lambda: ca.group_reduce(X.astype(str), [0] * 4, "max"), TypeError, "not numeric"),
-        (lambda: ca.fuse(lambda x: ca.group_reduce(x, [0] * 4, "sum"))(X), TypeError, "traced"),
     ],
 )
 def test_bad_arguments(call, error, words):

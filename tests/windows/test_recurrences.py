@@ -70,7 +70,7 @@ def test_dask_pushes_across_chunks_of_nan(request, kind, n):
 
 
 def test_an_age_that_dask_adds_up_cannot_wrap_round():
-    (fold,) = _push_request("push", fingerprint(np.ones(1)), 0, np.dtype("i4")).formula.folds
+    (fold,) = _push_request("push", (fingerprint(np.ones(1)),), 0, np.dtype("i4")).formula.folds
     old = np.array([7.0]), np.array([2**31 - 5])
     value, age = fold.reducer.merge(old, (np.array([nan]), np.array([9])))
     assert (value.tolist(), age.tolist()) == ([7], [2**31 - 1])
