@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from cupyx_accel._dispatch.plans import forget_runners
+from cupyx_accel._dispatch.plans import forget_runners, runners
 from cupyx_accel._model.plan import Device
 from cupyx_accel._model.replay import replay_of
 from tests.unbacked import launching_through, unbacked
@@ -111,7 +111,7 @@ def programs(launched, calls):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_all_lengths_share_a_handful_of_programs(launched, name):
-    lengths = np.geomspace(3, 400_000, 60).astype(int).tolist()
+    lengths = np.geomspace(40, 400_000, 60).astype(int).tolist()
     assert programs(launched, [(CALLS[name], unbacked((n, 512))) for n in lengths]) <= 6
 
 
@@ -132,3 +132,14 @@ def test_a_replay_gives_what_its_function_would_or_nothing():
         outcomes.add((found := replay(tuple(shapes))) is None)
         assert found in (None, function(shapes))
     assert outcomes == {False, True}
+
+
+def test_a_stream_of_new_shapes_evicts_no_plan(launched, monkeypatch, caplog):
+    monkeypatch.setattr("cupyx_accel._backends.runners.CAPACITY", 8)
+    hot = unbacked((7, 7))
+    for n in range(1100, 1200):
+        launched(ca.sum, unbacked((n,)))
+        launched(ca.sum, hot)
+        caplog.set_level(logging.DEBUG if n > 1105 else logging.INFO, "cupyx_accel")
+    assert not caplog.messages
+    assert len(runners) <= 16

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from tests.formulas import check
 from tests.layouts import VIEWS
 
 
@@ -87,3 +88,8 @@ def test_what_is_needed_outside_its_slice_keeps_a_launch_of_its_own(native, func
     fused, x = ca.fuse(function), native.array(values)
     assert len(launches(fused, x)) == 2
     np.testing.assert_equal(native.get(fused(x)), function(values))
+
+
+def test_more_results_than_folds_down_columns(native):
+    x = np.random.default_rng(0).random((4, 5), "f4")
+    check(native, lambda x: (x - x.max(0), x * 2), x)

@@ -1,6 +1,5 @@
 """Every scan against NumPy: by dtype, by shape, by layout and by direction."""
 
-
 import numpy as np
 import pytest
 

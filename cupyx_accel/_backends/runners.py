@@ -40,8 +40,10 @@ def _never(shapes: Shapes) -> None:
 class Runners:
     def __init__(self, plan: Callable[[Key], Plan]) -> None:
         self._plan = plan
-        self._by_key: OrderedDict[Key, Runner] = OrderedDict()
+        self._planned: OrderedDict[Key, Runner] = OrderedDict()
         self._by_class: OrderedDict[Hashable, list[_Variant]] = OrderedDict()
+        # It also holds the runners that were only bound, which are the first to go.
+        self._by_key: dict[Key, Runner] = {}
         self.find: Callable[[Key], Runner | None] = self._by_key.get
 
     def __len__(self) -> int:
@@ -68,7 +70,11 @@ class Runners:
                     _keep(self._by_class, own_class, [])
                 elif len(variants) < MAX_VARIANTS:
                     variants.append((self._replay(key), run))
-        _keep(self._by_key, key, runner)
+            _keep(self._planned, key, runner)
+        if len(self._by_key) >= 2 * CAPACITY:
+            self._by_key.clear()
+            self._by_key.update(dict.copy(self._planned))
+        self._by_key[key] = runner
         return runner
 
     def _replay(self, key: Key) -> Callable[[Shapes], Any]:
@@ -81,4 +87,5 @@ class Runners:
 
     def clear(self) -> None:
         self._by_key.clear()
+        self._planned.clear()
         self._by_class.clear()

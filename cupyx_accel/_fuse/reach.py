@@ -53,7 +53,7 @@ def _names(code: CodeType) -> _Names:
         each.argval for each in instructions if each.opname.endswith(("_GLOBAL", "_NAME"))
     }
     of_modules = {each.argval for each in instructions if each.opname == "IMPORT_NAME"}
-    if "__array_namespace__" in every:
+    if every & {"__array_namespace__", "matmul"}:  # these lead to CuPy's functions by themselves
         of_modules.add("cupy")
     for inner in map(_names, (each for each in code.co_consts if type(each) is CodeType)):
         of_globals, of_modules = of_globals | inner.of_globals, of_modules | inner.of_modules

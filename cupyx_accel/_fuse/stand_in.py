@@ -35,6 +35,24 @@ _OPERATOR_OPCODES = {
 _HARMLESS_ATTRIBUTES = ("strides", "device", "chunks", "chunksize", "npartitions")
 
 
+def _is_asked_by_operator() -> bool:
+    """Return whether a compiled operator asks. CuPy's `@` takes no stand-in, and must defer."""
+    frame = sys._getframe(2)
+    return frame.f_code.co_code[frame.f_lasti] in _OPERATOR_OPCODES
+
+
+class _UfuncHook:
+    """NumPy asks the class for `__array_ufunc__`. CuPy's operators ask the instance."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is None:
+            return self._method
+        return None if _is_asked_by_operator() else partial(self._method, instance)
+
+
 def _fact(get: Callable[[Any], Any]) -> Any:
     def refuse(self: Any, value: Any) -> NoReturn:
         raise cannot_follow(f"an assignment to .{get.__name__}")
@@ -59,10 +77,8 @@ class StandIn(Handle):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """`isinstance` asks this. CuPy's `@` must hear the truth, or it would read our memory."""
-        caller = sys._getframe(1)
-        is_operator = caller.f_code.co_code[caller.f_lasti] in _OPERATOR_OPCODES
-        return StandIn if is_operator else self._real_class()
+        """`isinstance` asks this."""
+        return StandIn if _is_asked_by_operator() else self._real_class()
 
     @_fact
     def shape(self) -> Shape:
@@ -192,6 +208,7 @@ class StandIn(Handle):
         is_done = self._recording.update(out, (ufuncs.into, step), *operands)
         return out if is_done else NotImplemented
 
+    @_UfuncHook
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if not options and method == "__call__" and (short_cut := self._short_cuts.get(ufunc)):
             result = short_cut(*operands)

@@ -18,14 +18,13 @@ _bits = int.bit_length
 
 def shape_class(shapes: Shapes) -> tuple[Hashable, ...]:
     """Return the shapes with a bit length for each extent, stride and count."""
-    return tuple(
-        [
-            (each[2:], *map(_bits, each[0] + each[1]))
-            if type(each) is tuple
-            else each and _bits(each)
-            for each in shapes
-        ]
-    )
+    found: tuple[Hashable, ...] = ()
+    for each in shapes:
+        if type(each) is tuple:
+            found += (each[2:], *map(_bits, each[0] + each[1]))
+        else:
+            found += (each and _bits(each),)
+    return found
 
 
 class _Inputs:

@@ -45,7 +45,7 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case("runs of 3", "move_sum", "f4", (2000, 23), 1, (3,)),
+    Case("runs of 2", "move_sum", "f4", (2000, 23), 1, (3,)),
     Case("runs of 8", "move_max", "f2", (300, 523), 0, (12, 2)),
     Case("spans", "move_sum", "f4", (3, 20_001), 1, (700, 1), "offset"),
     Case("spans", "move_min", "i2", (9, 150, 11), 1, (100,), "cropped"),

@@ -56,7 +56,7 @@ def by_ufunc(name):
 # The first word is the name of the seam, if it is one of CuPy's.
 CALLS = {
     "ReductionKernel": lambda a: kernel(cupy.ReductionKernel)(a.x, axis=0),
-    "convolve": lambda a: cupy.convolve(a.x.ravel(), a.x[0, :3]),
+    "convolve": lambda a: cupy.convolve(a.labels.ravel(), a.labels[0, :3]),
     "fuse": lambda a: cupy.fuse(squares)(a.x),
     "linalg.norm": lambda a: cupy.linalg.norm(a.x, 3, axis=1),
     "average": lambda a: cupy.average(a.x, 1, a.x[0] + 9),

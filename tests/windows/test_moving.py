@@ -89,6 +89,12 @@ def test_a_deep_tree_of_tiles_misses_none_and_counts_none_twice(native, monkeypa
     np.testing.assert_array_equal(native.run(ca.move_sum, x, window, 1, 0), sums)
 
 
+@pytest.mark.parametrize("least_size", [0, 2**27])
+def test_a_short_window_with_and_without_a_kernel_of_its_own(native, monkeypatch, least_size):
+    monkeypatch.setattr("cupyx_accel._kernels.window.tuning.MIN_COMPILED_SIZE", least_size)
+    check(native, "move_std", "f4", (7, 3001), 1, 7, None)
+
+
 def test_strips_that_leave_their_last_panel_short(native, monkeypatch):
     monkeypatch.setattr("cupyx_accel._kernels.window.tuning.PANEL_L2_SHARE", 0)
     monkeypatch.setattr("cupyx_accel._kernels.window.tuning.MIN_PANEL_BYTES", 256)

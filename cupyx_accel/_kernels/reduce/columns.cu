@@ -33,13 +33,15 @@ class ReduceColumns {
 
   static void run(const Arguments& arguments, const Parameters& p) {
     alignas(16) __shared__ State states[kThreads * Columns];
-    const int depth = reduce_tile(arguments, p, states, [](Inputs inputs, int) { return inputs; });
+    const int depth =
+        reduce_tile<true>(arguments, p, states, [](Inputs inputs, int) { return inputs; });
     if (!p.direct) finish_tile<Formula>(arguments, p.tiling, states, depth);
   }
 
   // Leaves rows of states in shared memory, and says how many. `known(inputs, output)` adds any
-  // inputs that are no arrays, by the place of the output in the tile.
-  template <class Known>
+  // inputs that are no arrays, by the place of the output in the tile. Only a kernel of its own
+  // `MayWrite`: a phase of another has other outputs than the launch.
+  template <bool MayWrite = false, class Known>
   static int reduce_tile(const Arguments& arguments, const Parameters& p,
                          typename Formula::Op::State* states, Known known) {
     const auto [split, tile] = p.tiling.grid.split_and_tile();
@@ -59,9 +61,11 @@ class ReduceColumns {
       }
       if (self.exists(self.identify(0))) self.reduce_share(split, y);
 
-      if (p.direct) {
-        self.write();
-        return 0;
+      if constexpr (MayWrite) {
+        if (p.direct) {
+          self.write();
+          return 0;
+        }
       }
       self.post(states + y * int(p.fold.value) * self.width(), split == 0 && y == 0);
     }

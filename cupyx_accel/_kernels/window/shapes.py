@@ -63,9 +63,9 @@ def choose_span(problem: Problem, longest: int) -> int:
     return min((span for span in tuning.SPANS if span <= longest), key=cost)
 
 
-def choose_run(window: int, span: int) -> int:
+def choose_run(window: int, span: int, is_compiled_in: bool) -> int:
     """Return a run no longer than the window, of few enough kinds that kernels are reused."""
-    if span <= window or window <= tuning.MAX_COMPILED_WINDOW:
+    if span <= window or is_compiled_in:
         return min(span, window)
     return next(run for run in tuning.SHORT_RUNS if run <= window)
 

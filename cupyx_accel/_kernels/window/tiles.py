@@ -160,7 +160,10 @@ def plan_window(request: WindowRequest, output: ArraySpec, device: Device) -> La
     span = choose_span(problem, suffix_bytes // traits.state_bytes)
     width, height, gap = shape = choose_shape(problem, span, device)
     near_window, period = window - gap * height, min(height, length)
-    run, grid = choose_run(near_window, span), _plan_grid(problem, shape, device)
+    is_compiled_in = (
+        request.size >= tuning.MIN_COMPILED_SIZE and window <= tuning.MAX_COMPILED_WINDOW
+    )
+    run, grid = choose_run(near_window, span, is_compiled_in), _plan_grid(problem, shape, device)
     table, tree = _plan_table(problem, shape, span), _plan_tree(grid.tiles, shape)
     staging, (input_rows, output_rows) = _plan_movers((request.a, output), layout, sequence, shape)
 
@@ -196,7 +199,7 @@ def plan_window(request: WindowRequest, output: ArraySpec, device: Device) -> La
     }
     arguments: tuple[str | int, ...] = (
         *(fold.where is not None, rank(sequence), len(layout.inner), span, run),
-        window if window <= tuning.MAX_COMPILED_WINDOW else 0,
+        window if is_compiled_in else 0,
         f"Middle::{'kTiles' if gap else 'kSpans' if table.middle else 'kRows'}",
         *("Rows::kSkewed" if pitch > width else input_rows, output_rows),
         problem.stores_directly(width),

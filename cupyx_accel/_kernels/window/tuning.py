@@ -11,9 +11,11 @@ RESIDENT_BLOCKS = {64: 5, 240: 4}
 # in rows.
 SPAN_OVERHEAD = 4
 BANK_CONFLICT_COST = 0.2
-# Windows up to this long have kernels of their own. Longer ones that no span fits have these runs.
+# Windows that no span fits share kernels with these runs, and take up to 1.5 times as long.
+SHORT_RUNS = (16, 8, 4, 2, 1)
+# So from this many elements, where that loses 100 µs, a window up to this long has its own kernel.
+MIN_COMPILED_SIZE = 2**27
 MAX_COMPILED_WINDOW = 10
-SHORT_RUNS = (16, 8)
 
 # A middle of fewer spans is quicker to fold row by row, and one of more in groups of spans.
 MIN_MIDDLE_SPANS = 2
