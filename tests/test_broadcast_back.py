@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from tests.formulas import check
 from tests.layouts import VIEWS
 
 
@@ -92,4 +91,5 @@ def test_what_is_needed_outside_its_slice_keeps_a_launch_of_its_own(native, func
 
 def test_more_results_than_folds_down_columns(native):
     x = np.random.default_rng(0).random((4, 5), "f4")
-    check(native, lambda x: (x - x.max(0), x * 2), x)
+    got = native.run(ca.fuse(lambda x: (x - x.max(0), x * 2)), x)
+    np.testing.assert_array_equal(got, (x - x.max(0), x * 2))

@@ -230,7 +230,8 @@ def test_breaks_with_cupys_own_kernels(is_installed):
             x * float(t.max()) * isinstance(t, cupy.ndarray), cupy.asarray((t * 2).get()),
             cupy.get_array_module(t).where(t > 2, t, held), cupy.dot(u + 1, t), cupy.add.reduce(t),
             cupy.einsum("ij,ij->i", t, u), cupy.linalg.norm(t - u, 2), cupy.unique(t > 2),
-            cupy.matmul(held, t), np.matmul(held, u), held > t, held[u > 2], held.take((t > 2).argmax(0)), cupy.array(t + 1),
+            cupy.matmul(held, t), np.matmul(held, u), held > t, held[u > 2],
+            held.take((t > 2).argmax(0)), cupy.array(t + 1),
         )  # fmt: skip
 
     wanted = function(cupy.asarray(X), cupy.asarray(Y))

@@ -14,7 +14,7 @@ from cupyx_accel._api.arguments import NO_VALUE, Axes, as_axis, as_listed_axes, 
 from cupyx_accel._api.bind_reduction import bind_reduction
 from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.operands import ARRAY_TYPES, TracedArray, fingerprint
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, RecordedArray, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec, Order, Overlap, broadcast_shapes
@@ -61,10 +61,10 @@ def _are_for_kernels(first: Any, second: Any) -> bool:
 
 
 def _of_one_kind(first: Any, second: Any, names: tuple[str, str]) -> list[Array]:
-    """Return two plain arrays, two traced ones or two of Dask's."""
+    """Return two plain arrays, two stand-ins or two of Dask's."""
     arrays = list(map(operands.as_array_or_lazy, (first, second), names))
     for each in arrays:
-        if isinstance(each, TracedArray):
+        if isinstance(each, RecordedArray):
             return list(map(each.beside, arrays))
     is_lazy = any(map(operands.is_dask_array, arrays))
     return list(map(operands.as_lazy, arrays, names)) if is_lazy else arrays

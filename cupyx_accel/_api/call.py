@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from cupyx_accel._backends.base import Runner
 from cupyx_accel._backends.runners import Key
-from cupyx_accel._dispatch.operands import ARRAY_TYPES, TracedArray
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, RecordedArray
 from cupyx_accel._dispatch.plans import adapted, find_runner, make_runner, request_of
 from cupyx_accel._dispatch.priority import INTERNAL
 
@@ -54,7 +54,7 @@ def _runner_after_miss(key: Key, operands: tuple[Any, ...]) -> Runner:
     a = operands[1]
     if type(a) in ARRAY_TYPES:
         return make_runner(key)
-    if isinstance(a, TracedArray):
+    if isinstance(a, RecordedArray):
         return partial(a.record, key)
     request = request_of(key)
     from cupyx_accel._dask import lazy_runner

@@ -32,7 +32,7 @@ _NO_OUT = None, None, Overlap.NONE
 _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 
 
-class TracedArray:
+class RecordedArray:
     """A stand-in for an array, which records reductions. To `isinstance` it is the real one too."""
 
     __slots__ = ()
@@ -91,7 +91,7 @@ def as_array(value: Any, name: str) -> Array:
     """Return a plain CuPy array for any CuPy array, and a plain NumPy array for all else."""
     if type(value) in ARRAY_TYPES:
         return value
-    if isinstance(value, TracedArray):
+    if isinstance(value, RecordedArray):
         return as_array(value.computed(), name)
     if is_device_array(value):
         plain = gpu().cupy.ndarray
@@ -145,7 +145,7 @@ def _advice_to_use_dlpack(value: Any, name: str) -> str:
 
 def as_array_or_lazy(value: Any, name: str) -> Array:
     """For a reduction, which a stand-in can record."""
-    if isinstance(value, TracedArray) and value.is_recording():
+    if isinstance(value, RecordedArray) and value.is_recording():
         return value
     return as_array_or_dask(value, name)
 
@@ -153,7 +153,7 @@ def as_array_or_lazy(value: Any, name: str) -> Array:
 def as_array_or_dask(value: Any, name: str) -> Array:
     if type(value) in ARRAY_TYPES:
         return value
-    if isinstance(value, TracedArray):
+    if isinstance(value, RecordedArray):
         value = value.computed()
     return value if is_dask_array(value) else as_array(value, name)
 
@@ -162,8 +162,8 @@ def as_operand_beside(a: Array, value: Any, name: str) -> Any:
     """Return a host scalar or an array; beside a Dask array, a Dask array."""
     if type(a) in ARRAY_TYPES:
         return as_array_or_scalar(value, name)
-    if isinstance(a, TracedArray):
-        is_lazy = isinstance(value, TracedArray) or is_dask_array(value)
+    if isinstance(a, RecordedArray):
+        is_lazy = isinstance(value, RecordedArray) or is_dask_array(value)
         return a.beside(value if is_lazy else as_array_or_scalar(value, name))
     operand = (
         value
@@ -189,8 +189,8 @@ def bind_out(out: Any, *inputs: Any) -> tuple[Array | None, Fingerprint | None, 
     """Return `out` as a plain array, its fingerprint, and how it lies among the inputs."""
     if out is None:
         return _NO_OUT
-    if isinstance(inputs[0], TracedArray):
-        target = inputs[0].beside(out if isinstance(out, TracedArray) else _as_out(out))
+    if isinstance(inputs[0], RecordedArray):
+        target = inputs[0].beside(out if isinstance(out, RecordedArray) else _as_out(out))
         return target, packed(target.shape, target.dtype, LAZY), Overlap.NONE
     if type(inputs[0]) not in ARRAY_TYPES:
         raise TypeError("out cannot be filled lazily; use dask.array.store on the result")
@@ -203,7 +203,7 @@ def bind_out(out: Any, *inputs: Any) -> tuple[Array | None, Fingerprint | None, 
 
 
 def _as_out(value: Any) -> Array:
-    if isinstance(value, TracedArray):
+    if isinstance(value, RecordedArray):
         value = value.escaped()
     if not isinstance(value, np.ndarray) and not is_device_array(value):
         raise TypeError(f"out must be a NumPy or CuPy array, not {type(value).__name__}")

@@ -18,7 +18,7 @@ import numpy as np
 from cupyx_accel._api.call import Call, run
 from cupyx_accel._dispatch.operands import (
     ARRAY_TYPES,
-    TracedArray,
+    RecordedArray,
     is_dask_array,
     is_scalar,
     overlap,
@@ -46,7 +46,7 @@ _PROTOCOLS = "__cuda", "__dask", "__dlpack"
 MIRRORED: set[type] = set()
 
 
-class Handle(TracedArray):
+class Handle(RecordedArray):
     """The state of a stand-in."""
 
     __slots__ = ("__weakref__", "_array", "_recording", "_root", "_value", "_view")

@@ -16,7 +16,7 @@ _Item = TypeVar("_Item")
 # The widest access that any kernel makes, and the least that every allocator gives.
 MAX_ALIGNMENT = 16
 
-# In place of a device, for an array whose values come later: Dask's, or a traced one.
+# In place of a device, for an array whose values come later: Dask's, or a stand-in's.
 LAZY = -1
 
 # Of a new result: "K" follows the memory order of the input, as NumPy does.

@@ -35,7 +35,7 @@ def average_formula(inputs: tuple[DType, ...], returned: bool) -> Formula:
         weighted = added_up(apply(np.multiply, value.astype(number), weight), wide)
         mean = apply(np.divide, weighted, scale).astype(result)
     else:
-        # Always true, but of the array, so that a trace which keeps only the count has an input.
+        # Always true, but of the array, so that a formula which keeps only the count has an input.
         counts = apply(np.logical_or, value.astype(dtypes.BOOL), node(Constant(1), dtypes.BOOL))
         scale = added_up(counts.astype(dtypes.INT64), dtypes.INT64)
         (mean,) = MEAN.apply(value, MEAN.resolve_dtypes(value.dtype, None, None), Options())

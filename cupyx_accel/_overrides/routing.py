@@ -10,7 +10,7 @@ from typing import Any
 from cupyx_accel._api.call import Binder, Call, request_of_call, run
 from cupyx_accel._api.explain import explain_call
 from cupyx_accel._dispatch.choice import Explanation
-from cupyx_accel._dispatch.operands import TracedArray
+from cupyx_accel._dispatch.operands import RecordedArray
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import ORIGINAL, count_left_to_original, timing_original
 from cupyx_accel._model.errors import CaptureError, DeclinedError, QuantileRangeError
@@ -107,7 +107,7 @@ def make_override(
     def override(*args: Any, **kwargs: Any) -> Any:
         a = args[0] if args else first_array(args, kwargs)
         if not issubclass(type(a), ndarray) or stock_cupy_is_wanted() or not is_on():
-            if not falls_back and args and isinstance(a, TracedArray):
+            if not falls_back and args and isinstance(a, RecordedArray):
                 return override(a.computed(), *args[1:], **kwargs)
             return original(*args, **kwargs)
         try:
