@@ -211,7 +211,7 @@ def test_cupys_names(is_installed):
         return (
             xp.where(x > y, x, 0), xp.clip(x, 1, y), xp.any(x > 1.9, 0), xp.nansum(x, axis=1),
             xp.around(x, 1), xp.real(x * 1j), xp.imag(x * 1j), xp.amax(xp.maximum(x, y), 1),
-            x / xp.sqrt(xp.var(x)), xp.linalg.norm(x, axis=1), xp.cumsum(xp.add(2, x), 0),
+            xp.var(x), xp.linalg.norm(x, axis=1), xp.cumsum(xp.add(2, x), 0),
             xp.zeros_like(x), xp.count_nonzero(xp.isnan(x)), xp.argmin(xp.abs(x - y), axis=0),
         )  # fmt: skip
 

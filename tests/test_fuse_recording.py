@@ -6,10 +6,12 @@ import dataclasses
 import gc
 import inspect
 import itertools
+import json
 import math
 import os
 import re
 import types
+import warnings
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -123,7 +125,7 @@ def an_array_from_outside(x, layer):
 def containers(state, pair, log):
     state["p"] = state["p"] - pair[0] * 0.5
     state["m"][0] += pair[1]
-    state["count"] = state.pop("count") + 1
+    state["m"], state["count"] = state.pop("m"), state["count"] + 1
     log.append((state["p"].max(), "step"))
     return {"state": state, "both": [pair[0] * 2, pair]}
 
@@ -170,6 +172,23 @@ def unseen_writes(x, y):
     return t, u, v, w, z, x + 3
 
 
+def memory_order(x, y):
+    z, w = np.zeros_like(x), x.T * 2
+    z[...] = y.T
+    z.reshape(-1)[1] = 99
+    w += y
+    c = x + 0j
+    c.real, c.imag = y, x
+    c.imag *= 2
+    return z, w.flags.f_contiguous, c
+
+
+def scalars(x, y):
+    total = np.zeros_like(x.sum())
+    total[...] = 1
+    return np.arange(x.max() + 1), total, json.dumps(y.astype("f8").min())
+
+
 def many_arrays(*arrays):
     return sum(a * i for i, a in enumerate(arrays)), [a + 1 for a in arrays]
 
@@ -195,6 +214,8 @@ BREAKS = {
     "copies": lambda x, y: (copy.deepcopy(x + 1), x.T.copy().flags.c_contiguous, len(x.tolist())),
     "writes": unseen_writes,
     "long loop": long_loop,
+    "memory order": memory_order,
+    "scalars": scalars,
     "outside": lambda x, y: an_array_from_outside(x, types.SimpleNamespace(w=Y + 1, row=X[0] + 1)),
 }
 
@@ -292,6 +313,47 @@ def test_an_argument_that_is_written_to_under_another_name():
     assert_like(ca.fuse(lambda x: (x * 2, bump_state())[0])(STATE), before * 2)
 
 
+def test_an_argument_whose_alias_gets_no_stand_in():
+    def function(records, p):
+        before = p * 1
+        records["p"] += 1
+        return before
+
+    records = np.zeros(4, [("p", "f8"), ("v", "f8")])
+    assert ca.fuse(function)(records, records["p"]).tolist() == [0] * 4
+    masked = np.ma.array(np.zeros(4))
+    assert ca.fuse(lambda m, x: (x * 1, m.fill(1))[0])(masked, masked.data.view(np.ndarray))[0] == 0
+
+
+def test_an_argument_that_a_special_method_writes_to():
+    class Clock:
+        def __iadd__(self, step):
+            bump_state()
+
+    def function(clock, x):
+        before = x * 1
+        clock += 1
+        return before
+
+    wanted = STATE.copy()
+    assert_like(ca.fuse(function)(Clock(), STATE), wanted)
+
+
+def test_a_method_fuses_the_attributes_that_it_gets_as_arguments():
+    class Optimiser:
+        def __init__(self):
+            self.p, self.rate, self.losses = X.copy(), 0.5, [0.0] * 10_000
+
+        @ca.fuse
+        def step(self, p):
+            self.losses.append(type(p).__name__)
+            p -= self.rate * p
+
+    optimiser = Optimiser()
+    optimiser.step(optimiser.p)
+    assert optimiser.losses[-1] == "StandIn"
+
+
 @dataclasses.dataclass(slots=True)
 class Slotted:
     total: object
@@ -305,13 +367,17 @@ def test_no_stand_in_is_left_behind():
         nonlocal kept
         kept = x + 1
         queue.append(x + 2)
-        return Slotted(x + 3), (x + i for i in range(2))
+        Model.shared = x + 4, x
+        return Slotted((x + 3,)), (x + i for i in range(2)), iter((x + 2,))
 
-    slotted, later = ca.fuse(function)(X)
-    assert_same(HOST, [model.last, kept, slotted.total], [[Y * 2 + 1], X + 1, X + 3])
+    slotted, later, hidden = ca.fuse(function)(X)
+    found = [model.last, kept, queue[0], slotted.total, vars(Model)["shared"]]
+    del Model.shared
+    assert_same(HOST, found, [[Y * 2 + 1], X + 1, X + 2, (X + 3,), (X + 4, X)])
+    proxy = next(hidden)
     # Where one cannot be replaced, it goes on acting as its array.
-    assert_same(HOST, [queue[0] * 1, *later], [X + 2, X + 0, X + 1])
-    assert_same(HOST, [doubled(queue[0]), ca.sum(queue[0], 0)], [(X + 2) * 2, (X + 2).sum(0)])
+    assert_same(HOST, [proxy * 1, *later], [X + 2, X + 0, X + 1])
+    assert_same(HOST, [doubled(proxy), ca.sum(proxy, 0)], [(X + 2) * 2, (X + 2).sum(0)])
 
 
 @ca.fuse
@@ -363,6 +429,7 @@ def test_arrays_of_other_libraries_keep_their_meaning():
     series = pytest.importorskip("pandas").Series([1.0, 2.0], index=["a", "b"])
     assert ca.fuse(lambda a, b: a - b)(series, series[::-1]).tolist() == [0, 0]
     assert list(ca.fuse(lambda x, s: x * 2 + s)(X[0, :2], series).index) == ["a", "b"]
+    assert ca.fuse(lambda x: type(series)({"mean": x.mean()}))(X).dtype == X.dtype
     masked = np.ma.masked_greater(X, 1)
     assert ca.fuse(lambda x, m: (x + m).max())(X, masked) == (X + masked).max()
 
@@ -370,11 +437,12 @@ def test_arrays_of_other_libraries_keep_their_meaning():
 def test_nothing_is_kept_alive():
     model, x = Model(), X.copy()
     model.step(x)
-    references = weakref.ref(model), weakref.ref(x)
     gc.disable()
     try:
-        del model, x
-        assert [each() for each in references] == [None, None]
+        state = ca.fuse(lambda d: {key: [each[0] * 2] for key, each in d.items()})({"x": [x]})
+        references = weakref.ref(model), weakref.ref(x), weakref.ref(state["x"][0])
+        del model, x, state
+        assert [each() for each in references] == [None] * 3
     finally:
         gc.enable()
 
@@ -419,19 +487,28 @@ def test_explain_shows_each_break_and_changes_no_argument():
     def function(x, y):
         x += 1
         t = np.sort(x * y)
-        return t / float(t.max())
+        return t / t.max(0).item(0)
 
     x, (_, first) = X.copy(), inspect.getsourcelines(function)
     strategy = ca.explain(ca.fuse(function), x, Y).strategy
     assert re.findall(r"a break for (\w+), in (.*), line (\d+)", strategy) == [
         ("sort", __file__, str(first + 2)),
-        ("float", __file__, str(first + 3)),
+        ("item", __file__, str(first + 3)),
     ]
     assert_same(HOST, x, X)
+    arguments = {"p": X, "m": [Y], "count": 0}, (X, Y), []
+    ca.explain(ca.fuse(containers), *(given := placed(HOST, arguments)))
+    assert_same(HOST, given, arguments)
 
 
 def new_shape(x):
     x.shape = (-1,)
+
+
+def shuffled(x):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        np.random.default_rng(0).shuffle(x)
 
 
 def in_another_thread(x):
@@ -439,7 +516,9 @@ def in_another_thread(x):
         pool.submit(lambda: x + 1).result()
 
 
-@pytest.mark.parametrize("function", [new_shape, in_another_thread, lambda x: memoryview(x)])
+@pytest.mark.parametrize(
+    "function", [new_shape, shuffled, in_another_thread, lambda x: memoryview(x)]
+)
 def test_what_needs_the_real_array_raises_with_the_users_line(function):
     lines, first = inspect.getsourcelines(function)
     with pytest.raises(TypeError, match="fuse cannot follow") as caught:

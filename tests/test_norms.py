@@ -288,7 +288,7 @@ def test_chunks_far_apart_in_size(chunks):
     ("case", "names"),
     [(case, "ours") for case in CALLS] + [(case, "numpy") for case in CALLS if "max" not in case],
 )
-def test_within_a_trace(case, names):
+def test_within_a_fused_function(case, names):
     call = CALLS[case]
     if names == "ours":
         got = ca.fuse(lambda x, w: call(ca, 2 * x, w))(X, W)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, is_dask_array, overlap
+from cupyx_accel._fuse.handles import Handle, can_stand_in_for
 from cupyx_accel._fuse.nesting import leaves, mapped
-from cupyx_accel._fuse.recording import Handle, Recording, can_stand_in_for
+from cupyx_accel._fuse.recording import Recording
 
 
 def _is_array(value: Any) -> bool:

@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from cupyx_accel._api.arguments import as_axes
 from cupyx_accel._api.call import Call, run
 from cupyx_accel._api.docstrings import documented
@@ -59,8 +61,16 @@ def fuse(function: _Function) -> _Function:
 class _Formula(Recording):
     """It only records, so that its one program can be kept."""
 
+    computes_host_scalars = False
+
     def break_for(self, operation: str, *_: Any) -> None:
         raise TypeError(f"{self.name} cannot take these arguments, which its {operation} refuses")
+
+
+def _can_record_formula(array: StandIn) -> bool:
+    """A formula needs stand-ins for all its folds: NumPy's scalars would give warnings."""
+    has_scalars = isinstance(array, np.ndarray) and array._recording.computes_host_scalars
+    return array.is_recording() and not has_scalars
 
 
 def _option(value: Any) -> Any:
@@ -99,7 +109,7 @@ def library_function(function: _Function) -> _Function:
     @functools.wraps(function, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         array = args[0] if args else kwargs.get(first_name)
-        if type(array) is StandIn and array.is_recording():
+        if type(array) is StandIn and _can_record_formula(array):
             return function(*args, **kwargs)
         return run(bind_call(*args, **kwargs))
 

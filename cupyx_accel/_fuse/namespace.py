@@ -1,6 +1,6 @@
 """The functions and methods that are recorded, beside the ufuncs.
 
-One that returns NotImplemented, or raises TypeError or AttributeError, leaves the call to the real
+One that returns NotImplemented, or refuses its arguments, leaves the call to the real
 arrays. So it must write nothing before its last step.
 """
 
@@ -17,6 +17,7 @@ from cupyx_accel._api.call import BINDERS
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, as_dtype
 from cupyx_accel._fuse import graph, values
 from cupyx_accel._fuse.stand_in import StandIn
+from cupyx_accel._fuse.stores import is_in_c_order
 from cupyx_accel._fuse.views import hollow, view
 from cupyx_accel._model import dtypes
 from cupyx_accel._ops.registry import UFUNC_METHODS
@@ -60,12 +61,9 @@ def astype(a: StandIn, dtype: Any, order: str = "K", *, copy: bool = True) -> An
 
 
 def copy(a: StandIn, order: str = "K") -> Any:
-    """A copy of what lies in C order lies so too."""
-    if order == "C" and a.ndim > 1 and a._real_class() in ARRAY_TYPES:
-        read = a._recording.arrays_of(a)
-        if not all(each.flags.c_contiguous for each in read):
-            return NotImplemented
-    return astype(a, a.dtype) if order in ("K", "C") else NotImplemented
+    """A copy keeps the order of its inputs."""
+    keeps_order = order == "K" or (order == "C" and is_in_c_order(a))
+    return astype(a, a.dtype) if keeps_order else NotImplemented
 
 
 def clip(
@@ -254,11 +252,11 @@ def register() -> None:
         round=around,
         real=lambda val: val.real,
         imag=lambda val: val.imag,
-        angle=lambda z: np.arctan2(z.imag, z.real),
+        angle=lambda z: np.arctan2(z.imag, z.real) if z.dtype.kind in "fc" else NotImplemented,
         isreal=lambda x: x.imag == 0,
         iscomplex=lambda x: x.imag != 0,
-        isposinf=lambda x: np.isinf(x) & (x > 0),
-        isneginf=lambda x: np.isinf(x) & (x < 0),
+        isposinf=lambda x: np.isinf(x) & ~np.signbit(x),
+        isneginf=lambda x: np.isinf(x) & np.signbit(x),
         fix=np.trunc,
         divmod=lambda a, b: (a // b, a % b),
         zeros_like=lambda a, dtype=None: full_like(a, False, dtype),

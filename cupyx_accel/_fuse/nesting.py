@@ -23,6 +23,10 @@ def items_of(value: Any) -> Iterable[Any] | None:
     return value if kind is list or kind is tuple or is_named else None
 
 
+def is_data(items: Iterable[Any]) -> bool:
+    return INERT.issuperset(map(type, items))
+
+
 def rebuilt(container: Any, items: list[Any]) -> Any:
     """Return one of its kind with these items; itself, if they are its own."""
     if all(map(operator.is_, items_of(container) or (), items)):
@@ -40,7 +44,7 @@ def leaves(values: Iterable[Any], seen: set[int] | None = None) -> Iterator[Any]
             continue
         if (items := items_of(value)) is None:
             yield value
-        elif id(value) not in seen:
+        elif id(value) not in seen and not is_data(items):
             seen.add(id(value))
             yield from leaves(items, seen)
 
@@ -54,6 +58,6 @@ def mapped(function: Callable[[Any], Any], value: Any, done: dict[int, Any] | No
         done[id(value)] = value  # for a container that holds itself
         if (items := items_of(value)) is None:
             done[id(value)] = function(value)
-        else:
+        elif not is_data(items):
             done[id(value)] = rebuilt(value, [mapped(function, each, done) for each in items])
     return done[id(value)]

@@ -17,18 +17,18 @@ from cupyx_accel._fuse.ufuncs import of_ufunc
 from cupyx_accel._fuse.values import memo, number
 from cupyx_accel._ops.elementwise import UFUNCS
 
-_ARITHMETIC = {
+_ARITHMETIC: dict[str, np.ufunc] = {
     "add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide,
     "floordiv": np.floor_divide, "mod": np.remainder, "pow": np.power, "lshift": np.left_shift,
     "rshift": np.right_shift, "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
 }  # fmt: skip
-_COMPARISONS = {
+_COMPARISONS: dict[str, np.ufunc] = {
     "lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal, "eq": np.equal,
     "ne": np.not_equal,
 }  # fmt: skip
 _UNARY = {"neg": np.negative, "pos": np.positive, "abs": np.absolute, "invert": np.invert}
 _CONVERSIONS = (
-    bool, int, float, complex, round, hash, repr, str, format, operator.index, operator.contains,
+    bool, bytes, int, float, complex, round, repr, str, format, operator.index, operator.contains,
     copy.copy,
 )  # fmt: skip
 
@@ -107,7 +107,7 @@ def _power(self: StandIn, exponent: Any) -> Any:
 def _in_place(ufunc: np.ufunc, name: str) -> Callable[..., Any]:
     def method(self: StandIn, other: Any) -> Any:
         result = self._ufunc(ufunc, self, other, out=self)
-        # For Dask's arrays and NumPy's scalars, Python goes on to the plain operator.
+        # For Dask's arrays, Python goes on to the plain operator.
         if result is NotImplemented and hasattr(self._real_class(), name):
             return self._real(ufunc.__name__, getattr(operator, name), self, other)
         return result

@@ -7,14 +7,20 @@ The search follows the names that the code mentions, and is made anew at every c
 import dis
 import functools
 import gc
+import itertools
 import sys
+from collections import deque
 from collections.abc import Mapping, Sequence
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from cupyx_accel._fuse.nesting import INERT
-from cupyx_accel._fuse.recording import MIRRORED, Handle, can_stand_in_for
+import numpy as np
+
+from cupyx_accel._dispatch.operands import as_array, is_dask_array
+from cupyx_accel._fuse.handles import MIRRORED, Handle
+from cupyx_accel._fuse.nesting import INERT, is_data
 from cupyx_accel._model.arrays import Array
+from cupyx_accel._runtime.gpu import is_device_array
 
 _MAX_OBJECTS = 4096
 _MAX_CODES = 4096
@@ -23,13 +29,13 @@ _CUPYS = ("cupy", "cupyx")
 _LIBRARIES = sys.stdlib_module_names | {
     *_CUPYS, "cupyx_accel", "numpy", "scipy", "dask", "pandas", "xarray", "sklearn", "torch", "jax",
 }  # fmt: skip
-# Code runs these without naming them.
-_IMPLIED = frozenset(
-    f"__{name}__"
-    for name in ("call", "getitem", "setitem", "getattr", "iter", "next", "enter", "exit", "init")
-)
+# Code runs a class's other special methods without naming them. These tend to name every attribute.
+_CONSTRUCTORS = frozenset(["__new__", "__init__", "__post_init__"])
+_READERS = frozenset(["__repr__", "__str__", "__eq__", "__hash__", "__getstate__", "__setstate__"])
+# A longer sequence that has only numbers at its ends is taken for a record of numbers.
+_SEARCHED_ENDS = 128
 # With one of these, code can read an attribute that it does not name.
-_REFLECTION = frozenset(["getattr", "vars", "__dict__", "attrgetter", "methodcaller"])
+_REFLECTION = frozenset(["getattr", "setattr", "vars", "__dict__", "attrgetter", "methodcaller"])
 
 
 class _Names(NamedTuple):
@@ -92,7 +98,9 @@ def reach_of(function: Any, objects: list[Any]) -> tuple[list[Array], Sequence[M
     libraries = ((each, _libraries_by_id.get(id(each))) for each in found)
     cupys = (each for each, package in libraries if package and package[0] in _CUPYS)
     modules = [module for each in cupys for module in _submodules(each, names)]
-    return [each for each in found if can_stand_in_for(each)], modules
+    arrays = [np.asarray(each) for each in found if issubclass(type(each), np.ndarray)]
+    arrays += [as_array(each, "an array") for each in found if is_device_array(each)]
+    return [*arrays, *filter(is_dask_array, found)], modules
 
 
 @functools.lru_cache(maxsize=1024)
@@ -109,7 +117,8 @@ def _submodules(module: ModuleType, names: frozenset[str]) -> list[ModuleType]:
 def reachable(roots: list[Any]) -> tuple[list[Any], frozenset[str]]:
     """Return the objects that the roots lead to, up to one too many, and the names on the way."""
     found: dict[int, Any] = {}
-    names, namespaces = _IMPLIED, list[Mapping[str, Any]]()
+    met: set[type] = set()  # the classes of instances
+    names, namespaces = frozenset[str](), list[Mapping[str, Any]]()
     while roots and len(found) <= _MAX_OBJECTS:
         kind = type(each := roots.pop())
         if kind in INERT or id(each) in found:
@@ -128,22 +137,49 @@ def reachable(roots: list[Any]) -> tuple[list[Any], frozenset[str]]:
             if namespaces:
                 roots += _named(namespaces, own.all - names)
             names |= own.all
-        elif issubclass(kind, ModuleType | type):
-            is_module = issubclass(kind, ModuleType)
-            package = _package(vars(each).get("__name__") if is_module else each.__module__)
-            if package not in _LIBRARIES:
-                namespaces.append(vars(each))
-                roots += *(() if is_module else each.__bases__), *_named(namespaces[-1:], names)
-            elif is_module:
+        elif issubclass(kind, ModuleType):
+            if (package := _package(vars(each).get("__name__"))) in _LIBRARIES:
                 _libraries_by_id[id(each)] = package, each
-        elif kind in MIRRORED or issubclass(kind, Handle):
-            continue
-        elif _is_plain(kind):  # type: ignore[arg-type]
-            namespaces.append(vars(each))
-            roots += kind, *_named(namespaces[-1:], names)
-        else:
-            roots += gc.get_referents(each)
+            else:
+                namespaces.append(vars(each))
+                roots += _named(namespaces[-1:], names)
+        elif issubclass(kind, type):
+            for own_class in _users_classes(each):
+                roots += _special_methods(own_class, _READERS)
+                namespaces.append(vars(own_class))
+                roots += _named(namespaces[-1:], names)
+        elif not (kind in MIRRORED or issubclass(kind, Handle) or _is_long_record(each)):
+            classes = [] if kind in met else _users_classes(kind)
+            met.add(kind)
+            spaces = [vars(own) for own in classes]
+            if _is_plain(kind):  # type: ignore[arg-type]
+                spaces.append(vars(each))
+            else:
+                roots += (own for own in gc.get_referents(each) if own is not kind)
+            for own_class in classes:
+                roots += _special_methods(own_class, _READERS | _CONSTRUCTORS)
+            namespaces += spaces
+            roots += _named(spaces, names)
     return list(found.values()), names
+
+
+def _users_classes(kind: type) -> list[type]:
+    return [each for each in kind.__mro__ if _package(each.__module__) not in _LIBRARIES]
+
+
+def _special_methods(kind: type, skipped: frozenset[str]) -> list[Any]:
+    members = vars(kind).items()
+    return [
+        f
+        for name, f in members
+        if type(f) is FunctionType and name[:2] == "__" and name not in skipped
+    ]
+
+
+def _is_long_record(value: Any) -> bool:
+    if type(value) not in (list, tuple, deque) or len(value) <= 2 * _SEARCHED_ENDS:
+        return False
+    return all(is_data(itertools.islice(way, _SEARCHED_ENDS)) for way in (value, reversed(value)))
 
 
 @functools.lru_cache(maxsize=256)
@@ -155,7 +191,7 @@ def _is_plain(kind: Any) -> bool:
     )
 
 
-def _named(namespaces: list[Mapping[str, Any]], names: frozenset[str]) -> list[Any]:
+def _named(namespaces: Sequence[Mapping[str, Any]], names: frozenset[str]) -> list[Any]:
     if _REFLECTION.isdisjoint(names):
         return [space[name] for space in namespaces for name in names if name in space]
     return [value for space in namespaces for value in space.values()]

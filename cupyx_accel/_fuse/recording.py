@@ -7,30 +7,26 @@ no pending value reads that.
 """
 
 import math
-import operator
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from cupyx_accel._api.call import Call, run
 from cupyx_accel._dispatch.operands import (
     ARRAY_TYPES,
-    RecordedArray,
-    is_dask_array,
     is_scalar,
     overlap,
 )
-from cupyx_accel._fuse import graph, values
+from cupyx_accel._fuse import values
 from cupyx_accel._fuse.errors import cannot_follow
 from cupyx_accel._fuse.graph import Shape
+from cupyx_accel._fuse.handles import Handle, can_stand_in_for
 from cupyx_accel._fuse.programs import program_of
 from cupyx_accel._fuse.values import MAX_LOADS, MAX_SLOTS, MAX_WEIGHT, Value, derived
-from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import LAZY, Array, Overlap
-from cupyx_accel._runtime.gpu import gpu, is_device_array
 
 # A step between values, and its options.
 Step = tuple[Any, ...]
@@ -39,50 +35,6 @@ Step = tuple[Any, ...]
 _MAX_RECOMPUTED_WEIGHT = 24
 # The real arrays raise these again, in their own words.
 _REFUSALS = TypeError, ValueError, OverflowError
-# NumPy's own are left out, so that it asks `__array__`, which gives it the real array.
-_PROTOCOLS = "__cuda", "__dask", "__dlpack"
-
-# The types of the arrays that have had stand-ins.
-MIRRORED: set[type] = set()
-
-
-class Handle(RecordedArray):
-    """The state of a stand-in."""
-
-    __slots__ = ("__weakref__", "_array", "_recording", "_root", "_value", "_view")
-
-    def __init__(self, recording: "Recording", value: Any, array: Array = None) -> None:
-        self._recording, self._array = recording, array
-        self._value: Any = value  # a stored one has a value only while it has a slot
-        self._root: Handle | None = None  # of a pending view, which is `_view` of that
-        self._view: Callable[[Array], Array]
-        recording.handles.append(weakref.ref(self))
-
-    def _attribute(self, name: str) -> Any:
-        """Return an attribute of the real array."""
-        raise NotImplementedError
-
-
-def _mirror(kind: type) -> None:
-    """Give stand-ins the attributes of a class. `__getattr__` would slow all their own down."""
-    for name in dir(kind):
-        if not hasattr(Handle, name) and (name[:2] != "__" or name.startswith(_PROTOCOLS)):
-            setattr(Handle, name, property(operator.methodcaller("_attribute", name)))
-    MIRRORED.add(kind)
-
-
-def can_stand_in_for(value: Any) -> bool:
-    if (kind := type(value)) not in MIRRORED:
-        if is_device_array(value) and kind is gpu().cupy.ndarray:
-            ARRAY_TYPES.add(kind)
-        elif kind is np.ndarray:
-            _mirror(type("Scalar", (), dict.fromkeys([*dir(np.float64), *dir(np.int64)])))
-        elif not is_dask_array(value):
-            return False
-        _mirror(kind)
-    if kind not in ARRAY_TYPES and math.isnan(value.size):
-        return False
-    return dtypes.is_numeric(value.dtype) and (kind is not np.ndarray or value.ndim > 0)
 
 
 def _owner(array: Array) -> Array:
@@ -91,6 +43,9 @@ def _owner(array: Array) -> Array:
 
 
 class Recording:
+    # To Python and to compiled code NumPy's scalars are numbers, which no stand-in can pass for.
+    computes_host_scalars = True
+
     def __init__(self, name: str, kind: type[Handle]) -> None:
         self.name, self.kind = name, kind
         self.slots: list[Any] = []  # the arrays and numbers that values read
@@ -133,9 +88,8 @@ class Recording:
 
     def value_of(self, stored: Handle) -> Value | None:
         """Return the value of a stored one that has none yet, or None if its memory is exposed."""
-        array = stored._array
-        if not (self._exposed and self.is_exposed(array)):
-            stored._value = self.load(np.array(array) if isinstance(array, np.generic) else array)
+        if not (self._exposed and self.is_exposed(stored._array)):
+            stored._value = self.load(stored._array)
         return stored._value  # type: ignore[no-any-return]
 
     def arrays_of(self, handle: Handle) -> list[Array]:
@@ -150,8 +104,8 @@ class Recording:
         if isinstance(given, Handle):
             if given._recording is not self:
                 given = given._recording.escaped(given)
-            elif (value := given._value or self.value_of(given)) is not None:
-                return value
+            elif given._value or self.value_of(given):
+                return cast(Value, given._value)
             else:
                 given = given._array
         if type(given) is np.ndarray and not given.ndim:
@@ -164,7 +118,7 @@ class Recording:
         borrowed.append(len(self.slots))
         return self.load(given)
 
-    def _derive(self, step: Step, operands: Sequence[Any]) -> tuple[Any, list[int]]:
+    def derive(self, step: Step, operands: Sequence[Any]) -> tuple[Any, list[int]]:
         """Return the step's values, or None, and the slots of the exposed arrays that they read."""
         borrowed: list[int] = []
         if self.thread != threading.get_ident():
@@ -181,7 +135,7 @@ class Recording:
             own = [each for each in operands if self.owns(each) and each._array is None]
             if own:
                 self.compute([max(own, key=lambda each: each._value.weight)])
-                return self._derive(step, operands)
+                return self.derive(step, operands)
         return found, borrowed
 
     def check_thread(self) -> None:
@@ -193,11 +147,14 @@ class Recording:
 
     def apply(self, step: Step, *operands: Any) -> Any:
         """Return what stands for the step's result, or for each of them; or NotImplemented."""
-        found, borrowed = self._derive(step, operands)
+        found, borrowed = self.derive(step, operands)
         if found is None:
             return NotImplemented
         results = [self.kind(self, each) for each in (found if type(found) is tuple else [found])]
-        if borrowed:
+        if results[0]._value.is_host_scalar and self.computes_host_scalars:
+            self.compute(results)
+            results = [each._array for each in results]
+        elif borrowed:
             if sum(self.slots[slot].size for slot in borrowed) < self._size(results[0]._value):
                 self._copy_slots(borrowed)
             else:
@@ -222,6 +179,9 @@ class Recording:
         """Compute what an operation on real arrays needs."""
         self.compute(needed)
 
+    def leave(self, argument: Any) -> None:
+        """Hear of an argument that gets no stand-in."""
+
     def call_real(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         return function(*args, **kwargs)
 
@@ -230,11 +190,11 @@ class Recording:
         self.check_thread()
         roots = {id(root): root for root in map(_root, wanted) if root._array is None}
         if roots:
-            roots |= {id(each): each for each in self._companions([*roots.values()])}
+            roots |= {id(each): each for each in self.companions([*roots.values()])}
             self.settle([*roots.values()])
             self._free_slots()
 
-    def _companions(self, roots: Sequence[Handle]) -> list[Handle]:
+    def companions(self, roots: Sequence[Handle]) -> list[Handle]:
         read = _slots_of(roots)
         costly = [
             each
@@ -278,7 +238,7 @@ class Recording:
         if not self.slots:
             self._codes = {0: 0, 1: 1}
 
-    def _slots_over(self, array: Array, among: int) -> dict[int, Overlap]:
+    def slots_over(self, array: Array, among: int) -> dict[int, Overlap]:
         """Return those of the slots whose arrays may share memory with this one, and how."""
         own = ((slot, each) for slot, each in enumerate(self.slots) if among >> slot & 1)
         found = {slot: overlap(array, [each]) for slot, each in own}
@@ -287,7 +247,7 @@ class Recording:
     def protect(self, array: Array, spared: Any = None) -> None:
         """Make all that is pending independent of the array's memory, in the cheaper way."""
         pending = [each for each in self.pending() if each is not spared]
-        if slots := self._slots_over(array, _slots_of(pending)):
+        if slots := self.slots_over(array, _slots_of(pending)):
             read = sum(1 << slot for slot in slots)
             readers = {id(_root(each)): _root(each) for each in pending if each._value.slots & read}
             written = sum(self._size(each._value) for each in readers.values())
@@ -302,7 +262,7 @@ class Recording:
     def expose(self, array: Array) -> None:
         """Hear that code which we do not see may write to the array's memory, now or later."""
         owner = _owner(array)
-        if self.thread is not None and not is_scalar(owner) and id(owner) not in self._exposed:
+        if self.thread is not None and id(owner) not in self._exposed:
             self.check_thread()
             self.protect(owner)
             self._exposed = self._exposed or weakref.WeakValueDictionary()
@@ -325,65 +285,6 @@ class Recording:
         """Return its real array, for any use."""
         self.expose(array := self.computed(handle))
         return array
-
-    def _is_alone(self, value: Any) -> bool:
-        """Return whether it is pending, and neither is a view nor has one."""
-        if not (self.owns(value) and value._array is None and value._root is None):
-            return False
-        return not any(each._root is value for each in self.live())
-
-    def _can_write_over(self, array: Array, value: Value) -> bool:
-        """Return whether each element of the array is needed only for what takes its place."""
-        slots, shape = self._slots_over(array, value.slots), graph.trimmed(self.coded(array.shape))
-        return not value.has_folds and all(
-            slots[load.source] is Overlap.SAME and load.shape == shape
-            for load in value.loads
-            if load.source in slots
-        )
-
-    def _can_move(self, new: Any, array: Array) -> bool:
-        """Return whether a value that is stored into the array can later be loaded from there."""
-        return (
-            self._is_alone(new)
-            and (new.shape, new.dtype) == (array.shape, array.dtype)
-            and not self.is_exposed(array)
-            and self._can_write_over(array, new._value)
-        )
-
-    def update(self, target: Any, step: Step, *operands: Any) -> bool:
-        """Give the target the value `step(target, *operands)`. Return whether that is done."""
-        # Only on a GPU is a result without axes an array that can be written to.
-        if self._is_alone(target) and (target.ndim or target._value.place not in (None, LAZY)):
-            if (result := self.apply(step, target, *operands)) is not NotImplemented:
-                target._array, target._value = result._array, result._value
-            return result is not NotImplemented
-
-        if self.thread is None:
-            return False
-        array = target
-        if isinstance(target, Handle):
-            array = self.computed(target) if self.owns(target) else target.escaped()
-        if not is_writable(array):
-            return False
-        twin = None
-        if step == (values.assigned,) and self.owns(target) and self._can_move(operands[0], array):
-            twin = operands[0]
-        self.protect(array, spared=twin)
-        value, _ = self._derive(step, (target, *operands))
-        if value is None:
-            return False
-        result = self.kind(self, value)
-        if not self._can_write_over(array, value) or any(
-            each._value.expression is not value.expression for each in self._companions([result])
-        ):
-            self.compute([result])
-            value = self.load(result._array)
-        self.launch(derived(program_of, value).call(self.name, self.slots, array))
-        del result
-        if twin is not None and twin._array is None:
-            twin._value = self.load(array)
-        self.forget_extents()
-        return True
 
     def close(self, returned: list[Any]) -> None:
         """Compute what outlives the call. From then on, a stand-in only passes operations on."""
@@ -408,15 +309,6 @@ def _slots_of(handles: Iterable[Handle]) -> int:
     for each in handles:
         slots |= each._value.slots
     return slots
-
-
-def is_writable(array: Any) -> bool:
-    if type(array) not in ARRAY_TYPES or not can_stand_in_for(array):
-        return False
-    is_broadcast = any(
-        n > 1 and not step for n, step in zip(array.shape, array.strides, strict=True)
-    )
-    return not is_broadcast and (type(array) is not np.ndarray or array.flags.writeable)
 
 
 def _batches(roots: Sequence[Handle]) -> list[list[Handle]]:

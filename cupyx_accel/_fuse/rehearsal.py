@@ -3,7 +3,10 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from cupyx_accel._api.call import BINDERS, Call
 from cupyx_accel._api.explain import explain, explain_call
@@ -11,8 +14,11 @@ from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.tally import ORIGINAL
 from cupyx_accel._fuse.calls import call_recorded
 from cupyx_accel._fuse.errors import running_line
-from cupyx_accel._fuse.recording import Handle, Recording, is_writable
+from cupyx_accel._fuse.handles import Handle
+from cupyx_accel._fuse.nesting import items_of
+from cupyx_accel._fuse.recording import Recording
 from cupyx_accel._fuse.stand_in import StandIn
+from cupyx_accel._fuse.stores import is_writable, update
 from cupyx_accel._fuse.values import assigned
 from cupyx_accel._model.arrays import Array
 
@@ -25,7 +31,7 @@ class _Rehearsal(Recording):
         self.launches: list[Explanation] = []
         self.lines: list[str] = []
         self._is_noting = True
-        self.saved: list[tuple[Array, Array]] = []
+        self._undo: list[Callable[[], Any]] = []
 
     def _note(self, launches: Iterable[Explanation]) -> None:
         for each in launches if self._is_noting else ():
@@ -46,24 +52,48 @@ class _Rehearsal(Recording):
         if operation and self.thread is not None:
             self.lines.append("a break for {}, in {}, line {}".format(operation, *running_line()))
 
+    def leave(self, argument: Any) -> None:
+        if type(argument) is np.ndarray and argument.flags.writeable:
+            self._undo.append(partial(np.copyto, argument, argument.copy()))
+        elif is_writable(argument):
+            before = Recording(self.name, StandIn).copy_of(argument)
+            self._undo.append(
+                partial(update, Recording(self.name, StandIn), argument, (assigned,), before)
+            )
+
     def protect(self, array: Array, spared: Any = None) -> None:
-        if self.thread is not None and is_writable(array):
-            self.saved.append((array, Recording(self.name, StandIn).copy_of(array)))
+        if self.thread is not None:
+            self.leave(array)
         super().protect(array, spared)
+
+    def keep_containers(self, values: Iterable[Any], seen: set[int]) -> None:
+        for each in values:
+            if id(each) not in seen and (items := items_of(each)) is not None:
+                seen.add(id(each))
+                self.keep_containers(items, seen)
+                if type(each) in (list, dict):
+                    refill = each.extend if type(each) is list else each.update
+                    self._undo += partial(refill, each.copy()), each.clear
+
+    def undo(self) -> None:
+        while self._undo:
+            self._undo.pop()()
 
     def close(self, returned: list[Any]) -> None:
         self._note(explain_call(call) for _, call in self.calls(self.roots()))
         returned[0], self._is_noting = None, False
         super().close(returned)
-        for array, before in reversed(self.saved):
-            Recording(self.name, StandIn).update(array, (assigned,), before)
 
 
 def explain_fused(
     name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
 ) -> Explanation:
     rehearsal = _Rehearsal(name)
-    call_recorded(rehearsal, function, args, kwargs)
+    rehearsal.keep_containers([*args, *kwargs.values()], set())
+    try:
+        call_recorded(rehearsal, function, args, kwargs)
+    finally:
+        rehearsal.undo()
     if not rehearsal.lines:
         raise TypeError(f"{name} computes nothing from an array among its arguments")
     last = rehearsal.launches[-1] if rehearsal.launches else Explanation(name, ORIGINAL, "", {})

@@ -18,8 +18,8 @@ from cupyx_accel._dispatch.operands import cast_scalars, overlap
 from cupyx_accel._fuse import ufuncs, values, views
 from cupyx_accel._fuse.breaks import call_with_real_arrays
 from cupyx_accel._fuse.errors import cannot_follow
-from cupyx_accel._fuse.graph import Shape
-from cupyx_accel._fuse.recording import Handle, can_stand_in_for
+from cupyx_accel._fuse.handles import Handle, can_stand_in_for
+from cupyx_accel._fuse.stores import update
 from cupyx_accel._fuse.values import UnfollowedError, derived
 from cupyx_accel._model.arrays import LAZY, Overlap
 from cupyx_accel._model.dtypes import DType
@@ -31,18 +31,19 @@ _CUPY_PREFIX = re.compile("^cupyx?_(scipy_)?(special_)?")  # of the names of its
 _OPERATOR_OPCODES = {
     code for name, code in opcode.opmap.items() if re.fullmatch("BINARY_OP|.*MATRIX_MULTIPLY", name)
 }
+_STORE_OPCODES = {opcode.opmap.get(name) for name in ("STORE_SUBSCR", "STORE_SLICE")}
 # Reading these gives no way to the memory.
 _HARMLESS_ATTRIBUTES = ("strides", "device", "chunks", "chunksize", "npartitions")
 
 
-def _is_asked_by_operator() -> bool:
-    """Return whether a compiled operator asks. CuPy's `@` takes no stand-in, and must defer."""
+def _callers_opcode() -> int:
+    """Return the instruction that has led, perhaps through compiled code, to the asking method."""
     frame = sys._getframe(2)
-    return frame.f_code.co_code[frame.f_lasti] in _OPERATOR_OPCODES
+    return frame.f_code.co_code[frame.f_lasti]
 
 
 class _UfuncHook:
-    """NumPy asks the class for `__array_ufunc__`. CuPy's operators ask the instance."""
+    """NumPy asks the class for it. CuPy's operators ask the instance, and defer if it is None."""
 
     def __init__(self, method: Callable[..., Any]) -> None:
         self._method = method
@@ -50,7 +51,7 @@ class _UfuncHook:
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         if instance is None:
             return self._method
-        return None if _is_asked_by_operator() else partial(self._method, instance)
+        return None if _callers_opcode() in _OPERATOR_OPCODES else partial(self._method, instance)
 
 
 def _fact(get: Callable[[Any], Any]) -> Any:
@@ -62,6 +63,7 @@ def _fact(get: Callable[[Any], Any]) -> Any:
 
 class StandIn(Handle):
     __slots__ = ()
+    __hash__ = None  # type: ignore[assignment]
     # By name: NumPy's and CuPy's functions, and the methods of ufuncs, such as "add.reduce".
     _functions: ClassVar[dict[str, Callable[..., Any]]] = {}
     _short_cuts: ClassVar[dict[np.ufunc, Callable[..., Any]]] = {}
@@ -71,17 +73,15 @@ class StandIn(Handle):
             return type(self._array)
         if self._value.place == LAZY:
             return sys.modules["dask.array"].Array  # type: ignore[no-any-return]
-        if self._value.place is None:
-            return np.ndarray if self._value.shape else self._value.dtype.type
-        return gpu().cupy.ndarray  # type: ignore[no-any-return]
+        return np.ndarray if self._value.place is None else gpu().cupy.ndarray
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """`isinstance` asks this."""
-        return StandIn if _is_asked_by_operator() else self._real_class()
+        """`isinstance` asks this. CuPy's `@` must hear the truth, since it takes no stand-in."""
+        return StandIn if _callers_opcode() in _OPERATOR_OPCODES else self._real_class()
 
     @_fact
-    def shape(self) -> Shape:
+    def shape(self) -> Any:
         array = self._array
         return self._recording.decoded(self._value.shape) if array is None else array.shape
 
@@ -120,7 +120,7 @@ class StandIn(Handle):
         if followed is not None and self._recording.thread is not None:
             try:
                 result = followed(*args, **kwargs)
-            except (TypeError, AttributeError):
+            except (TypeError, AttributeError, OverflowError):
                 result = NotImplemented
         return self._real(name, original, *args, **kwargs) if result is NotImplemented else result
 
@@ -174,14 +174,22 @@ class StandIn(Handle):
 
     def __setitem__(self, index: Any, new: Any) -> None:
         recording = self._recording
+        # NumPy's `shuffle` swaps the rows of what it takes for a list, and so would lose some.
+        is_own_part = type(new) is StandIn and new._array is not None and self._array is not None
+        if (
+            is_own_part
+            and _callers_opcode() not in _STORE_OPCODES
+            and overlap(new._array, [self._array])
+        ):
+            raise cannot_follow("compiled code that moves an array's rows; pass it np.asarray(x)")
         if recording.thread is not None and self._real_class().__module__ in ("numpy", "cupy"):
             if views.is_basic(index):
                 if self._store(
                     self if views.is_whole(index, self.ndim) else self._part(index), new
                 ):
                     return
-            elif type(index) is StandIn and recording.update(
-                self, (values.assigned_where,), index, new
+            elif type(index) is StandIn and update(
+                recording, self, (values.assigned_where,), index, new
             ):
                 return
         self._real("a store", operator.setitem, self, index, new)
@@ -197,7 +205,7 @@ class StandIn(Handle):
         is_stored = type(new) is StandIn and new._array is not None and target._array is not None
         if is_stored and overlap(target._array, [new._array]) is Overlap.SAME:
             return True
-        return self._recording.update(target, (values.assigned,), new)
+        return update(self._recording, target, (values.assigned,), new)
 
     def _ufunc(self, ufunc: Any, *operands: Any, out: Any = None, dtype: Any = None) -> Any:
         if type(out) is tuple:
@@ -205,7 +213,7 @@ class StandIn(Handle):
         step, operands = ufuncs.step_of(ufunc, dtype, operands)  # type: ignore[assignment]
         if out is None:
             return self._recording.apply(step, *operands)
-        is_done = self._recording.update(out, (ufuncs.into, step), *operands)
+        is_done = update(self._recording, out, (ufuncs.into, step), *operands)
         return out if is_done else NotImplemented
 
     @_UfuncHook
@@ -253,15 +261,26 @@ class StandIn(Handle):
     def mT(self) -> Any:
         return views.view(self, operator.methodcaller("swapaxes", -1, -2))
 
-    @_fact
+    @property
     def real(self) -> Any:
         return views.complex_part(self, "real") if self.dtype.kind == "c" else self
 
-    @_fact
+    @real.setter
+    def real(self, new: Any) -> None:
+        self.real[...] = new
+
+    @property
     def imag(self) -> Any:
         if self.dtype.kind == "c":
             return views.complex_part(self, "imag")
         return self._call("imag", self._functions["zeros_like"], np.imag, self)
+
+    @imag.setter
+    def imag(self, new: Any) -> None:
+        self._real(".imag", setattr, self, "imag", new)
+
+    def resize(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise cannot_follow("resize, which changes a shape in place")
 
     def is_recording(self) -> bool:
         return self._recording.thread is not None

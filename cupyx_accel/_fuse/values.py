@@ -56,6 +56,10 @@ class Value:
         return self.sample is not None
 
     @property
+    def is_host_scalar(self) -> bool:
+        return self.place is None and not self.shape
+
+    @property
     def is_too_large(self) -> bool:
         return len(self.loads) > MAX_LOADS or self.weight > MAX_WEIGHT
 
@@ -92,7 +96,7 @@ def array_value(expression: Expression, shape: Shape, place: int | None) -> Valu
     slots |= {op.index for op in ops if isinstance(op, Scalar)}
     value = Value(expression, shape, place, None, loads, sum(1 << slot for slot in slots))
     value.weight, value.has_folds = len(ops) - len(slots), any(map(graph.source_of, loads))
-    value.is_ordinary = not (value.is_too_large or value.slots >> MAX_SLOTS)
+    value.is_ordinary = not (value.is_too_large or value.is_host_scalar or value.slots >> MAX_SLOTS)
     return value
 
 
@@ -174,13 +178,11 @@ def chosen(condition: Value, x: Value, y: Value) -> Value:
 
 def assigned(target: Value, new: Value) -> Value:
     """Return the target after `target[...] = new`."""
-    if new.is_number:
-        if dtypes.is_inexact(new.dtype) and target.dtype.kind in "iu":
-            raise UnfollowedError("whether a float fits depends on its value")
+    if type(new.sample) is int:
         with np.errstate(over="ignore"):
-            np.empty((), target.dtype)[()] = new.sample if type(new.sample) is int else 0
-        if type(new.sample) is not int and not np.can_cast(new.dtype, target.dtype, "same_kind"):
-            raise UnfollowedError("whether the number fits depends on its value")
+            np.empty((), target.dtype)[()] = new.sample
+    elif new.is_number and target.dtype.kind in "iu" and not np.can_cast(new.dtype, target.dtype):
+        raise UnfollowedError("whether the number fits depends on its value")
     expression = as_dtype(new, target.dtype)
     if new.is_number or new.shape != target.shape:
         expression = filled(target, expression)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cupyx_accel._fuse import graph, values
 from cupyx_accel._fuse.graph import Shape
-from cupyx_accel._fuse.recording import Handle, can_stand_in_for
+from cupyx_accel._fuse.handles import Handle, can_stand_in_for
 from cupyx_accel._fuse.values import MAX_SLOTS, Value, derived
 from cupyx_accel._model.arrays import LAZY, Array
 
@@ -75,9 +75,7 @@ def view(handle: Any, function: Callable[[Array], Array], only_unit_axes: bool =
     recording.check_thread()
     shape = handle.shape
     new = function(hollow(shape)).shape
-    if value.place is None and not (
-        new and shape
-    ):  # NumPy's scalars neither are views nor have any
+    if value.place is None and not new:  # NumPy gives a scalar
         return _of_stored(handle, function)
     if only_unit_axes:
         return _pending_view(handle, derived(values.relaid, recording.coded(new), value), function)
@@ -105,7 +103,7 @@ def _in_order(value: Value) -> tuple[graph.Load, ...]:
 
 
 def complex_part(handle: Handle, name: str) -> Any:
-    if handle._array is not None or isinstance(handle, np.generic):
+    if handle._array is not None:
         return _of_stored(handle, operator.attrgetter(name))
     return _pending_view(
         handle, derived(values.part, name, handle._value), operator.attrgetter(name)

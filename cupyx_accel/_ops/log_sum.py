@@ -126,7 +126,7 @@ class LogSum(ScanReducer):
     def accumulate(self, values: Array, out: Array, element: DType) -> None:
         # NumPy's scan drifts, which only digits to spare can hide, and takes no complex numbers.
         if out.dtype.kind == "f" and out.dtype != element:
-            np.logaddexp.accumulate(values, -1, out.dtype, out)
+            np.logaddexp.accumulate(values, -1, out.dtype, out=out)
         else:
             states = self.transform(values.astype(out.dtype))
             scan_states(self.merge, states)

@@ -44,7 +44,7 @@ def _batches(labels: Array, max_length: int) -> Iterator[tuple[Array, Array]]:
     places = np.flatnonzero(labels >= 0)
     places, counts = places[np.argsort(labels[places], kind="stable")], np.bincount(labels[places])
     starts = np.cumsum(counts) - counts
-    for count in np.unique(counts[counts > 0]):
+    for count in np.unique(counts[counts > 0]).tolist():
         alike, step = np.flatnonzero(counts == count), max(max_length // count, 1)
         for groups in np.split(alike, range(step, alike.size, step)):
             yield groups, places[starts[groups, None] + np.arange(count)]
