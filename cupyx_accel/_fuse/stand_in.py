@@ -29,7 +29,9 @@ from cupyx_accel._runtime.gpu import gpu
 
 _CUPY_PREFIX = re.compile("^cupyx?_(scipy_)?(special_)?")  # of the names of its own ufuncs
 _OPERATOR_OPCODES = {
-    code for name, code in opcode.opmap.items() if re.fullmatch("BINARY_OP|.*MATRIX_MULTIPLY", name)
+    code
+    for name, code in opcode.opmap.items()
+    if re.fullmatch("(BINARY|COMPARE)_OP|.*MATRIX_MULTIPLY", name)
 }
 _STORE_OPCODES = {opcode.opmap.get(name) for name in ("STORE_SUBSCR", "STORE_SLICE")}
 # Reading these gives no way to the memory.
@@ -77,7 +79,7 @@ class StandIn(Handle):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """`isinstance` asks this. CuPy's `@` must hear the truth, since it takes no stand-in."""
+        """`isinstance` asks this. CuPy's `@` and `<` must hear the truth: they take no stand-in."""
         return StandIn if _callers_opcode() in _OPERATOR_OPCODES else self._real_class()
 
     @_fact

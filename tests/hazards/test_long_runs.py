@@ -24,7 +24,8 @@ def footprint(machine):
 
 
 def assert_bounded(machine, call, shapes, monkeypatch):
-    monkeypatch.setattr("cupyx_accel._backends.runners.CAPACITY", 50)
+    monkeypatch.setattr("cupyx_accel._backends.runners.CAPACITY", 10)
+    monkeypatch.setattr("cupyx_accel._backends.runners.MAX_VARIANTS", 1)
 
     def visit(numbers):
         for number in numbers:
