@@ -127,7 +127,7 @@ def test_a_replay_gives_what_its_function_would_or_nothing():
         blocks = -(-a * 3 // b)
         return (blocks, min(a, b) % 7, a.bit_length(), "few" if blocks < 4 else [0] * (b & 1) == [])
 
-    replay, outcomes = replay_of(function, (100, 70)), set()
+    replay, outcomes = replay_of(function, (100, 70), (64, 64)), set()
     for shapes in np.random.default_rng(0).integers(64, 128, (300, 2)).tolist():
         outcomes.add((found := replay(tuple(shapes))) is None)
         assert found in (None, function(shapes))

@@ -23,6 +23,8 @@ CAPACITY = 4096
 # Where a planner makes finer distinctions than this, trying them all would cost as much as it does.
 MAX_VARIANTS = 32
 
+_UNKNOWN: Any = None, ()
+
 _logger = logging.getLogger("cupyx_accel")
 
 
@@ -41,7 +43,8 @@ class Runners:
     def __init__(self, plan: Callable[[Key], Plan]) -> None:
         self._plan = plan
         self._planned: OrderedDict[Key, Runner] = OrderedDict()
-        self._by_class: OrderedDict[Hashable, list[_Variant]] = OrderedDict()
+        # The first shapes of each class, and its variants.
+        self._by_class: OrderedDict[Hashable, tuple[Shapes, list[_Variant]]] = OrderedDict()
         # It also holds the runners that were only bound, which are the first to go.
         self._by_key: dict[Key, Runner] = {}
         self.find: Callable[[Key], Runner | None] = self._by_key.get
@@ -55,8 +58,8 @@ class Runners:
     def make(self, key: Key) -> Runner:
         """Return the runner for a key that `find` does not know."""
         shapes, form = key
-        variants = self._by_class.get(own_class := (form, shape_class(shapes)))
-        for replay, run in variants or ():
+        first, variants = self._by_class.get(own_class := (form, shape_class(shapes)), _UNKNOWN)
+        for replay, run in variants:
             if (sizes := replay(shapes)) is not None:
                 runner: Runner = MethodType(run, sizes)
                 break
@@ -66,10 +69,10 @@ class Runners:
             if plan.sizes is not None:
                 runner = MethodType(run, plan.sizes)
                 # Most programs have one shape in a class, and need not pay for a replay.
-                if variants is None:
-                    _keep(self._by_class, own_class, [])
+                if first is None:
+                    _keep(self._by_class, own_class, (shapes, []))
                 elif len(variants) < MAX_VARIANTS:
-                    variants.append((self._replay(key), run))
+                    variants.append((self._replay(key, first), run))
             _keep(self._planned, key, runner)
         if len(self._by_key) >= 2 * CAPACITY:
             self._by_key.clear()
@@ -77,10 +80,10 @@ class Runners:
         self._by_key[key] = runner
         return runner
 
-    def _replay(self, key: Key) -> Callable[[Shapes], Any]:
+    def _replay(self, key: Key, first: Shapes) -> Callable[[Shapes], Any]:
         shapes, form = key
         try:
-            return replay_of(lambda symbols: self._plan((symbols, form)).sizes, shapes)
+            return replay_of(lambda symbols: self._plan((symbols, form)).sizes, shapes, first)
         except Exception as error:  # a library that was asked first may take only plain ints
             _logger.debug("no plan for other shapes: %r", error)
             return _never

@@ -33,17 +33,11 @@ def call_recorded(
         return function(*args, **kwargs)
     outside, modules = reach
 
-    def stand_in(value: Any) -> Any:
-        if can_stand_in_for(value) and not (outside and overlap(value, outside)):
-            return StandIn(recording, None, value)
-        recording.leave(value)
-        return value
-
     copies: Any = ()
-    if is_flat and len({*map(id, given)}) == len(given):
-        own = [*map(stand_in, given)]
+    if is_flat and not outside and (len(given) == 1 or len({*map(id, given)}) == len(given)):
+        own = [each if type(each) in INERT else StandIn(recording, None, each) for each in given]
     else:
-        own, copies = _with_stand_ins(stand_in, given)
+        own, copies = _with_stand_ins(recording, given, outside)
     if modules:
         cupy_names.lead(modules, 1)
     returned: list[Any] = [None]
@@ -75,9 +69,16 @@ def call_recorded(
 
 
 def _with_stand_ins(
-    stand_in: Callable[[Any], Any], given: Sequence[Any]
+    recording: Recording, given: Sequence[Any], outside: list[Any]
 ) -> tuple[list[Any], list[tuple[Any, Any]]]:
     """Return the new arguments, and each container that was copied for them, with its copy."""
+
+    def stand_in(value: Any) -> Any:
+        if can_stand_in_for(value) and not (outside and overlap(value, outside)):
+            return StandIn(recording, None, value)
+        recording.leave(value)
+        return value
+
     became: dict[int, Any] = {}
     own = [mapped(stand_in, each, became) for each in given]
     pairs, waiting, seen = [], list(given), set[int]()

@@ -195,13 +195,13 @@ def _remembered(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return a reduction that binds its arguments only once, if they are as simple as most are."""
 
     def call(a: Any, *args: Any, **kwargs: Any) -> Any:
-        kinds = *map(type, args), *map(type, kwargs.values())
+        given = args + tuple(kwargs.values()) if kwargs else args
+        kinds = tuple(map(type, given))
         if type(a) is not StandIn or not _SIMPLE.issuperset(kinds):
             return function(a, *args, **kwargs)
-        recording = a._recording
-        recording.check_thread()
+        (recording := a._recording).check_thread()
         value, first = a._value or recording.value_of(a), len(recording.slots)
-        key = function, value, first, args, kinds, *kwargs.items()
+        key = function, value, first, given, kinds, tuple(kwargs)
         if (found := values.memo.get(key)) is not None:
             recording.slots += found[1]
             return StandIn(recording, found[0])

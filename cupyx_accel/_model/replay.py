@@ -8,7 +8,6 @@ import collections
 from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias
 
-from cupyx_accel._model.arrays import MAX_ALIGNMENT
 from cupyx_accel._model.symbols import Ledger, Symbol, Term, known
 
 Shapes: TypeAlias = tuple[Any, ...]
@@ -33,7 +32,7 @@ class _Inputs:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._count, self._seen = ledger, 0, dict[int, Any]()
 
-    def _number(self, value: int, is_fixed: bool = False) -> tuple[str, Any]:
+    def _number(self, value: int, is_fixed: bool) -> tuple[str, Any]:
         """A number that equals an earlier one is taken to, which spares many later guards."""
         name, least = f"n{self._count}", (1 << _bits(value)) // 2
         self._count += 1
@@ -46,21 +45,24 @@ class _Inputs:
             value, self._ledger.symbol(Term(name, ()), value, bounds)
         )
 
-    def _signed(self, value: int, is_fixed: bool = False) -> tuple[str, Any]:
+    def _signed(self, value: int, is_fixed: bool) -> tuple[str, Any]:
         is_new = not is_fixed and value not in self._seen
         name, number = self._number(value, is_fixed)
         if is_new:  # a bit length says nothing of the sign
             self._ledger.guard(f"{name} {'<' if value < 0 else '>='} 0")
         return name, number
 
-    def item(self, item: Any) -> tuple[str, Any]:
+    def item(self, item: Any, earlier: Any) -> tuple[str, Any]:
         if type(item) is not tuple:
-            return ("_", None) if item is None else self._signed(item)
+            return ("_", None) if item is None else self._signed(item, item == earlier)
         shape, strides, *others = item
-        extents, steps = list(map(self._number, shape)), {}
+        extents = [
+            self._number(n, n == before) for n, before in zip(shape, earlier[0], strict=True)
+        ]
+        steps = {}
         # From the fastest axis on, since a stride is usually the span of the axis before.
         for axis in sorted(range(len(shape)), key=lambda axis: abs(strides[axis])):
-            steps[axis] = self._signed(strides[axis], abs(strides[axis]) <= MAX_ALIGNMENT)
+            steps[axis] = self._signed(strides[axis], strides[axis] == earlier[1][axis])
             self._seen.setdefault(strides[axis] * shape[axis], steps[axis][1] * extents[axis][1])
         fields = extents, [steps[axis] for axis in range(len(shape))]
         names = (f"[{', '.join(name for name, _ in field)}]" for field in fields)
@@ -116,13 +118,16 @@ class _Writer:
         return name
 
 
-def replay_of(function: Callable[[Shapes], Any], shapes: Shapes) -> Callable[[Shapes], Any]:
+def replay_of(
+    function: Callable[[Shapes], Any], shapes: Shapes, earlier: Shapes
+) -> Callable[[Shapes], Any]:
     """Return what gives `function(other)` for other shapes of this class, or else None.
 
     The function must be pure. It returns nested tuples of numbers and of `applied` results.
+    A number that is as in the `earlier` shapes is taken to stay so, which leaves less to replay.
     """
     ledger = Ledger()
-    patterns, symbolic = zip(*map(_Inputs(ledger).item, shapes), strict=True)
+    patterns, symbolic = zip(*map(_Inputs(ledger).item, shapes, earlier), strict=True)
     result = _term(function(symbolic))
     writer = _Writer([*ledger.guards, result])
     writer.lines.append(f"[{', '.join(patterns)}] = shapes")
