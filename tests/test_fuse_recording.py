@@ -274,11 +274,12 @@ def test_nothing_contracts_across_operations():
 def test_an_array_from_outside_is_read_when_the_plain_function_reads_it(emulator):
     def function(x, layer):
         t, u = x + layer.w, x * layer.row
-        for array in layer.w, layer.row:
-            emulator.host_view(array)[...] = 0
+        for view in views:
+            view[...] = 0
         return t, u
 
     layer = types.SimpleNamespace(w=emulator.to_device(Y), row=emulator.to_device(Y[0]))
+    views = list(map(emulator.host_view, (layer.w, layer.row)))
     t, u = map(emulator.to_host, ca.fuse(function)(emulator.to_device(X), layer))
     assert_same(HOST, (t, u), (X + Y, X * Y[0]))
 
@@ -342,7 +343,8 @@ def test_an_argument_that_a_special_method_writes_to():
 def test_a_method_fuses_the_attributes_that_it_gets_as_arguments():
     class Optimiser:
         def __init__(self):
-            self.p, self.rate, self.losses = X.copy(), 0.5, [0.0] * 10_000
+            self.p, self.rate = X.copy(), 0.5
+            self.losses = [(step, np.zeros(())) for step in range(10_000)]
 
         @ca.fuse
         def step(self, p):

@@ -18,7 +18,7 @@ import numpy as np
 
 from cupyx_accel._dispatch.operands import as_array, is_dask_array
 from cupyx_accel._fuse.handles import MIRRORED, Handle
-from cupyx_accel._fuse.nesting import INERT, is_data
+from cupyx_accel._fuse.nesting import INERT, leaves
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._runtime.gpu import is_device_array
 
@@ -32,8 +32,8 @@ _LIBRARIES = sys.stdlib_module_names | {
 # Code runs a class's other special methods without naming them. These tend to name every attribute.
 _CONSTRUCTORS = frozenset(["__new__", "__init__", "__post_init__"])
 _READERS = frozenset(["__repr__", "__str__", "__eq__", "__hash__", "__getstate__", "__setstate__"])
-# A longer sequence that has only numbers at its ends is taken for a record of numbers.
-_SEARCHED_ENDS = 128
+# A long container with only numbers at both ends is taken for a record of them, such as of losses.
+_MIN_RECORD_LENGTH, _ENDS = 64, 4
 # With one of these, code can read an attribute that it does not name.
 _REFLECTION = frozenset(["getattr", "setattr", "vars", "__dict__", "attrgetter", "methodcaller"])
 
@@ -177,9 +177,11 @@ def _special_methods(kind: type, skipped: frozenset[str]) -> list[Any]:
 
 
 def _is_long_record(value: Any) -> bool:
-    if type(value) not in (list, tuple, deque) or len(value) <= 2 * _SEARCHED_ENDS:
+    if type(value) not in (list, tuple, deque, dict) or len(value) < _MIN_RECORD_LENGTH:
         return False
-    return all(is_data(itertools.islice(way, _SEARCHED_ENDS)) for way in (value, reversed(value)))
+    items = value.values() if type(value) is dict else value
+    ends = (each for way in (items, reversed(items)) for each in itertools.islice(way, _ENDS))
+    return all(type(each) in MIRRORED and not each.ndim for each in leaves(ends))
 
 
 @functools.lru_cache(maxsize=256)
