@@ -3,7 +3,7 @@
 import functools
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -304,20 +304,25 @@ def check_broadcasts(array: ArraySpec, name: str, shape: tuple[int, ...]) -> Non
         raise ValueError(f"{name} has shape {array.shape}, which does not broadcast to {shape}")
 
 
-def overlap(out: Array, inputs: Sequence[Any]) -> Overlap:
+def overlap(out: Array, inputs: Iterable[Any]) -> Overlap:
     """Return how an array lies relative to those of the inputs that are of its kind."""
-    found = Overlap.NONE
+    return max(overlaps(out, inputs), default=Overlap.NONE)
+
+
+def overlaps(out: Array, inputs: Iterable[Any]) -> list[Overlap]:
+    """Return how it lies relative to each."""
     if type(out) not in ARRAY_TYPES:
-        return Overlap.PARTIAL if any(each is out for each in inputs) else found
-    address, geometry = _address(out), _geometry(out)
+        return [Overlap.PARTIAL if each is out else Overlap.NONE for each in inputs]
+    address, geometry, found = _address(out), _geometry(out), []
     low, high = _byte_bounds(*geometry)
     for array in inputs:
+        how = Overlap.NONE
         if type(array) is type(out):
             shift, other = _address(array) - address, _geometry(array)
-            other_low, other_high = _byte_bounds(*other)
+            other_low, other_high = (low, high) if other == geometry else _byte_bounds(*other)
             if shift + other_low < high and low < shift + other_high:
-                same = shift == 0 and other == geometry
-                found = max(found, Overlap.SAME if same else Overlap.PARTIAL)
+                how = Overlap.SAME if shift == 0 and other == geometry else Overlap.PARTIAL
+        found.append(how)
     return found
 
 

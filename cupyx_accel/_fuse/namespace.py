@@ -17,10 +17,11 @@ from cupyx_accel._api.call import BINDERS
 from cupyx_accel._dispatch.operands import ARRAY_TYPES, as_dtype
 from cupyx_accel._fuse import graph, values
 from cupyx_accel._fuse.stand_in import StandIn
-from cupyx_accel._fuse.stores import is_in_c_order
+from cupyx_accel._fuse.stores import is_in_c_order, write
 from cupyx_accel._fuse.views import hollow, view
 from cupyx_accel._model import dtypes
 from cupyx_accel._ops.registry import UFUNC_METHODS
+from cupyx_accel._runtime.gpu import gpu
 
 _METHODS = (
     "sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "any", "all",
@@ -135,20 +136,31 @@ def empty_like(a: StandIn, dtype: Any = None) -> Any:
 
 
 def roll(a: StandIn, shift: Any, axis: Any = None) -> Any:
-    """Each axis takes two stores, which compute a pending value as they go."""
-    if _first(a)._real_class() not in ARRAY_TYPES or a.size == 0 or (axis is None and a.ndim != 1):
+    """Each axis takes two launches, which compute a pending value as they go."""
+    kind, shape = _first(a)._real_class(), a.shape
+    if (
+        kind not in ARRAY_TYPES
+        or 0 in shape
+        or not is_in_c_order(a)
+        or (axis is None and a.ndim != 1)
+    ):
         return NotImplemented
-    steps = np.broadcast(shift, 0 if axis is None else axis)
-    if steps.ndim > 1 or not steps.size:
+    first = a._recording.arrays_of(a)[0]
+    if kind is not np.ndarray and first.data.device_id != gpu().current_device():
+        return NotImplemented
+    is_single = type(shift) is int and (axis is None or type(axis) is int)
+    steps: Any = (
+        [(shift, axis or 0)] if is_single else np.broadcast(shift, 0 if axis is None else axis)
+    )
+    if not is_single and (steps.ndim > 1 or not steps.size):
         return NotImplemented
     for own_shift, own_axis in steps:
-        own_axis = normalize_axis_index(own_axis, a.ndim)
-        length, before = a.shape[own_axis], (slice(None),) * own_axis
-        cut = operator.index(own_shift) % length
-        rolled = empty_like(a)
-        rolled[(*before, slice(cut, None))] = a[(*before, slice(length - cut))]
-        rolled[(*before, slice(cut))] = a[(*before, slice(length - cut, None))]
-        a = rolled
+        own_axis = normalize_axis_index(own_axis, len(shape))
+        length, before = shape[own_axis], (slice(None),) * own_axis
+        cut, rolled = operator.index(own_shift) % length, kind(shape, a.dtype)
+        write(a[(*before, slice(length - cut))], rolled[(*before, slice(cut, None))])
+        write(a[(*before, slice(length - cut, None))], rolled[(*before, slice(cut))])
+        a = StandIn(a._recording, None, rolled)
     return a
 
 

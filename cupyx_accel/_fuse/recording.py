@@ -19,6 +19,7 @@ from cupyx_accel._dispatch.operands import (
     ARRAY_TYPES,
     is_scalar,
     overlap,
+    overlaps,
 )
 from cupyx_accel._fuse import values
 from cupyx_accel._fuse.errors import cannot_follow
@@ -240,9 +241,9 @@ class Recording:
 
     def slots_over(self, array: Array, among: int) -> dict[int, Overlap]:
         """Return those of the slots whose arrays may share memory with this one, and how."""
-        own = ((slot, each) for slot, each in enumerate(self.slots) if among >> slot & 1)
-        found = {slot: overlap(array, [each]) for slot, each in own}
-        return {slot: how for slot, how in found.items() if how is not Overlap.NONE}
+        slots = [n for n, each in enumerate(self.slots) if among >> n & 1 and not is_scalar(each)]
+        found = overlaps(array, map(self.slots.__getitem__, slots)) if slots else ()
+        return {slot: how for slot, how in zip(slots, found, strict=True) if how}
 
     def protect(self, array: Array, spared: Any = None) -> None:
         """Make all that is pending independent of the array's memory, in the cheaper way."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from cupyx_accel._api.arguments import as_axes, resolve_axes
 from cupyx_accel._api.call import request_of_call
-from cupyx_accel._dispatch.operands import cast_scalars, overlap
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, cast_scalars, overlap
 from cupyx_accel._fuse import ufuncs, values, views
 from cupyx_accel._fuse.breaks import call_with_real_arrays
 from cupyx_accel._fuse.errors import cannot_follow
@@ -172,42 +172,31 @@ class StandIn(Handle):
     def __getitem__(self, index: Any) -> Any:
         if not views.is_basic(index):
             return self._read("an index", operator.getitem, self, index)
-        return views.view(self, operator.itemgetter(index), views.only_adds_axes(index))
+        return views.view(
+            self, operator.itemgetter(index), self._array is None and views.only_adds_axes(index)
+        )
 
     def __setitem__(self, index: Any, new: Any) -> None:
-        recording = self._recording
         # NumPy's `shuffle` swaps the rows of what it takes for a list, and so would lose some.
-        is_own_part = type(new) is StandIn and new._array is not None and self._array is not None
-        if (
-            is_own_part
-            and _callers_opcode() not in _STORE_OPCODES
-            and overlap(new._array, [self._array])
-        ):
+        if _callers_opcode() not in _STORE_OPCODES and _overlap(self, new):
             raise cannot_follow("compiled code that moves an array's rows; pass it np.asarray(x)")
-        if recording.thread is not None and self._real_class().__module__ in ("numpy", "cupy"):
-            if views.is_basic(index):
-                if self._store(
-                    self if views.is_whole(index, self.ndim) else self._part(index), new
-                ):
-                    return
-            elif type(index) is StandIn and update(
-                recording, self, (values.assigned_where,), index, new
-            ):
-                return
-        self._real("a store", operator.setitem, self, index, new)
+        can_store = self.is_recording() and self._real_class() in ARRAY_TYPES
+        if not (can_store and self._store(index, new)):
+            self._real("a store", operator.setitem, self, index, new)
 
-    def _part(self, index: Any) -> Any:
-        self._recording.compute([self])
-        return self[index]
-
-    def _store(self, target: Any, new: Any) -> bool:
-        if type(target) is not StandIn:  # one element of a NumPy array
+    def _store(self, index: Any, new: Any) -> bool:
+        recording, target = self._recording, self
+        if type(index) is StandIn:
+            return update(recording, self, (values.assigned_where,), index, new)
+        if not views.is_basic(index):
             return False
+        if not views.is_whole(index, self.ndim):
+            recording.computed(self)
+            if type(target := self[index]) is not StandIn:  # one element of a NumPy array
+                return False
         # After `x[1:] += y`, Python stores that view into itself.
-        is_stored = type(new) is StandIn and new._array is not None and target._array is not None
-        if is_stored and overlap(target._array, [new._array]) is Overlap.SAME:
-            return True
-        return update(self._recording, target, (values.assigned,), new)
+        is_itself = _overlap(target, new) is Overlap.SAME
+        return is_itself or update(recording, target, (values.assigned,), new)
 
     def _ufunc(self, ufunc: Any, *operands: Any, out: Any = None, dtype: Any = None) -> Any:
         if type(out) is tuple:
@@ -331,6 +320,11 @@ def _meaning_of(kernel: str, is_ufunc: bool) -> tuple[str, Any]:
     is_scipys = name in elementwise.UFUNCS and not hasattr(np, name)
     ufunc = getattr(importlib.import_module("scipy.special") if is_scipys else np, name, None)
     return name, ufunc if getattr(ufunc, "__name__", None) in elementwise.UFUNCS else None
+
+
+def _overlap(target: StandIn, new: Any) -> Overlap:
+    are_stored = type(new) is StandIn and new._array is not None and target._array is not None
+    return overlap(target._array, [new._array]) if are_stored else Overlap.NONE
 
 
 def _call_method(name: str, array: Any, /, *args: Any, **kwargs: Any) -> Any:

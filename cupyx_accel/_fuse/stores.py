@@ -88,22 +88,23 @@ def update(recording: Recording, target: Any, step: Step, *operands: Any) -> boo
         return False
     is_moved = step == (values.assigned,) and _can_move(recording, operands[0], target)
     recording.protect(array, spared=operands[0] if is_moved else None)
-    if not _store(recording, array, recording.derive(step, (target, *operands))[0]):
+    if (value := recording.derive(step, (target, *operands))[0]) is None:
         return False
+    result = recording.kind(recording, value)
+    others = (each._value.expression for each in recording.companions([result]))
+    is_safe = is_moved or _can_write_over(recording, array, value)
+    if not is_safe or any(each is not value.expression for each in others):
+        recording.compute([result])
+    write(result, array)
+    del result
     if is_moved and operands[0]._array is None:
         operands[0]._value = recording.load(array)
     recording.forget_extents()
     return True
 
 
-def _store(recording: Recording, array: Array, value: Value | None) -> bool:
-    if value is None:
-        return False
-    result = recording.kind(recording, value)
-    others = (each._value.expression for each in recording.companions([result]))
-    if not _can_write_over(recording, array, value) or any(
-        e is not value.expression for e in others
-    ):
-        value = recording.load(recording.computed(result))
+def write(source: Handle, array: Array) -> None:
+    """Write what has no folds to an array of its shape, which nothing else pending reads."""
+    recording = source._recording
+    value = source._value or recording.load(source._array)
     recording.launch(derived(program_of, value).call(recording.name, recording.slots, array))
-    return True

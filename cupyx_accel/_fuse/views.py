@@ -14,6 +14,7 @@ from cupyx_accel._model.arrays import LAZY, Array
 
 _ONE_BYTE = bytes(1)
 _WHOLE = slice(None)
+_BASIC = {type(None), type(...), int, slice, *(np.dtype(code).type for code in "bhilqBHILQ")}
 
 
 def hollow(shape: Shape) -> Array:
@@ -26,13 +27,7 @@ def _parts(index: Any) -> tuple[Any, ...]:
 
 
 def is_basic(index: Any) -> bool:
-    return all(
-        part is None
-        or part is ...
-        or type(part) in (int, slice)
-        or issubclass(type(part), np.integer)
-        for part in _parts(index)
-    )
+    return _BASIC.issuperset(map(type, _parts(index)))
 
 
 def only_adds_axes(index: Any) -> bool:
