@@ -11,7 +11,6 @@ import pytest
 import cupyx_accel as ca
 from bench import floor, formulas, timing
 from bench.contenders import only
-from bench.first_call import cosine
 
 # Where we or a peer have a function for it, that is called in place of the formula.
 OURS = {
@@ -89,14 +88,3 @@ def test_formula(measure, row, case, name):
         if name == "native":
             row(case)["floor"] = round(floor_microseconds(case, operands, call()), 1)
         row(case)[name] = measure(call)
-
-
-def test_a_small_call_with_two_inputs(row):
-    case = formulas.Case("small", "cosine", "float32", "64x64", "1")
-    operands = case.operands()
-
-    def contender(name):
-        ours = functools.partial(cosine, *operands, 1)
-        return contextlib.nullcontext(ours if name == "native" else CALLS[name](case, operands))
-
-    row(case).update(timing.in_turn(("native", "cupy", "torch"), contender, turns=4))

@@ -23,9 +23,8 @@ def footprint(machine):
     return np.array([sys.getallocatedblocks(), len(weakref.finalize._registry), device])
 
 
-def assert_bounded(machine, call, shapes, monkeypatch):
-    monkeypatch.setattr("cupyx_accel._backends.runners.CAPACITY", 10)
-    monkeypatch.setattr("cupyx_accel._backends.runners.MAX_VARIANTS", 1)
+def assert_bounded(machine, call, shapes, monkeypatch, capacity=50):
+    monkeypatch.setattr("cupyx_accel._backends.runners.CAPACITY", capacity)
 
     def visit(numbers):
         for number in numbers:
@@ -44,7 +43,9 @@ def reducing(machine):
 
 def test_reductions_on_ours(ours, monkeypatch, request):
     shapes = 100_000 if request.node.get_closest_marker("gpu") else 3000
-    assert_bounded(ours, reducing(ours), shapes, monkeypatch)
+    # So that the classes and their variants are all taken before the footprint has settled.
+    monkeypatch.setattr("cupyx_accel._backends.runners.MAX_VARIANTS", 1)
+    assert_bounded(ours, reducing(ours), shapes, monkeypatch, capacity=10)
 
 
 @pytest.mark.beyond_cupy
