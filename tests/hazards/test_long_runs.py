@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._backends.cublaslt import algorithms
 from cupyx_accel._dispatch import plans
 from cupyx_accel._runtime import loaded_kernels
 from tests.emulator import EmulatedStream
@@ -23,12 +24,17 @@ def footprint(machine):
     return np.array([sys.getallocatedblocks(), len(weakref.finalize._registry), device])
 
 
-def assert_bounded(machine, call, shapes, monkeypatch, capacity=50):
-    monkeypatch.setattr("cupyx_accel._backends.runners.CAPACITY", capacity)
+def assert_bounded(machine, call, shapes, monkeypatch):
+    # The caches must be full by the time that the footprint counts as settled.
+    monkeypatch.setattr("cupyx_accel._backends.runners.CAPACITY", 4)
+    monkeypatch.setattr("cupyx_accel._backends.runners.MAX_VARIANTS", 1)
 
     def visit(numbers):
         for number in numbers:
             call(2 + number % 317, 2 + number // 317)
+        # Its entries are bounded in number, but grow as their extents leave Python's shared ints.
+        assert algorithms._search.cache_info().currsize <= 1024
+        algorithms._search.cache_clear()
         return footprint(machine)
 
     settled = visit(range(1200))
@@ -43,9 +49,7 @@ def reducing(machine):
 
 def test_reductions_on_ours(ours, monkeypatch, request):
     shapes = 100_000 if request.node.get_closest_marker("gpu") else 3000
-    # So that the classes and their variants are all taken before the footprint has settled.
-    monkeypatch.setattr("cupyx_accel._backends.runners.MAX_VARIANTS", 1)
-    assert_bounded(ours, reducing(ours), shapes, monkeypatch, capacity=10)
+    assert_bounded(ours, reducing(ours), shapes, monkeypatch)
 
 
 @pytest.mark.beyond_cupy
