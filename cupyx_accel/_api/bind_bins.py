@@ -42,7 +42,7 @@ def _describe(name: str, first: Fingerprint, *others: Fingerprint) -> tuple[Arra
 def bind_bincount(
     function: str, x: Any, weights: Any = None, minlength: Any = 0, bounds_scratch: bool = False
 ) -> Call:
-    x = as_integers(x, "x", function)
+    x = as_integers(x, "x")
     if x.ndim != 1:
         raise ValueError(f"x must have one axis, not {x.ndim}")
     arrays = x, *_weights_beside(x, weights, function)

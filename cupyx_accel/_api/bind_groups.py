@@ -26,7 +26,7 @@ from cupyx_accel._ops.grouped import (
 )
 
 
-def as_integers(value: Any, name: str, function: str) -> Array:
+def as_integers(value: Any, name: str) -> Array:
     array = as_array_or_dask(value, name)
     if isinstance(value, list | tuple) and array.size == 0:
         return array.astype(np.intp)
@@ -48,7 +48,7 @@ def bind_segments(
     dtype: DType | None = None,
     order: Order = "K",
 ) -> Call:
-    a, offsets = as_array_or_dask(a, "a"), as_integers(offsets, "offsets", function)
+    a, offsets = as_array_or_dask(a, "a"), as_integers(offsets, "offsets")
     axis = normalize_axis_index(as_axis(axis), a.ndim)
     if offsets.ndim != 1 or offsets.size == 0:
         raise ValueError(f"offsets must have one axis and an element, not shape {offsets.shape}")
@@ -88,7 +88,7 @@ def bind_groups(
     bounds_scratch: bool = False,
 ) -> Call:
     """The elements are cast to `dtype` as they are read. `keys` have the dtype of the labels."""
-    a, labels = as_array_or_dask(a, "a"), as_integers(labels, "labels", function)
+    a, labels = as_array_or_dask(a, "a"), as_integers(labels, "labels")
     if axis is not None:
         axis = normalize_axis_index(as_axis(axis), a.ndim)
     operands.check_known_sizes(a, function)

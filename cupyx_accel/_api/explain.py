@@ -87,7 +87,7 @@ def _binder(function: Callable[..., Any]) -> Callable[..., Call]:
     """Return what takes the function's own arguments to their `Call`."""
     bind_call: Callable[..., Call] | None = getattr(function, "bind_call", None)
     if bind_call is not None:
-        return partial(bind_call, function.__self__) if inspect.ismethod(function) else bind_call
+        return bind_call
     binder = BINDERS.get(function) if inspect.isfunction(function) else None
     if binder is None:
         raise TypeError(

@@ -30,7 +30,7 @@ namespace.register()
 @documented(
     {},
     function="callable: Written with NumPy's or CuPy's operations.",
-    returns="callable: It gives what `function` gives on NumPy arrays, for any arrays.",
+    returns="callable: It returns what `function` returns, to rounding.",
 )
 def fuse(function: _Function) -> _Function:
     """Make a function of arrays read its data once.

@@ -148,11 +148,8 @@ def roll(a: StandIn, shift: Any, axis: Any = None) -> Any:
     first = a._recording.arrays_of(a)[0]
     if kind is not np.ndarray and first.data.device_id != gpu().current_device():
         return NotImplemented
-    is_single = type(shift) is int and (axis is None or type(axis) is int)
-    steps: Any = (
-        [(shift, axis or 0)] if is_single else np.broadcast(shift, 0 if axis is None else axis)
-    )
-    if not is_single and (steps.ndim > 1 or not steps.size):
+    steps: Any = np.broadcast(shift, 0 if axis is None else axis)
+    if steps.ndim > 1 or not steps.size:
         return NotImplemented
     for own_shift, own_axis in steps:
         own_axis = normalize_axis_index(own_axis, len(shape))

@@ -148,19 +148,20 @@ class StandIn(Handle):
             return described
         if name in _HARMLESS_ATTRIBUTES:
             return self._read(f".{name}", getattr, self, name)
-        self._recording.break_for(f".{name}", [self])
-        return getattr(self.escaped(), name)
+        return getattr(self._escaped_for(f".{name}"), name)
+
+    def _escaped_for(self, operation: str) -> Any:
+        self._recording.break_for(operation, [self])
+        return self.escaped()
 
     def __array_namespace__(self, *, api_version: str | None = None) -> Any:
         return sys.modules["cupy"] if self._real_class().__module__ == "cupy" else np
 
     def __array__(self, *args: Any, **kwargs: Any) -> Any:
-        self._recording.break_for("a conversion to NumPy", [self])
-        return self.escaped().__array__(*args, **kwargs)
+        return self._escaped_for("a conversion to NumPy").__array__(*args, **kwargs)
 
     def __cupy_get_ndarray__(self) -> Any:
-        self._recording.break_for("a function of CuPy's", [self])
-        return self.escaped()
+        return self._escaped_for("a function of CuPy's")
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self.escaped().__reduce_ex__(protocol)

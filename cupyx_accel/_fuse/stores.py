@@ -63,8 +63,7 @@ def _can_move(recording: Recording, new: Any, target: Any) -> bool:
 
 
 def _replace_value(recording: Recording, target: Any, step: Step, *operands: Any) -> bool:
-    # A result without axes is an array that can be written to only on a GPU.
-    if not (target.ndim or target._value.place != LAZY):
+    if target._value.place == LAZY and not target.ndim:  # a scalar, to which `+=` does not write
         return False
     result = recording.apply(step, target, *operands)
     if result is NotImplemented or not is_in_c_order(result):

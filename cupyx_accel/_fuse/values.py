@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cupyx_accel._dispatch.operands import scalar_type
+from cupyx_accel._dispatch.operands import cast_scalar, scalar_type
 from cupyx_accel._fuse import graph
 from cupyx_accel._fuse.graph import Computed, Load, Shape
 from cupyx_accel._fuse.rewrites import rewritten
@@ -180,7 +180,7 @@ def assigned(target: Value, new: Value) -> Value:
     """Return the target after `target[...] = new`."""
     if type(new.sample) is int:
         with np.errstate(over="ignore"):
-            np.empty((), target.dtype)[()] = new.sample
+            cast_scalar(new.sample, "a number", target.dtype)
     elif new.is_number and target.dtype.kind in "iu" and not np.can_cast(new.dtype, target.dtype):
         raise UnfollowedError("whether the number fits depends on its value")
     expression = as_dtype(new, target.dtype)

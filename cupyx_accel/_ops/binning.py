@@ -54,6 +54,11 @@ def density(counts: Array, edges: Array) -> Array:
     return counts / (edges[1:] - edges[:-1]).astype(np.float64) / counts.sum()
 
 
+def bincount_length(greatest: int, count: int, least: int) -> int:
+    """Return the length of the result, from the greatest of so many values."""
+    return max(greatest + 1 if count else 0, least)
+
+
 def check_bincount_range(greatest: int, dtype: DType) -> None:
     """`greatest` is of the values read as unsigned, so it shows a negative one too."""
     if dtype.kind == "i" and greatest > np.iinfo(dtype).max:

@@ -73,7 +73,7 @@ def _joined_pieces(ufunc: np.ufunc, axis: int, first: Array, end: Array, table: 
 
 def _offsets(indices: Any, length: int) -> Array:
     """Return the checked indices and then the length, wherever they are quickest to look at."""
-    indices = as_integers(indices, "indices", "reduceat")
+    indices = as_integers(indices, "indices")
     if indices.ndim != 1:
         raise ValueError(f"indices must have one axis, not {indices.ndim}")
     if is_device_array(indices) and indices.size <= _MAX_FETCHED_INDICES:

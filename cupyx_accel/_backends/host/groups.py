@@ -15,7 +15,7 @@ from cupyx_accel._model.requests.groups import (
     LabelRequest,
     SegmentRequest,
 )
-from cupyx_accel._ops.binning import check_bincount_range, compared_dtype, density
+from cupyx_accel._ops.binning import bincount_length, check_bincount_range, compared_dtype, density
 from cupyx_accel._ops.evaluation import Operands, chunk_of, finalize
 from cupyx_accel._ops.precision import as_elements
 
@@ -121,7 +121,8 @@ def bincount_on_host(request: BincountRequest, out: None, x: Array, *weights: Ar
     check_bincount_range(greatest, x.dtype)
     if request.weights_sum is None:
         return np.bincount(x.astype(np.intp, copy=False), minlength=request.bins)
-    return _add_up(request.weights_sum, weights[0], x, request.length_for(greatest))
+    length = bincount_length(greatest, x.size, request.bins)
+    return _add_up(request.weights_sum, weights[0], x, length)
 
 
 def histogram_on_host(

@@ -28,7 +28,7 @@ from cupyx_accel._model.requests.groups import (
     LabelRequest,
     SegmentRequest,
 )
-from cupyx_accel._ops.binning import check_bincount_range, density
+from cupyx_accel._ops.binning import bincount_length, check_bincount_range, density
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.schedules import schedule_runner
 
@@ -56,9 +56,9 @@ def _plan_histogram(request: HistogramRequest) -> Plan | Refusal:
         count = runner_of(request, schedule)
         if not request.is_density:
             return count
-        return lambda *operands: density(
-            count(*operands), operands[3]
-        )  # after the sizes, out and x
+        return lambda sizes, out, x, edges, *others: density(
+            count(sizes, out, x, edges, *others), edges
+        )
 
     return Plan(schedule.strategy, prepare, schedule.sizes)
 
@@ -99,7 +99,7 @@ def _plan_bincount(request: BincountRequest) -> Plan:
             counts = count(first_sizes, None, x, *weights)
             greatest = int(cuda.to_host(counts[guess:]).view(np.uint64)[0])
             check_bincount_range(greatest, dtype)
-            length = max(greatest + 1 if x.size else 0, least)
+            length = bincount_length(greatest, x.size, least)
             if has_weights or length > guess:
                 result = recounts.get(((*specs, length), None))(None, x, *weights)
                 return result if has_weights else result[:length]

@@ -57,10 +57,6 @@ class BincountRequest(BinRequest):
 
     __slots__ = ()
 
-    def length_for(self, greatest: int) -> int:
-        """Return the length of the result, from the greatest value."""
-        return max(greatest + 1 if self.size else 0, self.bins)
-
 
 @dataclass(slots=True)
 class HistogramRequest(BinRequest):
