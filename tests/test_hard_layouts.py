@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from cupyx_accel._kernels.common import tuning
 from tests.kernels.layouts import CASES, SHORT, TILES, treat_all_as_large
 from tests.reference import REDUCTIONS, SCANS, assert_right, sample
 
@@ -114,7 +113,7 @@ def test_gaps_alone_take_no_detour(large, order, view):
 
 
 def test_a_block_copies_several_tiles(large, monkeypatch):
-    monkeypatch.setattr(tuning, "MIN_TRANSPOSE_BLOCKS", 4)
+    monkeypatch.setattr("cupyx_accel._kernels.map.tuning.MIN_TRANSPOSE_BLOCKS", 4)
     values = sample("cumsum", (331, 270), "i2")
     out = large.array(np.zeros((270, 331), int))
     large.call(ca.cumsum, large.array(values).T, 0, out=out)

@@ -71,7 +71,7 @@ def _override_behind(function: Any) -> Callable[..., Explanation] | None:
     is_method, path = is_device_array(owner), []
     if isinstance(owner, np.ufunc):
         path = [owner.__name__, name]
-    elif is_method and name in ("cumsum", "cumprod"):  # these methods call the functions
+    elif isinstance(function, np.ufunc):
         path = [name]
     elif getattr(function, "__module__", None) in ("numpy", "numpy.linalg"):
         path = [*function.__module__.split(".")[1:], name]

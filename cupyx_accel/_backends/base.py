@@ -7,6 +7,7 @@ from types import MethodType
 from typing import Any, ClassVar, NamedTuple
 
 from cupyx_accel._model.errors import UnavailableError
+from cupyx_accel._model.plan import Schedule
 
 # Takes `out` or None, then the arrays of one call, then its scalars.
 Runner = Callable[..., Any]
@@ -20,6 +21,8 @@ class Plan(NamedTuple):
     prepare: Callable[[], Runner]  # compiles and allocates, with the request's device current
     # If given, the runner takes them first, and depends on the request's extents in no other way.
     sizes: Any = None
+    # If given, stock CuPy takes the calls until the kernels of this schedule have been compiled.
+    awaited: Schedule | None = None
 
     def runner(self) -> Runner:
         """Return the runner for the request's own extents."""

@@ -82,7 +82,7 @@ def _plan_mean(total: ArraySpec, target: ArraySpec) -> Launch:
     builder, wide = FormulaBuilder(), dtypes.wide(total.dtype)
     operands = builder.input(total.dtype).astype(wide), builder.scalar("count", dtypes.FLOAT64)
     mean = node(Elementwise("divided", divided), wide, *operands).astype(total.dtype)
-    return plan_map(builder.formula(mean), [total], [target], "the mean")
+    return plan_map(builder.formula(mean), [total], [target], "the mean", in_place=True)
 
 
 def copier(

@@ -74,6 +74,10 @@ class Runners:
                 elif len(variants) < MAX_VARIANTS:
                     variants.append((self._replay(key, first), run))
             _keep(self._planned, key, runner)
+        return self.remember(key, runner)
+
+    def remember(self, key: Key, runner: Runner) -> Runner:
+        """Let `find` give this runner, for a while."""
         if len(self._by_key) >= 2 * CAPACITY:
             self._by_key.clear()
             self._by_key.update(dict.copy(self._planned))

@@ -2,7 +2,6 @@
 
 import functools
 import operator
-import re
 from typing import Any
 
 from cupyx_accel._backends.base import Plan, Refusal, Runner
@@ -14,7 +13,7 @@ from cupyx_accel._model.requests.user_kernel import UserKernelRequest
 from cupyx_accel._model.user_code import TypedCode
 from cupyx_accel._ops.user_doubts import DEFINITION
 from cupyx_accel._ops.user_kernel import user_source
-from cupyx_accel._runtime import cub
+from cupyx_accel._runtime import compiler, cub
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
 
@@ -57,8 +56,7 @@ def _joined(ours: Program, typed: TypedCode, device: int) -> Program | Refusal:
     except RuntimeError as error:
         if type(error) is not RuntimeError:  # the driver's, which says nothing of the source
             raise
-        first = re.search(r"\berror(?: #[\w-]+)?: (.*)", str(error))
-        return Refusal(f"its source does not compile in our kernel: {first[1] if first else error}")
+        return Refusal(f"its source does not compile in our kernel: {compiler.first_error(error)}")
     return program
 
 

@@ -5,7 +5,7 @@ A warm call is one look-up here, and then its runner.
 
 import logging
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from cupyx_accel._backends.base import Plan, Runner
 from cupyx_accel._backends.runners import Key, Runners
@@ -14,7 +14,9 @@ from cupyx_accel._dispatch.choice import Choice, choose
 from cupyx_accel._dispatch.devices import on_device
 from cupyx_accel._dispatch.operands import cast_scalars
 from cupyx_accel._dispatch.priority import Priority
+from cupyx_accel._dispatch.waiting import waiting_runner
 from cupyx_accel._model.requests.base import Request
+from cupyx_accel._model.requests.map import StockRequest
 from cupyx_accel._runtime.gpu import gpu
 
 _logger = logging.getLogger("cupyx_accel")
@@ -42,6 +44,11 @@ def _plan(key: Key) -> Plan:
 def _prepare(choice: Choice, priority: Priority) -> Runner:
     if _logger.isEnabledFor(logging.DEBUG):
         _logger.debug("new plan: %s", choice.explanation)
+    if (awaited := choice.plan.awaited) is not None:
+        request = cast(StockRequest, choice.request)
+        return waiting_runner(
+            request, awaited, lambda: tally.counted(choice.plan.prepare(), choice)
+        )
     prepare, device = choice.plan.prepare, choice.request.device
     if device is None or gpu().device_count() == 1:
         runner = prepare()

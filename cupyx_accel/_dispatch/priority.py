@@ -30,6 +30,12 @@ class Priority:
             order += [backend for backend in others if not backend.only_when_named]
         return order
 
+    @functools.cached_property
+    def takes_maps(self) -> bool:
+        """Whether our own kernels come before stock CuPy's, as elementwise overrides need."""
+        names = (backend.name for backend in self.order)
+        return next((name for name in names if name in ("native", "default")), "") == "native"
+
     def require_named(self, on_host: bool | None = None) -> None:
         """Raise if a named back end, for this kind of array or for any, cannot be used."""
         for name in self.named:

@@ -42,9 +42,7 @@ def _led(original: Callable[..., Any], is_followed: bool) -> Callable[..., Any]:
 def _is_function(value: Any) -> bool:
     """Classes and ufuncs are not, but `matmul` and the overrides are."""
     kind = type(value).__name__
-    return kind.endswith(("function", "function_or_method", "GUFunc")) or hasattr(
-        value, "explain_override"
-    )
+    return kind.endswith(("function", "function_or_method", "GUFunc", "override"))
 
 
 class _Leading(ModuleType):

@@ -12,6 +12,7 @@ from cupyx_accel._kernels.common.integers import ceil_div
 from cupyx_accel._kernels.common.steps import Operand, Piece, Steps, even_parts, operands
 from cupyx_accel._kernels.map import plan_copy
 from cupyx_accel._kernels.reduce import plan_reduction
+from cupyx_accel._kernels.reduce.pairs import Table, find_table, plan_pairs
 from cupyx_accel._kernels.scan import plan_scan
 from cupyx_accel._model.arrays import ArraySpec, kept_shape, packed, replaced
 from cupyx_accel._model.expressions import Expression, Input, node
@@ -171,9 +172,23 @@ def _may_gain(request: ReduceRequest | ScanRequest, device: Device) -> bool:
     return not all(map(_is_plainly_ordered, arrays))
 
 
+def _schedule_pairs(
+    request: ReduceRequest, outputs: Sequence[ArraySpec], table: Table, device: Device
+) -> Schedule:
+    steps, inputs, spec = Steps(device), operands("input", request.inputs), table.transposed
+    source = inputs[table.operand]
+    inputs[table.operand] = steps.temporary(spec.shape, spec.dtype, spec.memory_order)
+    _copy(steps, source, inputs[table.operand])
+    launch = plan_pairs(replace(request, inputs=_specs(inputs)), outputs, table.operand)
+    steps.add(launch, *inputs, *operands("result", outputs))
+    return steps.schedule(outputs)
+
+
 def schedule_reduction(
     request: ReduceRequest, outputs: Sequence[ArraySpec], device: Device
 ) -> Schedule:
+    if request.formula.operator is None and (table := find_table(request, outputs[0], device)):
+        return _schedule_pairs(request, outputs, table, device)
     if not _may_gain(request, device):
         return Schedule(tuple(outputs), (Step(plan_reduction(request, outputs, device)),))
     return _within_bounds(_reduce, request, outputs, request.result_axes, device)

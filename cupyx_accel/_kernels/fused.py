@@ -1,27 +1,18 @@
 """Plans the stages of recorded values as launches that share their temporaries."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from cupyx_accel._kernels.chains import Chain, find_chain
 from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
-from cupyx_accel._kernels.map import plan_copy, plan_map
-from cupyx_accel._kernels.reduce import plan_reduction
+from cupyx_accel._kernels.detours import schedule_reduction
+from cupyx_accel._kernels.map import plan_map
 from cupyx_accel._kernels.reduce.broadcast import plan_broadcast
-from cupyx_accel._kernels.reduce.pairs import Table, find_table, plan_pairs
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import choose_leader
 from cupyx_accel._model.plan import Buffer, Device, Schedule, Step, buffers, own_operands
 from cupyx_accel._model.requests.fused import FusedRequest, Stage
-from cupyx_accel._model.requests.map import MapRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
-
-_PLANNERS: dict[type, Callable[[Any, Sequence[ArraySpec], Device], tuple[Step, ...]]] = {
-    ReduceRequest: lambda *problem: (Step(plan_reduction(*problem)),),
-    MapRequest: lambda request, outputs, device: (
-        Step(plan_map(request.formula, request.inputs, outputs, "a formula")),
-    ),
-}
 
 
 class _Planner:
@@ -29,6 +20,7 @@ class _Planner:
 
     def __init__(self, request: FusedRequest, device: Device) -> None:
         self._function, self._device = request.function, device
+        self._has_out = request.out is not None
         self.specs = dict(enumerate(request.inputs))
         self._buffers = dict(enumerate(buffers("input", len(request.inputs))))
         self._buffers |= {view.array: ("result", i) for i, view in enumerate(request.results)}
@@ -50,20 +42,14 @@ class _Planner:
 
     def plan_stage(self, stage: Stage) -> list[Step]:
         request, outputs = self._request(stage), self._outputs(stage)
-        if stage.kind is ReduceRequest and (table := find_table(request, outputs[0], self._device)):
-            return self._plan_pairs(stage, request.inputs[table.operand], table)
-        steps = _PLANNERS[stage.kind](request, outputs, self._device)
-        return [self._wired(step, stage) for step in steps]
-
-    def _plan_pairs(self, stage: Stage, source: ArraySpec, table: Table) -> list[Step]:
-        array, inputs = max(self.specs) + 1, list(stage.inputs)
-        self.specs[array] = table.transposed
-        copying = stage._replace(inputs=(inputs[table.operand],), scalars=(), outputs=(array,))
-        inputs[table.operand] = inputs[table.operand]._replace(array=array)
-        stage = stage._replace(inputs=tuple(inputs))
-        launch = plan_pairs(self._request(stage), self._outputs(stage), table.operand)
-        copy = plan_copy(source, table.transposed)
-        return [self._wired(Step(copy), copying), self._wired(Step(launch), stage)]
+        if stage.kind is not ReduceRequest:
+            arrays = request.inputs, outputs
+            launch = plan_map(request.formula, *arrays, "a formula", in_place=self._has_out)
+            return [self._wired(Step(launch), stage)]
+        _, steps, temporaries = schedule_reduction(request, outputs, self._device)
+        numbered = dict(enumerate(temporaries, max(self.specs) + 1))
+        self.specs |= numbered
+        return [self._wired(step, stage, [*numbered]) for step in steps]
 
     def plan_chain(self, chain: Chain) -> Step | None:
         if reason_operands_do_not_fit(chain.whole.formula):
@@ -78,15 +64,18 @@ class _Planner:
             self.temporaries.append(self.specs[array])
         return self._buffers[array]
 
-    def _wired(self, step: Step, stage: Stage) -> Step:
+    def _wired(self, step: Step, stage: Stage, temporaries: Sequence[int] = ()) -> Step:
         """Return a step that was planned for the stage alone, as one of the whole."""
-        places = {"input": [view.array for view in stage.inputs], "result": stage.outputs}
+        inputs = [view.array for view in stage.inputs]
+        places = {"input": inputs, "result": stage.outputs, "temporary": temporaries}
         own = step.operands or own_operands(*map(len, (stage.inputs, stage.outputs, stage.scalars)))
         arrays = [places[role][i] for role, i in own if role != "scalar"]
         scalars: list[Buffer] = [(role, stage.scalars[i]) for role, i in own if role == "scalar"]
         moved = sum(self.specs[array].footprint for array in set(arrays))
-        launch = step.launch._replace(strategy=f"{step.launch.strategy}, moving {moved:,} bytes")
-        return Step(launch, (*map(self._buffer, arrays), *scalars))
+        launch = step.launch
+        if not step.offsets:  # the launches of pieces are shared
+            launch = launch._replace(strategy=f"{launch.strategy}, moving {moved:,} bytes")
+        return Step(launch, (*map(self._buffer, arrays), *scalars), step.offsets)
 
 
 def plan_fused(request: FusedRequest, device: Device) -> Schedule:

@@ -48,6 +48,16 @@ class Elementwise:
     cost: int = 1  # about how many instructions it takes
 
 
+@dataclass(frozen=True)
+class StockLoop(Elementwise):
+    """One output of a loop of CuPy's. `definition` defines `name`, which takes stored values."""
+
+    output: int = 0
+    includes: tuple[str, ...] = field(default=(), compare=False)
+    preamble: str = field(default="", compare=False)
+    definition: str = field(default="", compare=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Expression:
     """Make one with `node`. `op` is one of the classes above, or a reducer's `Result`."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from cupyx_accel._model.arrays import ScalarSpec
 from cupyx_accel._model.dtypes import DType
-from cupyx_accel._model.expressions import Expression, Input, Scalar, in_order, node
+from cupyx_accel._model.expressions import Expression, Input, Scalar, StockLoop, in_order, node
 from cupyx_accel._model.operators import Fold, Operator, Result
 
 
@@ -47,6 +47,10 @@ class Formula:
         """Those of all its expressions."""
         return frozenset(each.dtype for each in in_order(self.results, children))
 
+    @functools.cached_property
+    def follows_cupy(self) -> bool:
+        return any(isinstance(each.op, StockLoop) for each in in_order(self.results, children))
+
     @property
     def element(self) -> DType:
         return self.folds[0].element
@@ -82,6 +86,11 @@ class FormulaBuilder:
 
     def formula(self, *results: Expression) -> Formula:
         return Formula(self.inputs, self.scalars, results)
+
+
+def copy_formula(dtype: DType) -> Formula:
+    builder = FormulaBuilder()
+    return builder.formula(builder.input(dtype))
 
 
 def children(expression: Expression) -> tuple[Expression, ...]:

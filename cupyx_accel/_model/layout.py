@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from cupyx_accel._model.arrays import ArraySpec
+from cupyx_accel._model.requests.map import Shift
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 
@@ -195,16 +196,40 @@ def scan_layout(request: ScanRequest, outputs: Sequence[ArraySpec]) -> ScanLayou
     return ScanLayout(leader, origin, coalesce(outer), scanned, coalesce(inner))
 
 
+class Roll(NamedTuple):
+    """An input lies further on by `jump` at the indices below `border`, along a layout's axis."""
+
+    input: int
+    axis: int
+    border: int
+    jump: int
+
+
 class MapLayout(NamedTuple):
-    leader: int
+    """At least one axis, ordered slowest first, and stepping forwards through the first output."""
+
     origin: Offsets
     axes: list[Axis]
+    rolls: list[Roll]
 
 
-def map_layout(inputs: Sequence[ArraySpec], outputs: Sequence[ArraySpec]) -> MapLayout:
-    """Among equals an output leads, since scattered writes cost more than gathered reads."""
-    shape, arrays = outputs[0].shape, (*inputs, *outputs)
-    leader = (choose_leader((*outputs, *inputs), shape) + len(inputs)) % len(arrays)
-    strides = [*(array.broadcast_strides(shape) for array in arrays), [0] * len(shape)]
+def map_layout(
+    inputs: Sequence[ArraySpec], outputs: Sequence[ArraySpec], shifts: Sequence[Shift] = ()
+) -> MapLayout:
+    """An output leads, since scattered writes cost more than gathered reads."""
+    shape, leader = outputs[0].shape, len(inputs)
+    strides = [*(array.broadcast_strides(shape) for array in (*inputs, *outputs)), [0] * len(shape)]
+    operands = len(strides)
+    # A counter along each shifted axis keeps it from being joined, and shows where it went.
+    strides += [_flat_strides(shape, [shift.axis]) for shift in shifts]
     origin, axes = _flip_axes((0,) * len(strides), _axes(shape, strides), leader, sign=-1)
-    return MapLayout(leader, origin, _in_memory_order(axes, leader))
+    axes = _in_memory_order(axes, leader) or [Axis(1, (0,) * len(strides))]
+
+    starts, rolls = list(origin[:operands]), []
+    for counter, (operand, _, distance) in enumerate(shifts, operands):
+        index = next(i for i, axis in enumerate(axes) if axis.strides[counter])
+        extent, own = axes[index]
+        border = distance if own[counter] > 0 else extent - distance
+        starts[operand] -= border * own[operand]
+        rolls.append(Roll(operand, index, border, extent * own[operand]))
+    return MapLayout(tuple(starts), [Axis(n, own[:operands]) for n, own in axes], rolls)

@@ -29,6 +29,7 @@ class Program(NamedTuple):
     uses_cub: bool = False
     may_unload: bool = False  # programs that come from users' formulas have no end
     options: tuple[str, ...] = ()  # for NVRTC, beside the usual ones
+    follows_cupy: bool = False  # it has CuPy's loops, and is compiled as CuPy would compile them
 
 
 class Launch(NamedTuple):

@@ -1,9 +1,10 @@
 """The C source of a user's `ReductionKernel`, and the types that one call gives it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cupyx_accel._model.dtypes import DType, is_bfloat16
+from cupyx_accel._model.dtypes import DType, is_bfloat16, is_half
 
 _INTEGERS = {"signed char": "i1", "short": "i2", "int": "i4", "long long": "i8"}
 # By the names that CuPy gives them, which its users' expressions are written for.
@@ -21,6 +22,13 @@ _NAMES = {code: name for name, code in C_TYPES.items()}
 
 def c_type(dtype: DType) -> str:
     return "bfloat16" if is_bfloat16(dtype) else _NAMES[f"{dtype.kind}{dtype.itemsize}"]
+
+
+def cupy_includes(used: Iterable[DType]) -> tuple[str, ...]:
+    """Return the lines that CuPy puts in front of a kernel with these dtypes."""
+    halves = sorted({f"{c_type(dtype)}.cuh" for dtype in used if is_half(dtype)})
+    headers = "complex.cuh", "carray.cuh", "atomics.cuh", "math_constants.h", *halves
+    return tuple(f"#include <cupy/{header}>" for header in headers)
 
 
 class Parameter(NamedTuple):

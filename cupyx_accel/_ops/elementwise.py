@@ -30,15 +30,20 @@ COMPLEX_UFUNCS = frozenset(
 _WHERE, _IMAG = Elementwise("where", np.where), Elementwise("imag", np.imag)
 
 
+def cost(name: str, dtype: DType) -> int:
+    """Return about how many instructions a ufunc takes."""
+    if UFUNCS[name] == 1:
+        return 1
+    # The others have no instruction of their own, least of all in double precision.
+    is_double = dtypes.real_part(dtype).itemsize > 4
+    return UFUNCS[name] * (2 if is_double else 1) * (3 if dtype.kind == "c" else 1)
+
+
 def apply(ufunc: np.ufunc, *arguments: Expression, dtype: DType | None = None) -> Expression:
     """Return the ufunc of arguments that have its loop's dtypes; `dtype` is the result's."""
-    name, cost = ufunc.__name__, UFUNCS[ufunc.__name__]
-    is_complex = arguments[0].dtype.kind == "c"
-    if cost > 1:  # these have no instruction of their own, least of all in double precision
-        cost *= (2 if dtypes.real_part(arguments[0].dtype).itemsize > 4 else 1) * (
-            3 if is_complex else 1
-        )
-    op = Elementwise(name, ufunc, "ops/complex.cuh" if is_complex else "ops/elementwise.cuh", cost)
+    name, loop = ufunc.__name__, arguments[0].dtype
+    header = "ops/complex.cuh" if loop.kind == "c" else "ops/elementwise.cuh"
+    op = Elementwise(name, ufunc, header, cost(name, loop))
     return node(op, arguments[0].dtype if dtype is None else dtype, *arguments)
 
 

@@ -7,19 +7,16 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from cupyx_accel._model import dtypes
 from cupyx_accel._model.cuda_types import Cost, CudaOp, instantiate
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Elementwise, node
 from cupyx_accel._model.formula import Formula, FormulaBuilder
 from cupyx_accel._model.operators import Chunk, Fold, Reducer, Result, State, Usage
-from cupyx_accel._model.user_code import C_TYPES, Argument, TypedCode, c_type
+from cupyx_accel._model.user_code import C_TYPES, Argument, TypedCode, c_type, cupy_includes
 from cupyx_accel._ops.user_doubts import DEFINITION, EXTREME_STATE
 
 _HEADER = "ops/user_kernel.cuh"
 _WORD = np.dtype("u4")
-# What CuPy puts in front of every kernel.
-_CUPY_HEADERS = ("complex.cuh", "carray.cuh", "atomics.cuh", "math_constants.h")
 
 _SIZES = {name: int(code[1:]) for name, code in C_TYPES.items()}
 _SIZES |= {"bfloat16": 2, "char": 1, "unsigned": 4, "long": 8, "unsigned long": 8}
@@ -114,11 +111,10 @@ def user_source(typed: TypedCode) -> str:
     """Return the user's source in the setting that CuPy gives it, and the bridge's functions."""
     code, outputs = typed.code, typed.outputs
     used = [dtype for _, dtype in (*typed.arrays, *typed.scalars, *outputs)]
-    headers = [*_CUPY_HEADERS, *sorted({f"{c_type(t)}.cuh" for t in used if dtypes.is_half(t)})]
     definitions = filter(None, map(DEFINITION.fullmatch, code.options))
     lines = [
         *(f"#define {each[1]} {1 if each[2] is None else each[2]}" for each in definitions),
-        *(f"#include <cupy/{header}>" for header in headers),
+        *cupy_includes(used),
         *(f"typedef {c_type(dtype)} {name};" for name, dtype in typed.placeholders),
         "typedef int IndexT;",
         code.preamble,

@@ -30,6 +30,12 @@ def picklable(override: Callable[..., Any], path: str) -> Callable[..., Any]:
     return functools.update_wrapper(forwarder, override)
 
 
+def as_method(cupy: Any, name: str, override: Callable[..., Any]) -> Replacement:
+    # Only a plain function binds to its array at no cost. Pickle finds one by these.
+    override.__module__, override.__qualname__ = "cupy", f"ndarray.{name}"
+    return Replacement(cupy.ndarray, name, override)
+
+
 def under_every_name(module: Any, name: str, value: Any) -> list[Replacement]:
     """Return a replacement for each alias too: CuPy itself relies on `max is amax`."""
     original = getattr(module, name)

@@ -1,15 +1,15 @@
 """Every name of CuPy that is overridden. NumPy's functions and ufuncs look these up per call."""
 
+import functools
 import importlib
 from functools import partial
 from typing import Any
 
-from cupyx_accel._ops.registry import UFUNC_METHODS
-from cupyx_accel._overrides import groups, order, reduceat, signatures
+from cupyx_accel._overrides import elementwise, groups, order, signatures
 from cupyx_accel._overrides.compositions import COMPOSITIONS
 from cupyx_accel._overrides.names import (
     Replacement,
-    forwarding_members,
+    as_method,
     picklable,
     under_every_name,
 )
@@ -17,8 +17,9 @@ from cupyx_accel._overrides.patches import Seams, require
 from cupyx_accel._overrides.routing import make_override
 from cupyx_accel._overrides.signatures import Maker
 from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._statements import roles
+from cupyx_accel._statements.temporaries import Temporary
 
-# The methods cumsum and cumprod are not here, since they call the functions of those names.
 _METHODS: dict[Maker, tuple[str, ...]] = {
     signatures.total: ("sum", "prod"),
     signatures.extreme: ("min", "max"),
@@ -27,6 +28,7 @@ _METHODS: dict[Maker, tuple[str, ...]] = {
     signatures.mean: ("mean",),
     signatures.spread: ("var", "std"),
     signatures.position_method: ("argmin", "argmax"),
+    signatures.running: ("cumsum", "cumprod"),
 }
 _FUNCTIONS: dict[Maker, tuple[str, ...]] = {
     signatures.total: ("sum", "prod", "nansum", "nanprod"),
@@ -44,16 +46,26 @@ _NEWER_FUNCTIONS = "cumulative_sum", "cumulative_prod"
 _COMPOSITIONS = COMPOSITIONS | groups.COMPOSITIONS
 
 
+@functools.cache
+def _override(maker: Maker, name: str, original: Any, path: str | None = None) -> Any:
+    """It is made once, so that what has been learnt of it outlasts `uninstall`."""
+    override = make_override(name, maker(name), original)
+    return override if path is None else picklable(override, path)
+
+
 def _method(maker: Maker, name: str, cupy: Any) -> list[Replacement]:
-    override = make_override(name, maker(name), require(cupy.ndarray, name))
-    # Only a plain function binds to its array at no cost. Pickle finds one by these.
-    override.__module__, override.__qualname__ = "cupy", f"ndarray.{name}"
-    return [Replacement(cupy.ndarray, name, override)]
+    override = _override(maker, name, require(cupy.ndarray, name))
+    roles.assign(override, roles.REDUCTION)
+    setattr(Temporary, name, override)
+    return [as_method(cupy, name, override)]
 
 
 def _function(maker: Maker, name: str, module: Any) -> list[Replacement]:
-    override = make_override(name, maker(name), require(module, name))
-    return under_every_name(module, name, picklable(override, f"{module.__name__}:{name}"))
+    override = _override(maker, name, require(module, name), f"{module.__name__}:{name}")
+    aliases = under_every_name(module, name, override)
+    for each in aliases:
+        roles.assign(override, roles.REDUCTION, each.name)
+    return aliases
 
 
 def function_seams(table: dict[Maker, tuple[str, ...]]) -> Seams:
@@ -69,31 +81,6 @@ def _composition(module_name: str, name: str, _: Any) -> list[Replacement]:
 def composition_seams(module_name: str, prefix: str = "") -> Seams:
     names = (name for owner, name in _COMPOSITIONS if owner == module_name)
     return {prefix + name: partial(_composition, module_name, name) for name in names}
-
-
-def _ufunc(name: str, cupy: Any) -> list[Replacement]:
-    """CuPy's ufuncs cannot be changed, so an equal one of a subclass takes the name."""
-    original, methods = require(cupy, name), UFUNC_METHODS[name]
-    members = forwarding_members(original, f"cupy:{name}")
-    for method, function in methods.items():
-        maker = signatures.ufunc_reduce if method == "reduce" else signatures.ufunc_accumulate
-        in_stock = name in ("add", "multiply")
-        override = make_override(function, maker(function), getattr(original, method), in_stock)
-        members[method] = picklable(override, f"cupy:{name}.{method}")
-    if name in reduceat.UFUNCS:
-        bind = reduceat.bind_reduceat(name, methods["reduce"])
-        in_stock = name == "add"
-        override = make_override(
-            "reduceat", bind, original.reduceat, in_stock, in_stock, reduceat.run_reduceat
-        )
-        members["reduceat"] = picklable(override, f"cupy:{name}.reduceat")
-    # Fusion and cupyx.jit read these fields instead of calling the ufunc.
-    twin = type("ufunc", (cupy.ufunc,), members)(
-        original.name, original.nin, original.nout, original._ops, original._preamble,
-        original._loop_prep, original._doc, original._default_casting,
-        out_ops=original._out_ops, scatter_op=original._scatter_op,
-    )  # fmt: skip
-    return under_every_name(cupy, name, twin)
 
 
 # These three import modules that use CuPy's private names, and so may fail to load.
@@ -118,6 +105,11 @@ def _fusion(cupy: Any) -> list[Replacement]:
     return fusion_replacements()
 
 
+def _statements(cupy: Any) -> list[Replacement]:
+    roles.assign_stock(cupy)
+    return []
+
+
 def cupy_seams() -> Seams:
     """Each goes around whatever its name stands for when it is applied."""
     newer = tuple(name for name in _NEWER_FUNCTIONS if hasattr(gpu().cupy, name))
@@ -131,5 +123,6 @@ def cupy_seams() -> Seams:
         **composition_seams("cupy"),
         **composition_seams("cupy.linalg", "linalg."),
         **order.SEAMS,
-        **{name: partial(_ufunc, name) for name in UFUNC_METHODS},
+        **elementwise.SEAMS,
+        "statements": _statements,
     }

@@ -18,6 +18,7 @@ from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._overrides.signatures import NUMPY_ONLY_KEYWORDS
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
+from cupyx_accel._statements.temporaries import Temporary, feed
 
 _logger = logging.getLogger("cupyx_accel")
 _BAD_ARGUMENTS = TypeError, ValueError, OverflowError
@@ -103,10 +104,20 @@ def make_override(
         stock_may_take_it = falls_back and NUMPY_ONLY_KEYWORDS.isdisjoint(kwargs)
         return str(error) if stock_may_take_it and _refuses(bind, args, kwargs) else None
 
+    def reduce_temporary(a: Temporary, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            if (result := feed(bind, a, args, kwargs)) is not NotImplemented:
+                return result
+        except _REFUSALS + obstacles():  # with a real array, the call deals with that again
+            pass
+        return override(a.computed(), *args, **kwargs)
+
     @functools.wraps(original)
     def override(*args: Any, **kwargs: Any) -> Any:
         a = args[0] if args else first_array(args, kwargs)
         if not issubclass(type(a), ndarray) or stock_cupy_is_wanted() or not is_on():
+            if type(a) is Temporary:
+                return reduce_temporary(*args, **kwargs)
             if not falls_back and args and isinstance(a, RecordedArray):
                 return override(a.computed(), *args[1:], **kwargs)
             return original(*args, **kwargs)

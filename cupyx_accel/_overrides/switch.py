@@ -10,6 +10,7 @@ from cupyx_accel._overrides import libraries, patches
 from cupyx_accel._overrides.imports import ImportWatcher
 from cupyx_accel._overrides.replacements import cupy_seams
 from cupyx_accel._overrides.routing import switched_on
+from cupyx_accel._runtime import background
 from cupyx_accel._runtime.gpu import gpu
 
 _lock = threading.RLock()
@@ -38,6 +39,7 @@ def unpatched_seams() -> list[tuple[str, str]]:
 def _hold(holder: object) -> None:
     with _lock:
         if not _holders and importlib.util.find_spec("cupy") is not None:
+            background.read_variable()
             patches.apply(gpu().cupy, cupy_seams())
             switched_on.set()
             _watcher.start()

@@ -1,9 +1,12 @@
 """NVRTC, called directly: CuPy's own route to it forces subnormals to be flushed."""
 
+import ctypes
 import functools
 import hashlib
 import os
 import re
+import threading
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,14 @@ _OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
 
 # What an instruction of PTX writes: the register after its name, or a vector of them.
 _TARGETS = re.compile(r"\b[a-z][\w.:]*\s+(%rd\d+|\{[^}\n]*\})\s*[,;]")
+
+
+# Once this is set, as the process ends, compiles in daemon threads give up.
+cancelled = threading.Event()
+
+
+_FlowCallback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+_is_cancelled = _FlowCallback(lambda payload, unused: cancelled.is_set())
 
 
 def _nvrtc() -> Any:
@@ -50,10 +61,28 @@ def reason_not_to_compile(compute_capability: int) -> str | None:
 
 
 @functools.cache
+def _library() -> Path:
+    return Path(libraries.nvidia_library_path("nvrtc", libraries.INSTALL_TOOLKIT)).resolve()
+
+
+def _allow_cancelling(handle: int) -> None:
+    """CuPy has no binding for this, and older versions of NVRTC always compile to the end."""
+    set_callback = getattr(ctypes.CDLL(os.fspath(_library())), "nvrtcSetFlowCallback", None)
+    if set_callback is not None:
+        set_callback(ctypes.c_void_p(handle), _is_cancelled, None)
+
+
+def first_error(error: Exception) -> str:
+    """Return the first error in a compiler's log, or else all that the exception says."""
+    found = re.search(r"\berror(?: #[\w-]+)?: (.*)", str(error))
+    return found[1] if found else str(error)
+
+
+@functools.cache
 def _identity() -> str:
     """Tells apart even the patch releases of NVRTC, which report one version."""
     release = version()
-    library = Path(libraries.nvidia_library_path("nvrtc", libraries.INSTALL_TOOLKIT)).resolve()
+    library = _library()
     status = library.stat()
     return f"{release} {library} {status.st_size} {status.st_mtime_ns}"
 
@@ -70,6 +99,12 @@ def _check_addresses(ptx: str, program: Program) -> None:
         raise RuntimeError(f"NVRTC {version()} left an address uncomputed in\n{program.source}")
 
 
+def _include_directories(program: Program) -> tuple[Path, ...]:
+    if program.follows_cupy:
+        return *cub.include_directories(), cub.cupy_include_directory()
+    return cub.include_directories() if program.uses_cub else ()
+
+
 def compile_program(program: Program, compute_capability: int) -> bytes:
     """Machine code, or PTX for the driver to finish if the GPU is newer than NVRTC."""
     if reason := reason_not_to_compile(compute_capability):
@@ -78,13 +113,15 @@ def compile_program(program: Program, compute_capability: int) -> bytes:
     known = max(arch for arch in _architectures() if arch <= compute_capability)
     exact = known == compute_capability
     options = [*_OPTIONS, *program.options, f"-arch={'sm' if exact else 'compute'}_{known}"]
-    if program.uses_cub:
-        options += [f"-I{os.fspath(path)}" for path in cub.include_directories()]
+    options += [f"-I{os.fspath(path)}" for path in _include_directories(program)]
+    options += ["-ftz=true"] * program.follows_cupy
 
     headers = program.headers()
     texts, names = [text.encode() for text in headers.values()], [name.encode() for name in headers]
     handle = nvrtc.createProgram(program.source, f"main_{program.name}.cu", texts, names)
     try:
+        if threading.current_thread().daemon:
+            _allow_cancelling(handle)
         nvrtc.compileProgram(handle, options)
         _check_addresses(bytes(nvrtc.getPTX(handle)).decode(), program)
         # CuPy drops the last byte as if it ended a string; in machine code it is part of the file.
@@ -96,12 +133,21 @@ def compile_program(program: Program, compute_capability: int) -> bytes:
         nvrtc.destroyProgram(handle)
 
 
+@functools.cache
+def _digest(headers: Callable[[], Mapping[str, str]]) -> str:
+    return hashlib.sha256(repr(dict(headers())).encode()).hexdigest()
+
+
 def _cache_key(program: Program, compute_capability: int) -> str:
-    inputs = [_identity(), compute_capability, _OPTIONS, program.source, dict(program.headers())]
+    inputs = [_identity(), compute_capability, _OPTIONS, program.source, _digest(program.headers)]
     inputs += program.options
-    if program.uses_cub:
-        inputs += [(path, path.stat().st_mtime_ns) for path in cub.include_directories()]
+    inputs += [(path, path.stat().st_mtime_ns) for path in _include_directories(program)]
     return hashlib.sha256(repr(inputs).encode()).hexdigest()
+
+
+def cached(program: Program, compute_capability: int) -> bytes | None:
+    """The compiled program, if the disk cache has it."""
+    return kernel_cache.load(_cache_key(program, compute_capability))
 
 
 def build(program: Program, compute_capability: int) -> bytes:

@@ -62,11 +62,18 @@ class Gpu:
     def facts(self, device: int | None) -> Device:
         return _facts(self.cupy.cuda.runtime, device)
 
-    def kernel(self, program: Program, device: int) -> LoadedKernel:
-        """Return the program's kernel on `device`, which must be current."""
-        return self._kernels.find(device, program) or self._kernels.add(
-            device, program, self._load(device, program)
-        )
+    def loaded_kernel(self, program: Program, device: int) -> LoadedKernel | None:
+        return self._kernels.find(device, program)
+
+    def kernel(self, program: Program, device: int, binary: bytes | None = None) -> LoadedKernel:
+        """Return the program's kernel on `device`, the current one, from `binary` if given."""
+        if (kernel := self.loaded_kernel(program, device)) is not None:
+            return kernel
+        binary = binary or self.build(program, self.facts(device).compute_capability)
+        return self._kernels.add(device, program, self._load(device, program, binary))
+
+    build = staticmethod(compiler.build)
+    cached = staticmethod(compiler.cached)
 
     def allow_shared_memory(self, kernel: LoadedKernel, shared_bytes: int) -> None:
         with _attribute_lock:
@@ -74,9 +81,9 @@ class Gpu:
                 self._set_attribute(kernel.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
                 kernel.shared_bytes = shared_bytes
 
-    def _load(self, device: int, program: Program) -> Any:
+    def _load(self, device: int, program: Program, binary: bytes) -> Any:
         module = self.cupy.cuda.Module()
-        module.load(compiler.build(program, self.facts(device).compute_capability))
+        module.load(binary)
         return module.get_function(program.name)
 
     def pin(self, kernel: LoadedKernel) -> None:

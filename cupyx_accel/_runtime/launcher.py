@@ -6,6 +6,8 @@ import struct
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.plan import Launch
@@ -18,7 +20,7 @@ Launcher: TypeAlias = Callable[..., None]
 # CUDA's table of two pointers to the kernel's arguments, followed by those two.
 _TABLE_BYTES = 16
 _BUFFER_BYTES = _TABLE_BYTES + 4096  # the most that CUDA passes to a kernel
-_SCALAR_FORMATS = {"b": "?7x", "i": "q", "u": "Q", "f": "d", "c": "2d"}
+_WIDEST_FORMATS = {"b": "?7x", "i": "q", "u": "Q", "f": "d"}
 
 # Each call takes a buffer for itself: a launch releases the GIL, and a signal handler may re-enter.
 _buffers: list[tuple[Any, int]] = []
@@ -29,24 +31,44 @@ def _new_buffer() -> tuple[Any, int]:
     return buffer, ctypes.addressof(buffer)
 
 
+def _format(dtype: DType, is_exact: bool) -> str:
+    """Return how a scalar is packed. Each of its parts fills one word."""
+    if dtype.kind == "c":
+        return 2 * _format(dtypes.real_part(dtype), is_exact)
+    if not is_exact:
+        return _WIDEST_FORMATS[dtypes.kind(dtype)]
+    if dtypes.is_bfloat16(dtype):
+        return "2s6x"
+    return (
+        f"{dtype.char}{8 - dtype.itemsize}x" if dtype.itemsize < 8 else _WIDEST_FORMATS[dtype.kind]
+    )
+
+
 @functools.lru_cache(maxsize=1024)
-def _packer(arrays: int, scalars: tuple[DType, ...], parameter_bytes: int) -> Callable[..., None]:
+def _packer(
+    arrays: int, scalars: tuple[DType, ...], parameter_bytes: int, is_exact: bool
+) -> Callable[..., None]:
     """Return what writes the table, the `Parameters` and the `Arguments` into a buffer."""
-    kinds = [dtypes.kind(dtype) for dtype in scalars]
-    formats = "".join(map(_SCALAR_FORMATS.__getitem__, kinds)) or "8x"
+    formats = "".join(_format(dtype, is_exact) for dtype in scalars) or "8x"
     pack = struct.Struct(f"=2Q{parameter_bytes}s{2 + arrays}Q{formats}")
-    if "c" not in kinds:
-        return pack.pack_into
-    # Positions of the complex scalars, last first, so that splitting one moves no other.
-    complex_places = [7 + arrays + i for i, kind in enumerate(kinds) if kind == "c"][::-1]
+    # The scalars that `struct` has no format for, last first, so that splitting one moves no other.
+    special = [
+        (7 + arrays + i, dtype)
+        for i, dtype in reversed(list(enumerate(scalars)))
+        if dtype.kind == "c" or (is_exact and dtypes.is_bfloat16(dtype))
+    ]
 
     def pack_parts(*arguments: Any) -> None:
         words = list(arguments)
-        for place in complex_places:
-            words[place : place + 1] = words[place].real, words[place].imag
+        for place, dtype in special:
+            value = words[place]
+            is_complex = dtype.kind == "c"
+            words[place : place + 1] = (
+                [value.real, value.imag] if is_complex else [np.asarray(value, dtype).tobytes()]
+            )
         pack.pack_into(*words)
 
-    return pack_parts
+    return pack_parts if special else pack.pack_into
 
 
 def _launch_nothing(*operands: Any) -> None:
@@ -71,7 +93,9 @@ def launcher(launch: Launch, device: int) -> Launcher:
     cuda, device_streams = gpu(), streams.streams(device)
     kernel = cuda.kernel(program, device)
     start, current_stream, thread = cuda.launch, cuda.current_stream, device_streams.thread
-    fill = _packer(program.inputs + program.outputs, program.scalars, parameter_bytes)
+    fill = _packer(
+        program.inputs + program.outputs, program.scalars, parameter_bytes, program.follows_cupy
+    )
     arguments_offset = _TABLE_BYTES + parameter_bytes
     most_shared_zeros = streams.RESIDENT_ZERO_BYTES if launch.restores_zeros else -1
 

@@ -48,7 +48,7 @@ def schedule_runner(
         for step in steps
     ]
 
-    if len(results) == len(steps) == 1 and not temporaries:
+    if len(results) == len(steps) == 1 and not (temporaries or steps[0].offsets):
         ((launch, pick),), (allocate,) = launches, allocators
 
         def run_single(sizes: Any, out: Array, *operands: Any) -> Array:

@@ -8,6 +8,7 @@ not run on it: use `to_device` and `to_host`, and views, to make and read arrays
 import contextlib
 import ctypes
 import mmap
+import os
 import sys
 import threading
 import types
@@ -94,9 +95,15 @@ class EmulatedGpu(gate.Gpu):
     def facts(self, device):
         return Device(self.multiprocessors, 90, self.multiprocessors * 400_000, 228 * 1024)
 
-    def _load(self, device, program):
+    def build(self, program, compute_capability):
+        return os.fsencode(build.kernel_library(program))
+
+    def cached(self, program, compute_capability):
+        return None
+
+    def _load(self, device, program, binary):
         assert device == self.device, "a kernel was loaded for a device that is not current"
-        entry = ctypes.CDLL(build.kernel_library(program)).entry
+        entry = ctypes.CDLL(os.fsdecode(binary)).entry
         address = ctypes.cast(entry, ctypes.c_void_p).value
         self._programs[address] = program
         return types.SimpleNamespace(ptr=address)

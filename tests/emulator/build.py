@@ -54,7 +54,8 @@ def scheduler_library():
 
 @functools.cache
 def _stand_ins():
-    return {path.relative_to(HERE).as_posix(): path.read_text() for path in HERE.rglob("*.cuh")}
+    paths = sorted([*HERE.rglob("*.cuh"), *HERE.glob("cupy/*.h")])
+    return {path.relative_to(HERE).as_posix(): path.read_text() for path in paths}
 
 
 @functools.cache

@@ -5,7 +5,6 @@ so does a NumPy array among its arrays. CuPy's reductions have no stand-in but `
 """
 
 import contextlib
-import operator
 import time
 
 import numpy as np
@@ -42,11 +41,15 @@ def emulate_stock_kernels(emulator, monkeypatch):
     def through_numpy(function):
         def call(*args, **kwargs):
             with np.errstate(all="ignore"):
-                return emulator.to_device(function(*map(on_host, args), **kwargs))
+                found = function(*map(on_host, args), **kwargs)
+            is_several = type(found) is tuple
+            return (
+                tuple(map(emulator.to_device, found)) if is_several else emulator.to_device(found)
+            )
 
         return call
 
-    def elementwise(array, kernel, *args, out=None, **kwargs):
+    def elementwise(array, kernel, *args, out=None, casting="same_kind", **kwargs):
         name = kernel.name.removeprefix("cupy_")
         if name.endswith("_setter"):
             return setattr(view(args[1]), name.removesuffix("_setter"), on_host(args[0]))
@@ -55,9 +58,10 @@ def emulate_stock_kernels(emulator, monkeypatch):
         function = getattr(np, UFUNCS.get(name, name))
         result = through_numpy(function)(*args[: kernel.nin], **kwargs)
         out = args[-1] if len(args) > kernel.nin else out
+        out = out[0] if type(out) is tuple else out
         if out is None:
             return result
-        np.copyto(view(out), view(result))
+        np.copyto(view(out), view(result), casting)
         return out
 
     def concatenate(arrays, axis, out, dtype, casting):
@@ -65,16 +69,21 @@ def emulate_stock_kernels(emulator, monkeypatch):
 
     def array(values, dtype=None, copy=True, *args, **kwargs):
         if isinstance(values, cupy.ndarray) and not copy:
-            return astype(values, dtype or values.dtype, copy=False)
+            return values.astype(dtype or values.dtype, copy=False)
         return emulator.to_device(np.array(viewed(values), dtype))
 
-    def astype(array, dtype, *args, copy=True, **kwargs):
-        is_same = array.dtype == dtype and not copy
-        return array if is_same else through_numpy(np.ndarray.astype)(array, dtype)
+    def is_advanced(key):
+        parts = key if isinstance(key, tuple) else (key,)
+        return any(isinstance(each, cupy.ndarray | np.ndarray | list) for each in parts)
+
+    def setitem(array, key, value):
+        if np.isscalar(value) and not is_advanced(key):
+            real_getitem(array, key).fill(value)
+        else:
+            view(array)[viewed(key)] = viewed(value)
 
     def getitem(array, key):
-        parts = key if isinstance(key, tuple) else (key,)
-        if any(isinstance(each, cupy.ndarray | np.ndarray | list) for each in parts):
+        if is_advanced(key):
             return emulator.to_device(view(array)[viewed(key)])
         return real_getitem(array, key)
 
@@ -84,14 +93,14 @@ def emulate_stock_kernels(emulator, monkeypatch):
             return emulator.to_device(shaped)
         return cupy.ndarray(shaped.shape, array.dtype, array.data, shaped.strides)
 
-    methods = {name: through_numpy(getattr(np.ndarray, name)) for name in ("any", "copy", "take")}
+    methods = {name: through_numpy(getattr(np.ndarray, name)) for name in ("any", "take")}
     methods |= {
         "__bool__": lambda array: bool(view(array)),
         "__cupy_override_elementwise_kernel__": elementwise,
         "__deepcopy__": lambda array, memo: array.copy(),
         "__getitem__": getitem,
-        "__setitem__": lambda a, key, value: operator.setitem(view(a), viewed(key), viewed(value)),
-        "astype": astype,
+        "__setitem__": setitem,
+        "copy": lambda array, order="C": array.astype(array.dtype, order),
         "fill": lambda array, value: view(array).fill(value),
         "get": lambda array, *args, **kwargs: emulator.to_host(array),
         "imag": property(through_numpy(np.imag), cupy.ndarray.imag.__set__),

@@ -7,6 +7,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._kernels.common import tuning
+from cupyx_accel._kernels.map import tuning as map_tuning
 from tests import routes
 from tests.layouts import VIEWS
 from tests.reference import sample
@@ -17,8 +18,9 @@ SHORT, FOLDED, TILES = "short, ", "folded", "a copy through tiles"
 
 def treat_all_as_large(monkeypatch):
     routes.choose(monkeypatch, "planned")
-    for name in ("SHORT_WAVES", "DETOUR_ELEMENTS", "TRANSPOSED_SIZE", "NARROW_WALKS"):
+    for name in ("SHORT_WAVES", "DETOUR_ELEMENTS", "NARROW_WALKS"):
         monkeypatch.setattr(tuning, f"MIN_{name}", 0)
+    monkeypatch.setattr(map_tuning, "MIN_TRANSPOSED_SIZE", 0)
 
 
 class Case(NamedTuple):

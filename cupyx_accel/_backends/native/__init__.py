@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
 from cupyx_accel._backends.kernel_plans import kernel_outputs, kernel_plan, refusal_of_kernels
-from cupyx_accel._backends.native import groups, order, windows
+from cupyx_accel._backends.native import groups, order, stock_maps, windows
 from cupyx_accel._backends.user_kernels import plan_user_kernel
 from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
 from cupyx_accel._kernels.detours import schedule_reduction, schedule_scan
@@ -78,6 +78,7 @@ class Native(Backend):
         MapRequest: _plan_map,
         FusedRequest: _plan_fused,
         UserKernelRequest: plan_user_kernel,
+        **stock_maps.PLANNERS,
         **order.PLANNERS,
         **groups.PLANNERS,
         **windows.PLANNERS,

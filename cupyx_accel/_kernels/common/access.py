@@ -9,7 +9,7 @@ from cupyx_accel._model.cuda_types import instantiate
 from cupyx_accel._model.symbols import gcd
 
 PACK_BYTES = 16
-PACKED, ADJACENT, GATHERED = "kPacked", "kAdjacent", "kGathered"
+PACKED, ADJACENT, SHIFTED, GATHERED = "kPacked", "kAdjacent", "kShifted", "kGathered"
 UNIFORM, INVARIANT = "kUniform", "kInvariant"
 
 

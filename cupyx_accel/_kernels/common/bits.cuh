@@ -87,6 +87,15 @@ T element_of(const Pack<T, Size>& pack, int i) {
   }
 }
 
+// As `opaque`, for a value of any type, which the compiler must then compute and round by itself.
+template <class T>
+T opaque_bits(const T& value) {
+  auto words = reinterpret<Words<T>>(value);
+#pragma unroll
+  for (int i = 0; i < kWordsIn<T>; ++i) words.at[i] = opaque(words.at[i]);
+  return reinterpret<T>(words);
+}
+
 template <class T, class Shuffle>
 T shuffle_words(const T& value, Shuffle shuffle) {
   auto words = reinterpret<Words<T>>(value);

@@ -40,6 +40,16 @@ struct Arguments {
       return convert<T>(scalars[word]);
     }
   }
+
+  // For CuPy's loops, each travels as it is: a conversion here would flush a subnormal.
+  template <class T>
+  T exact_scalar(int word) const {
+    if constexpr (kIsComplex<T>) {
+      return {exact_scalar<RealOf<T>>(word), exact_scalar<RealOf<T>>(word + 1)};
+    } else {
+      return reinterpret<T>(scalars[word]);
+    }
+  }
 };
 
 // The inputs whose bit is in `Mask`; the others are zero.
@@ -66,9 +76,18 @@ void store_outputs(const Arguments& arguments, const Offsets& at, const Outputs&
 enum class Access {
   kPacked,     // by one element, from an aligned start: one wide access
   kAdjacent,   // by one element, from any start: an access for each, from one address
+  kShifted,    // likewise, for narrow elements: the aligned words around them, shifted into place
   kGathered,   // in any way: an access for each element
   kUniform,    // not at all: one narrow access
   kInvariant,  // not even between packs: the thread loads it once, ahead of its loop
+};
+
+// For single elements, whatever the arrays.
+struct AllGathered {
+  template <int>
+  static constexpr Access of() {
+    return Access::kGathered;
+  }
 };
 
 template <Access... Each>
@@ -97,7 +116,19 @@ class Batch {
   // `locate(i, j)` gives the place of element j of pack i.
   template <class Locate>
   void load(const Arguments& arguments, const bool (&present)[Count], Locate locate) {
-    if constexpr (kAccess != Access::kInvariant) {
+    if constexpr (kAccess == Access::kShifted) {
+#pragma unroll
+      for (int i = 0; i < Count; ++i) {
+        const auto* start = static_cast<const u8*>(
+            static_cast<const void*>(arguments.address<K, Stored>(locate(i, 0))));
+        // The steps between packs need not be whole words.
+        skipped_[i] = reinterpret<u32>(start) % 4;
+#pragma unroll
+        for (int j = 0; j < kWords; ++j) {
+          if (present[i]) words_[i][j] = load_word<4>(start - skipped_[i] + 4 * j);
+        }
+      }
+    } else if constexpr (kAccess != Access::kInvariant) {
 #pragma unroll
       for (int n = 0; n < Count * kWords; ++n) {
         const int i = n / kWords, j = n % kWords;
@@ -112,7 +143,12 @@ class Batch {
 
   // Puts element j of pack i beside the invariant inputs.
   Inputs at(int i, int j, Inputs inputs) const {
-    if constexpr (kAccess != Access::kInvariant) {
+    if constexpr (kAccess == Access::kShifted) {
+      const u32 low = reinterpret<u32>(words_[i][j / kWidth]);
+      const u32 high = reinterpret<u32>(words_[i][j / kWidth + 1]);
+      const u32 word = __funnelshift_r(low, high, 8 * skipped_[i]);
+      set<K>(inputs, element_of(reinterpret<Unit>(word), j % kWidth));
+    } else if constexpr (kAccess != Access::kInvariant) {
       set<K>(inputs, element_of(reinterpret<Unit>(words_[i][j % kWords]), j % kWidth));
     }
     return rest_.at(i, j, inputs);
@@ -121,12 +157,15 @@ class Batch {
  private:
   using Stored = TypeAt<K, Inputs>;
   static constexpr Access kAccess = Accesses::template of<K>();
-  static constexpr int kWidth = kAccess == Access::kPacked ? Size : 1;
+  static constexpr int kWidth = kAccess == Access::kPacked    ? Size
+                                : kAccess == Access::kShifted ? 4 / sizeof(Stored)
+                                                              : 1;
   static constexpr int kWords =
-      kAccess == Access::kPacked || kAccess == Access::kUniform ? 1 : Size;
+      kAccess == Access::kUniform ? 1 : Size / kWidth + (kAccess == Access::kShifted);
   using Unit = Pack<Stored, kWidth>;
 
   Word<sizeof(Unit)> words_[Count][kWords] = {};
+  u32 skipped_[Count];  // the bytes of a shifted pack's first word that come before it
   Batch<Inputs, Accesses, Size, Count, K + 1> rest_;
 };
 

@@ -76,6 +76,7 @@ def _program(kernel: Kernel, traits: KernelTraits, fields: Fields) -> Program:
         f"#define ACCEL_OUTPUTS {outputs}",
         f"#define ACCEL_SCALAR_WORDS {scalar_words(traits.scalars)}",
         *(f'#include "{header}"' for header in (kernel.file, *traits.headers)),
+        *filter(None, [traits.stock_source]),
         "using namespace accel;",
         traits.source,
         f"using Kernel = {instantiate(kernel.template, 'Formula', *kernel.arguments)};",
@@ -96,4 +97,5 @@ def _program(kernel: Kernel, traits: KernelTraits, fields: Fields) -> Program:
         traits.scalars,
         kernel.uses_cub,
         may_unload=not traits.is_named,
+        follows_cupy=bool(traits.stock_source),
     )

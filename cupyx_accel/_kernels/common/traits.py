@@ -15,6 +15,7 @@ from cupyx_accel._model.expressions import (
     Expression,
     Input,
     Scalar,
+    StockLoop,
     in_order,
 )
 from cupyx_accel._model.formula import Formula
@@ -32,12 +33,14 @@ class KernelTraits:
     """What a kernel computes, as opposed to how it walks the arrays."""
 
     source: str
+    stock_source: str  # the loops of CuPy's that `source` calls, if any
     headers: tuple[str, ...]
     inputs: tuple[DType, ...]
     outputs: tuple[DType, ...]
     scalars: tuple[DType, ...]
     state_bytes: int  # at most; 0 without a reducer
     cost: Cost
+    instructions: int  # for each element, roughly, apart from the reducer's
     is_monotone: bool
     is_levelled: bool
     is_named: bool  # it is a call of one of our operators
@@ -76,7 +79,12 @@ class _Body:
         return self.names[root]
 
     def widened(self, root: Expression) -> str:
-        return f"widen({self.stored(root)})"
+        return f"widen({self._operand(root)})"
+
+    def _operand(self, root: Expression) -> str:
+        """CuPy stores what a loop gives, so nothing may contract with its last operation."""
+        name = self.stored(root)
+        return f"opaque_bits({name})" if isinstance(root.op, StockLoop) else name
 
     def _spell(self, each: Expression) -> str:
         op, formula, stored_type = each.op, self._formula, cuda_type(each.dtype)
@@ -84,7 +92,10 @@ class _Body:
             return f"get<{op.index}>(inputs)"
         if isinstance(op, Scalar):
             word = scalar_words([scalar.dtype for scalar in formula.scalars[: op.index]])
-            return f"arguments.scalar<{stored_type}>({word})"
+            method = "exact_scalar" if formula.follows_cupy else "scalar"
+            return f"arguments.{method}<{stored_type}>({word})"
+        if isinstance(op, StockLoop):
+            return f"get<{op.output}>({op.name}({', '.join(map(self._operand, each.arguments))}))"
         if isinstance(op, Cast):
             value = self.names[each.arguments[0]]
         elif isinstance(op, Constant):
@@ -151,6 +162,13 @@ def _state_bytes(ops: list[CudaOp]) -> int:
     return sum(round_up(op.state_bytes, alignment) for op in ops)
 
 
+def _stock_source(used: list[Hashable]) -> str:
+    loops = [op for op in used if isinstance(op, StockLoop)]
+    parts = [line for loop in loops for line in loop.includes]
+    parts += [loop.preamble for loop in loops] + [loop.definition for loop in loops]
+    return "\n".join(dict.fromkeys(parts))
+
+
 @functools.lru_cache(maxsize=1024)
 def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) -> KernelTraits:
     """Return the traits of a kernel that casts the formula's results to `outputs`."""
@@ -184,12 +202,14 @@ def kernel_traits(formula: Formula, outputs: tuple[DType, ...], usage: Usage) ->
     costs = [cost for cost, least in _COSTS_FROM.items() if work >= least] + [op.cost for op in ops]
     return KernelTraits(
         source="\n".join(["struct Formula {", *(f"  {line}" for line in members), "};"]),
+        stock_source=_stock_source(used),
         headers=tuple(dict.fromkeys(headers)),
         inputs=formula.inputs,
         outputs=outputs,
         scalars=tuple(scalar.dtype for scalar in formula.scalars),
         state_bytes=state_bytes,
         cost=max(costs),
+        instructions=work,
         is_named=formula.operator is not None,
         is_monotone=any(op.is_monotone for op in ops),
         is_levelled=any(op.is_levelled for op in ops),

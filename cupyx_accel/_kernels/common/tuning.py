@@ -89,14 +89,6 @@ MAX_LENGTH_FOR_STAND_IN = 64
 MAX_DETOUR_BYTES = 128 << 20
 # Equal parts of a result that lie this far apart are copied from the first.
 MIN_COPY_SPACING = 1024
-# A copy through tiles: its least size, a thread's elements, and the most copies of one of them.
-MIN_TRANSPOSED_SIZE = 2**14
-MAX_TRANSPOSE_LOADS = 16
-MAX_TILE_COPIES = 16
-TRANSPOSE_RESIDENT_BLOCKS = 3
-# Beyond so many blocks, each takes several tiles.
-MIN_TRANSPOSE_BLOCKS = 1024
-MAX_TILES_IN_BLOCK = 16
 
 # For all pairs of rows: a thread's outputs along each side, their states, and the resident blocks.
 PAIR_SIDE = 4

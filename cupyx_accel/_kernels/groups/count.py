@@ -130,7 +130,7 @@ def _count(
     size: int,
 ) -> None:
     x, threads, itemsize = inputs[0].spec, tuning.COUNT_THREADS, request.a.dtype.itemsize
-    _, origin, axes = map_layout([x], [x])
+    origin, axes, _ = map_layout([x], [x])
     is_packed = len(axes) == 1 and axes[0].strides[0] == 1
     pack_size = access.PACK_BYTES // itemsize if is_packed else 1
     head = min(-access.phase(x, origin[0]) % pack_size, x.size)

@@ -26,7 +26,7 @@ def plan_epilogue(
     addend = request.addend_array if work.beta != 0 else None
     inputs = [product] if addend is None else [product, addend]
     formula, purpose = _formula(work, request.dtype, *[array.dtype for array in inputs])
-    return plan_map(formula, inputs, [target], purpose)
+    return plan_map(formula, inputs, [target], purpose, in_place=True)
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,15 +1,16 @@
-// A copy between arrays that differ in memory order, or from one that is broadcast.
+// A map whose source differs from its target in memory order, or is broadcast.
 //
-// A tile is a box that is long in the fastest axes of both. It is read in the source's order, and
-// written in the target's. All tiles are alike, so a thread finds its places in them only once.
+// A tile is a box that is long in the fastest axes of both. The inputs that lie as the source does
+// are read in its order, and staged in shared memory. All other arrays move in the target's order.
+// All tiles are alike, so a thread finds its places in them only once.
 
 #include "common/operands.cuh"
 
 namespace accel {
 
 // A thread makes so many `Loads` and `Stores` for a tile. Past its end it moves the last element
-// again, which is cheaper than a branch.
-template <class Formula, int SourceRank, int TargetRank, int GridRank, int Loads, int Stores>
+// again, which is cheaper than a branch. `Staged` has a bit for each staged input.
+template <class Formula, u64 Staged, int SourceRank, int TargetRank, int GridRank, int Loads, int Stores>
 class Transpose {
  public:
   struct Parameters {
@@ -29,7 +30,6 @@ class Transpose {
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
-    __shared__ Slot slots[padded(Loads * kThreads)];
     const int thread = threadIdx.x;
     Offsets from[Loads], to[Stores];
 #pragma unroll
@@ -46,28 +46,39 @@ class Transpose {
     const Index first = blockIdx.x * Index(p.tiles_in_block);
     const Index end = lesser<Index>(first + Index(p.tiles_in_block), p.tiles);
     Offsets corner = locate_tile(p, first);
-    Slot loaded[Loads];
+    Batch<Inputs, Only<Staged>, 1, Loads> loaded;
     const auto read_tile = [&] {
-#pragma unroll
-      for (int i = 0; i < Loads; ++i) {
-        loaded[i] = reinterpret<Slot>(load<Stored>(arguments.address<0, Stored>(corner + from[i])));
-      }
+      loaded.load(arguments, Everywhere<Loads>().present,
+                  [&](int i, int) { return corner + from[i]; });
     };
     read_tile();
 #pragma unroll 1
     for (Index next = first + 1; next <= end; ++next) {
+      const Offsets written = corner;
+      Batch<Inputs, Only<~Staged>, 1, Stores> direct;
+      direct.load(arguments, Everywhere<Stores>().present,
+                  [&](int i, int) { return written + to[i]; });
       __syncthreads();
 #pragma unroll
-      for (int i = 0; i < Loads; ++i) slots[padded(thread) + padded(i * kThreads)] = loaded[i];
+      for (int i = 0; i < Loads; ++i) {
+        const Inputs inputs = loaded.at(i, 0, Inputs{});
+        for_each_staged([&](auto index, auto* slots) {
+          const auto value = get<decltype(index)::value>(inputs);
+          slots[padded(thread) + padded(i * kThreads)] = reinterpret<Slot<decltype(value)>>(value);
+        });
+      }
       __syncthreads();
-      const Offsets written = corner;
       if (next < end) {
         corner = locate_tile(p, next);
         read_tile();
       }
 #pragma unroll
       for (int i = 0; i < Stores; ++i) {
-        const Inputs inputs{reinterpret<Stored>(slots[to[i][kPosition]])};
+        Inputs inputs = direct.at(i, 0, Inputs{});
+        for_each_staged([&](auto index, auto* slots) {
+          constexpr int k = decltype(index)::value;
+          set<k>(inputs, reinterpret<TypeAt<k, Inputs>>(slots[to[i][kPosition]]));
+        });
         store_outputs(arguments, written + to[i], Formula::results(arguments, inputs, 0));
       }
     }
@@ -75,8 +86,41 @@ class Transpose {
 
  private:
   using Inputs = typename Formula::Inputs;
-  using Stored = TypeAt<0, Inputs>;
+  template <class Stored>
   using Slot = Word<greater<int>(sizeof(Stored), 4)>;
+
+  // The accesses of a batch that loads only the inputs whose bit is in `Mask`.
+  template <u64 Mask>
+  struct Only {
+    template <int K>
+    static constexpr Access of() {
+      return Mask >> K & 1 ? Access::kGathered : Access::kInvariant;
+    }
+  };
+
+  template <int Count>
+  struct Everywhere {
+    bool present[Count];
+    Everywhere() {
+#pragma unroll
+      for (int i = 0; i < Count; ++i) present[i] = true;
+    }
+  };
+
+  template <int K>
+  static auto* slots_of() {
+    __shared__ Slot<TypeAt<K, Inputs>> slots[padded(Loads * kThreads)];
+    return slots;
+  }
+
+  // Calls `body` with the index of each staged input, as a type, and its shared memory.
+  template <class Body>
+  static void for_each_staged(Body body) {
+    for_each_index<0, kInputs>([&](auto index) {
+      constexpr int k = decltype(index)::value;
+      if constexpr (Staged >> k & 1) body(index, slots_of<k>());
+    });
+  }
 
   // Spreads the elements of a column over the banks.
   static constexpr int padded(u32 slot) { return slot + slot / kWarpSize; }

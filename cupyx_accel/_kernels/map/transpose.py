@@ -4,27 +4,27 @@ import math
 
 import numpy as np
 
-from cupyx_accel._kernels.common import access, tuning
-from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
+from cupyx_accel._kernels.common import access
+from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from, power_of_two_up_to
 from cupyx_accel._kernels.common.parameters import (
     Fields,
     axes_field,
     divisor,
     index_bits,
     rank,
-    unit_axis,
 )
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel, build
-from cupyx_accel._kernels.common.traits import kernel_traits
+from cupyx_accel._kernels.common.traits import KernelTraits, kernel_traits
+from cupyx_accel._kernels.common.tuning import BATCH_BYTES, FEW_TILES
+from cupyx_accel._kernels.map import tuning
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.dtypes import DType
-from cupyx_accel._model.formula import Formula, FormulaBuilder
+from cupyx_accel._model.formula import copy_formula
 from cupyx_accel._model.layout import Axis, MapLayout, count
 from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Launch
 from cupyx_accel._model.symbols import gcd
 
-_SOURCE, _TARGET = 0, 1
 _WORDS: dict[int, DType] = {
     2: np.dtype("u2"),
     4: np.dtype("u4"),
@@ -42,7 +42,7 @@ def _in_whole_warps(side: int) -> int:
     return side - side % WARP_SIZE if side > 4 * WARP_SIZE else side
 
 
-def _choose_sides(axes: list[Axis], most: int) -> list[int]:
+def _choose_sides(axes: list[Axis], source: int, target: int, most: int) -> list[int]:
     """Return a tile's extents. Whichever array has the shorter runs in it gets them doubled."""
     sides = [1] * len(axes)
 
@@ -60,23 +60,18 @@ def _choose_sides(axes: list[Axis], most: int) -> list[int]:
         return math.inf, 0
 
     for i, axis in enumerate(axes):
-        if not axis.strides[_SOURCE]:
+        if not axis.strides[source]:
             grow(i, tuning.MAX_TILE_COPIES // math.prod(sides))
     while True:
-        _, i = min(run_and_end(_TARGET), run_and_end(_SOURCE))
+        _, i = min(run_and_end(target), run_and_end(source))
         if not grow(i, 2 * sides[i]):
             break
     # Few tiles along an axis are made equal, since the overlap of the last one would matter.
     counts = [ceil_div(axis.extent, side) for axis, side in zip(axes, sides, strict=True)]
     return [
-        ceil_div(axis.extent, tiles) if tiles < tuning.FEW_TILES else _in_whole_warps(side)
+        ceil_div(axis.extent, tiles) if tiles < FEW_TILES else _in_whole_warps(side)
         for axis, side, tiles in zip(axes, sides, counts, strict=True)
     ]
-
-
-def copy_formula(dtype: DType) -> Formula:
-    builder = FormulaBuilder()
-    return builder.formula(builder.input(dtype))
 
 
 def _joinable(layout: MapLayout, source: ArraySpec, target: ArraySpec) -> int:
@@ -89,22 +84,33 @@ def _joinable(layout: MapLayout, source: ArraySpec, target: ArraySpec) -> int:
     return gcd(access.PACK_BYTES // source.dtype.itemsize, extent, *phases, *borders)
 
 
-def plan_transpose(layout: MapLayout, source: ArraySpec, target: ArraySpec) -> Launch:
+def plan_tiled_copy(layout: MapLayout, source: ArraySpec, target: ArraySpec) -> Launch:
     """Plan a copy that is not empty."""
-    origin, axes = layout.origin, layout.axes or [unit_axis(layout.origin)]
     read, written = source.dtype, target.dtype
-    if (size := _joinable(layout._replace(axes=axes), source, target)) > 1:
+    if (size := _joinable(layout, source, target)) > 1:
         read = written = _WORDS[size * source.dtype.itemsize]
-        *slower, (extent, strides) = axes
-        origin = tuple(start // size for start in origin)
+        *slower, (extent, strides) = layout.axes
         axes = [Axis(n, tuple(stride // size for stride in own)) for n, own in slower]
-        axes.append(Axis(extent // size, strides))
-    loads = min(tuning.BATCH_BYTES // read.itemsize, tuning.MAX_TRANSPOSE_LOADS)
-    sides = _choose_sides(axes, loads * THREADS)
-    spanned = [[i for i in _fastest_first(axes, k) if sides[i] > 1] for k in (_SOURCE, _TARGET)]
+        origin = tuple(start // size for start in layout.origin)
+        layout = MapLayout(origin, [*axes, Axis(extent // size, strides)], [])
+    return plan_tiles(kernel_traits(copy_formula(read), (written,), Usage()), layout, 0, "a copy")
+
+
+def plan_tiles(traits: KernelTraits, layout: MapLayout, source: int, purpose: str) -> Launch:
+    """Plan a map that is not empty, in which the input `source` lies across the outputs."""
+    origin, axes, _ = layout
+    target, order = len(traits.inputs), _fastest_first(axes, source)
+    alike = (k for k in range(target) if k != source and _fastest_first(axes, k) == order)
+    staged = [source, *alike][: tuning.MAX_STAGED_INPUTS]
+    arrays = len(traits.inputs) + len(traits.outputs)
+    width = sum(max(traits.inputs[k].itemsize, 4) for k in staged)
+    # Each further array takes registers for a thread's places in it.
+    loads = power_of_two_up_to(min(BATCH_BYTES // width, 2 * tuning.MAX_TRANSPOSE_LOADS // arrays))
+    sides = _choose_sides(axes, source, target, max(loads, 1) * THREADS)
+    spanned = [[i for i in _fastest_first(axes, k) if sides[i] > 1] for k in (source, target)]
     numbers = {i: math.prod(sides[j] for j in spanned[0][:n]) for n, i in enumerate(spanned[0])}
     reads, writes = (
-        [Axis(sides[i], (*axes[i].strides[:2], numbers.get(i, 0))) for i in reversed(own)]
+        [Axis(sides[i], (*axes[i].strides[:-1], numbers.get(i, 0))) for i in reversed(own)]
         for own in spanned
     )
 
@@ -126,11 +132,10 @@ def plan_transpose(layout: MapLayout, source: ArraySpec, target: ArraySpec) -> L
         "tiles_in_block": in_block,
     }
     turns = [power_of_two_from(ceil_div(count(own), THREADS)) for own in (reads, writes)]
+    mask = f"{sum(1 << k for k in staged)}ull"
     arguments = rank(reads), rank(writes), len(axes), *turns
     resident = tuning.TRANSPOSE_RESIDENT_BLOCKS if bits == 32 else 1
-    kernel = Kernel("map/transpose.cu", "Transpose", arguments, bits, resident)
-    program, parameters = build(
-        kernel, kernel_traits(copy_formula(read), (written,), Usage()), fields
-    )
-    strategy = f"a copy through tiles of {' by '.join(str(axis.extent) for axis in writes)}"
+    kernel = Kernel("map/transpose.cu", "Transpose", (mask, *arguments), bits, resident)
+    program, parameters = build(kernel, traits, fields)
+    strategy = f"{purpose} through tiles of {' by '.join(str(axis.extent) for axis in writes)}"
     return Launch(strategy, program, ceil_div(tiles, in_block), THREADS, parameters)

@@ -9,7 +9,6 @@ from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from, ro
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, rank, unit_axis
 from cupyx_accel._kernels.common.source import THREADS, Kernel
 from cupyx_accel._kernels.common.traits import KernelTraits, kernel_traits
-from cupyx_accel._kernels.map import choose_access
 from cupyx_accel._kernels.reduce.columns import columns_for_each_thread, tile_columns
 from cupyx_accel._kernels.reduce.rows import segment_for_rows, tile_rows
 from cupyx_accel._kernels.reduce.tiling import ReducePlanner, TilePlan, tiled_launch
@@ -18,6 +17,7 @@ from cupyx_accel._model.cuda_types import instantiate
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Input, in_order
 from cupyx_accel._model.formula import Formula
+from cupyx_accel._model.layout import Axis, count
 from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.reduce import ReduceRequest
@@ -71,6 +71,23 @@ def _plan_tile(planner: _SlicePlanner) -> tuple[TilePlan, int]:
     return tile_columns(planner, max(planner.threads // depth, narrowest)), columns
 
 
+def _choose_access(array: ArraySpec, operand: int, origin: int, axes: list[Axis], size: int) -> str:
+    """Return how an array moves through packs of `size` along the fastest of the axes."""
+    *slower, (extent, strides) = axes
+    borders = [axis.strides[operand] for axis in slower]
+    if slower and extent % size:
+        # Packs straddle rows, so the rows must follow each other without a gap.
+        is_regular = borders == [
+            count(axes[i + 1 :]) * strides[operand] for i in range(len(slower))
+        ]
+    else:
+        is_regular = strides[operand] == 0 or access.are_multiples(borders, size)
+    if is_regular and strides[operand] == 0:
+        return access.UNIFORM
+    is_aligned = access.phase(array, origin) % size == 0
+    return access.PACKED if is_regular and strides[operand] == 1 and is_aligned else access.GATHERED
+
+
 def _plan_packs(
     planner: _SlicePlanner, arrays: Sequence[ArraySpec], width: int
 ) -> tuple[str, int, list[str]]:
@@ -79,7 +96,7 @@ def _plan_packs(
     kept, reduced = planner.kept or [unit_axis(planner.origin)], planner.reduced
     is_across = planner.fastest_is_kept
     axes = reduced + kept if is_across else kept + reduced
-    each = [choose_access(a, k, planner.origin[k], axes, size) for k, a in enumerate(arrays)]
+    each = [_choose_access(a, k, planner.origin[k], axes, size) for k, a in enumerate(arrays)]
     is_ragged = axes[-1].extent % size != 0
     if each[planner.leader] != access.PACKED or (is_across and (is_ragged or width % size)):
         size, each, is_ragged = 1, [access.GATHERED] * len(arrays), False

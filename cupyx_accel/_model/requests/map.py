@@ -1,8 +1,20 @@
-"""The request of a formula with no reduction."""
+"""The requests of formulas with no reduction."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from cupyx_accel._model.arrays import ArraySpec, ScalarSpec
+from cupyx_accel._model.expressions import Expression
+from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.requests.base import FormulaRequest
+
+
+class Shift(NamedTuple):
+    """An input is rolled along an axis, by a distance above 0 and below the extent."""
+
+    input: int
+    axis: int
+    distance: int
 
 
 @dataclass(slots=True)
@@ -11,3 +23,33 @@ class MapRequest(FormulaRequest):
 
     def __str__(self) -> str:
         return f"{self.subject}, element by element"
+
+
+@dataclass(slots=True)
+class StockRequest:
+    """A call whose results have stock CuPy's bits, so that CuPy can take it at any time."""
+
+    function: str
+    inputs: tuple[ArraySpec, ...]
+    device: int
+    scalars: tuple[ScalarSpec, ...]
+
+    def __str__(self) -> str:
+        return f"{self.function} of {', '.join(map(str, self.inputs)) or 'a number'}"
+
+
+@dataclass(slots=True)
+class StockMapRequest(StockRequest):
+    formula: Formula
+    outputs: tuple[ArraySpec, ...]  # new arrays, or else `out`
+    in_place: bool  # `out` lies on an input, element for element
+    shifts: tuple[Shift, ...]
+
+
+@dataclass(slots=True)
+class JoinRequest(StockRequest):
+    """The inputs, of which none is empty, end to end along an axis of a new array."""
+
+    casts: tuple[Expression, ...]  # of each input, to the result's dtype
+    axis: int
+    result: ArraySpec

@@ -1,9 +1,11 @@
 """The functions of `cupyx.scipy` that have overrides. Importing that would import SciPy."""
 
 from cupyx_accel._overrides import signatures
+from cupyx_accel._overrides.elementwise import ufuncs
 from cupyx_accel._overrides.replacements import composition_seams, function_seams
 
 SPECIAL_SEAMS = {
+    "ufunc": ufuncs.replacements,
     **function_seams({signatures.log_sum: ("logsumexp",)}),
     **composition_seams("cupyx.scipy.special"),
 }

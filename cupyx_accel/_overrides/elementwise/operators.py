@@ -1,0 +1,118 @@
+"""The operators of `cupy.ndarray`, which are those of a temporary too."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from cupyx_accel._overrides.elementwise import seams
+from cupyx_accel._overrides.elementwise.probes import probe
+from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
+from cupyx_accel._statements import roles
+from cupyx_accel._statements.temporaries import Temporary, apply, apply_into, real
+from cupyx_accel._statements.terms import is_supported, number_of, ufunc_call
+
+_ARITHMETIC = {
+    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "true_divide",
+    "floordiv": "floor_divide", "mod": "remainder", "pow": "power", "and": "bitwise_and",
+    "or": "bitwise_or", "xor": "bitwise_xor", "lshift": "left_shift", "rshift": "right_shift",
+}  # fmt: skip
+_COMPARISONS = {
+    "lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal", "eq": "equal",
+    "ne": "not_equal",
+}  # fmt: skip
+_UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
+
+_Method = Callable[..., Any]
+
+
+def _unary(name: str, cupy: Any, original: _Method) -> _Method:
+    operation = ufunc_call(stock_ufunc(cupy, name))
+
+    def method(x: Any) -> Any:
+        result = apply(operation, (x,))
+        return original(real(x)) if result is NotImplemented else result
+
+    return method
+
+
+def _binary(name: str, cupy: Any, original: _Method) -> _Method:
+    operation = ufunc_call(stock_ufunc(cupy, name))
+
+    def method(x: Any, y: Any) -> Any:
+        result = apply(operation, (x, y))
+        if result is not NotImplemented:
+            return result
+        if type(x) is Temporary or type(y) is Temporary:
+            return original(real(x), real(y))
+        return original(x, y)
+
+    return method
+
+
+def _reflected(name: str, cupy: Any, original: _Method) -> _Method:
+    operation = ufunc_call(stock_ufunc(cupy, name))
+
+    def method(y: Any, x: Any, *modulus: Any) -> Any:
+        result = apply(operation, (x, y))
+        return original(real(y), real(x), *modulus) if result is NotImplemented else result
+
+    return method
+
+
+def _in_place(name: str, cupy: Any, original: _Method) -> _Method:
+    operation, ndarray = ufunc_call(stock_ufunc(cupy, name)), cupy.ndarray
+
+    def method(x: Any, y: Any) -> Any:
+        result = apply_into(operation, (x, y), x) if type(x) is ndarray else NotImplemented
+        return original(x, real(y)) if result is NotImplemented else result
+
+    return method
+
+
+def _power(is_in_place: bool, name: str, cupy: Any, original: _Method) -> _Method:
+    """For some numbers CuPy calls another ufunc, such as `square`."""
+    general, ndarray = ufunc_call(stock_ufunc(cupy, name)), cupy.ndarray
+
+    def method(x: Any, y: Any, *modulus: Any) -> Any:
+        found: Any = None
+        if type(x) is ndarray or type(x) is Temporary:
+            if number_of(y) is None:
+                found = general, (y,)
+            elif is_supported(x.dtype):
+                found = probe(ndarray, original, x.dtype, y)
+        result = NotImplemented
+        if found is not None:
+            # The probe's own exponent is only equal to this one, as 0.0 is to -0.0.
+            operation, operands = found[0], (x, y) if found[1] else (x,)
+            result = (
+                apply_into(operation, operands, x) if is_in_place else apply(operation, operands)
+            )
+        return original(real(x), real(y), *modulus) if result is NotImplemented else result
+
+    return method
+
+
+def _seams() -> dict[str, seams.Seam]:
+    makers: dict[str, tuple[Any, str, roles.Role]] = {}
+    for name, ufunc in _UNARY.items():
+        makers[name] = _unary, ufunc, roles.elementwise(1)
+    for name, ufunc in (_ARITHMETIC | _COMPARISONS).items():
+        makers[name] = (
+            partial(_power, False) if name == "pow" else _binary,
+            ufunc,
+            roles.elementwise(2),
+        )
+    for name, ufunc in _ARITHMETIC.items():
+        makers[f"r{name}"] = _reflected, ufunc, roles.elementwise(2)
+        makers[f"i{name}"] = (
+            partial(_power, True) if name == "pow" else _in_place,
+            ufunc,
+            roles.WRITE,
+        )
+    return {
+        f"ndarray.__{name}__": seams.method(f"__{name}__", partial(make, ufunc), role)
+        for name, (make, ufunc, role) in makers.items()
+    }
+
+
+SEAMS = _seams()

@@ -1,0 +1,102 @@
+"""CuPy's ufuncs. They cannot be changed, so an equal one of a subclass takes each name."""
+
+import functools
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from cupyx_accel._dispatch.choice import Explanation
+from cupyx_accel._overrides.names import Replacement, forwarding_members
+from cupyx_accel._overrides.patches import require
+from cupyx_accel._overrides.routing import switched_on
+from cupyx_accel._overrides.ufunc_methods import overridden_methods
+from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._statements import roles, temporaries
+from cupyx_accel._statements.temporaries import apply, apply_into, explain_operation, real
+from cupyx_accel._statements.terms import Operation, ufunc_call
+
+_CASTINGS = "no", "equiv", "safe", "same_kind", "unsafe"
+
+
+def stock_ufunc(cupy: Any, path: str) -> Any:
+    ufunc = require(cupy, path)
+    return getattr(ufunc, "_stock", ufunc)
+
+
+def _bind(
+    ufunc: Any,
+    args: tuple[Any, ...],
+    out: Any = None,
+    dtype: Any = None,
+    casting: Any = None,
+    **others: Any,
+) -> tuple[Operation, Any] | None:
+    """Return the operation and `out`, unless the call is one for CuPy alone."""
+    outs = (*args[ufunc.nin :], *(out if type(out) is tuple else [] if out is None else [out]))
+    if (
+        others
+        or len(args) < ufunc.nin
+        or (type(out) is tuple and not out)
+        or len(outs) > (ufunc.nout == 1)
+    ):
+        return None
+    out = outs[0] if outs else None
+    if out is not None and type(out) is not gpu().cupy.ndarray:
+        return None
+    if casting is not None and not (type(casting) is str and casting in _CASTINGS):
+        return None
+    try:
+        return ufunc_call(ufunc, None if dtype is None else np.dtype(dtype), casting), out
+    except TypeError:
+        return None
+
+
+def _call(original: Any) -> Callable[..., Any]:
+    plain, inputs, is_on = ufunc_call(original), original.nin, switched_on.is_set
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = NotImplemented
+        if not is_on():
+            pass
+        elif not kwargs and len(args) == inputs:
+            result = apply(plain, args)
+        elif (bound := _bind(original, args, **kwargs)) is not None:
+            (operation, out), given = bound, args[:inputs]
+            result = apply(operation, given) if out is None else apply_into(operation, given, out)
+        return original(*map(real, args), **kwargs) if result is NotImplemented else result
+
+    return call
+
+
+def _explain(original: Any, *args: Any, **kwargs: Any) -> Explanation:
+    operation, out = (switched_on.is_set() and _bind(original, args, **kwargs)) or (None, None)
+    return explain_operation(ufunc_call(original).name, operation, args[: original.nin], out)
+
+
+@functools.cache
+def _twin(original: Any, module: str, name: str) -> Any:
+    members = forwarding_members(original, f"{module}:{name}")
+    members |= overridden_methods(name, original) if module == "cupy" else {}
+    members |= {"__call__": staticmethod(_call(original)), "_stock": original}
+    members["explain_override"] = functools.partial(_explain, original)
+    # Fusion and cupyx.jit read these fields instead of calling the ufunc.
+    return type("ufunc", (type(original),), members)(
+        original.name, original.nin, original.nout, original._ops, original._preamble,
+        original._loop_prep, original._doc, original._default_casting,
+        out_ops=original._out_ops, scatter_op=original._scatter_op,
+    )  # fmt: skip
+
+
+def replacements(module: ModuleType) -> list[Replacement]:
+    """Return a twin for each of the module's ufuncs. Names that are one object stay so."""
+    temporaries.prepare()
+    kind, twins, found = gpu().cupy.ufunc, dict[Any, Any](), []
+    for name, value in vars(module).items():
+        if type(value) is kind:
+            twin = twins.get(value) or twins.setdefault(value, _twin(value, module.__name__, name))
+            found.append(Replacement(module, name, twin))
+            if value.nout == 1:
+                roles.assign(twin, roles.elementwise(value.nin), name * (module.__name__ == "cupy"))
+    return found

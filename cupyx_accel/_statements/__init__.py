@@ -1,0 +1,1 @@
+"""The elementwise operations of unchanged programs, alone or joined within one statement."""

@@ -1,0 +1,165 @@
+"""A code object's expressions as trees, as far as we understand their instructions.
+
+Any other instruction, and any place that a jump leads to, makes us forget the stack. So all that
+runs between a node and its consumer is the consumer's later operands.
+"""
+
+import dis
+import enum
+import itertools
+import sys
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any
+
+IS_UNDERSTOOD = sys.implementation.name == "cpython" and (3, 12) <= sys.version_info[:2] <= (3, 14)
+
+
+class Form(enum.Enum):
+    UNKNOWN = enum.auto()
+    NULL = enum.auto()  # what Python pushes beside a function that it will call
+    CONSTANT = enum.auto()
+    LOCAL = enum.auto()  # a variable of a function, or of one around it
+    GLOBAL = enum.auto()
+    NAME = enum.auto()  # a variable of a module, a class body or a notebook's cell
+    ATTRIBUTE = enum.auto()
+    ITEM = enum.auto()  # of a container and a key
+    SLICE = enum.auto()
+    TUPLE = enum.auto()
+    OPERATOR = enum.auto()
+    CALL = enum.auto()  # of a function and its arguments; the last of them have keywords
+    STORE = enum.auto()  # of a value, a container and a key
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    form: Form
+    detail: Any = None  # a value, a name, an operator's method, or a call's keywords
+    operands: tuple["Node", ...] = ()
+    consumer: "Node | None" = None
+    is_shared: bool = False  # the stack holds it twice, so it has no one consumer
+
+
+ARITHMETIC = {
+    "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow",
+    "&": "and", "|": "or", "^": "xor", "<<": "lshift", ">>": "rshift", "@": "matmul",
+}  # fmt: skip
+COMPARISONS = {"<": "lt", "<=": "le", "==": "eq", "!=": "ne", ">": "gt", ">=": "ge"}
+_BINARY = ARITHMETIC | {f"{sign}=": f"i{name}" for sign, name in ARITHMETIC.items()}
+_UNARY = {"UNARY_NEGATIVE": "neg", "UNARY_INVERT": "invert"}
+_LOCALS = (
+    "LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_FAST_LOAD_FAST",
+    "LOAD_FAST_BORROW_LOAD_FAST_BORROW",
+)  # fmt: skip
+_IDLE = ("NOP", "EXTENDED_ARG")
+
+
+class _Reader:
+    def __init__(self, code: CodeType) -> None:
+        self._code = code
+        self._stack: list[Node] = []
+        self._keywords: tuple[str, ...] = ()
+
+    def _pop(self, count: int) -> tuple[Node, ...]:
+        popped = [self._stack.pop() if self._stack else Node(Form.UNKNOWN) for _ in range(count)]
+        return tuple(reversed(popped))
+
+    def _push(self, form: Form, detail: Any = None, operands: tuple[Node, ...] = ()) -> Node:
+        node = Node(form, detail, operands)
+        for each in operands:
+            each.consumer = node
+        self._stack.append(node)
+        return node
+
+    def _push_variable(self, name: str, is_cell: bool) -> None:
+        """A frame is asked by name, which a comprehension's variable may share with a cell."""
+        code = self._code
+        is_free, is_own = name in code.co_freevars, name in code.co_varnames + code.co_cellvars
+        is_clear = not (is_free and is_own) and (is_cell or name not in code.co_cellvars)
+        self._push(Form.LOCAL if is_clear else Form.UNKNOWN, name)
+
+    def _push_slice(self, parts: int) -> None:
+        self._push(Form.SLICE, None, self._pop(parts))
+
+    def _push_call(self, count: int, keywords: tuple[str, ...]) -> Node:
+        first, second, *arguments = self._pop(count + 2)
+        self._keywords = ()
+        if Form.NULL not in (first.form, second.form):
+            return self._push(Form.UNKNOWN)
+        function = second if first.form is Form.NULL else first
+        return self._push(Form.CALL, keywords, (function, *arguments))
+
+    def _read_load(self, name: str, number: int, value: Any) -> bool:
+        if name in ("LOAD_CONST", "LOAD_SMALL_INT"):
+            self._push(Form.CONSTANT, value)
+        elif name in _LOCALS:
+            for variable in value if type(value) is tuple else [value]:
+                self._push_variable(variable, is_cell=False)
+        elif name == "LOAD_DEREF":
+            self._push_variable(value, is_cell=True)
+        elif name == "LOAD_NAME" and not self._code.co_cellvars + self._code.co_freevars:
+            self._push(Form.NAME, value)
+        elif name in ("LOAD_GLOBAL", "LOAD_ATTR"):
+            is_global = name == "LOAD_GLOBAL"
+            self._push(
+                Form.GLOBAL if is_global else Form.ATTRIBUTE, value, self._pop(not is_global)
+            )
+            if number & 1:
+                self._push(Form.NULL)
+        else:
+            return False
+        return True
+
+    def read(self, instruction: dis.Instruction) -> Node | None:
+        """Follow one instruction, and return its node if it is an operator or a call."""
+        name, number, sign = instruction.opname, instruction.arg or 0, instruction.argrepr
+        if instruction.is_jump_target:
+            self._stack.clear()
+        if name in _IDLE or self._read_load(name, number, instruction.argval):
+            return None
+        if name == "BINARY_OP" and sign in _BINARY:
+            return self._push(Form.OPERATOR, _BINARY[sign], self._pop(2))
+        if name == "COMPARE_OP" and sign in COMPARISONS:  # not `bool(<)`, which converts at once
+            return self._push(Form.OPERATOR, COMPARISONS[sign], self._pop(2))
+        if name in _UNARY:
+            return self._push(Form.OPERATOR, _UNARY[name], self._pop(1))
+        if name == "CALL":
+            return self._push_call(number, self._keywords)
+        if name == "CALL_KW":
+            return self._push_call(number, self._stack.pop().detail)
+        self._read_other(name, number, sign, instruction.argval)
+        return None
+
+    def _read_other(self, name: str, number: int, sign: str, value: Any) -> None:
+        if name in ("BINARY_SLICE", "STORE_SLICE"):
+            self._push_slice(2)
+        if name in ("BINARY_SUBSCR", "BINARY_SLICE") or (name, sign) == ("BINARY_OP", "[]"):
+            self._push(Form.ITEM, None, self._pop(2))
+        elif name in ("STORE_SUBSCR", "STORE_SLICE"):
+            self._push(Form.STORE, None, self._pop(3))
+            self._stack.clear()
+        elif name == "BUILD_SLICE":
+            self._push_slice(number)
+        elif name == "BUILD_TUPLE":
+            self._push(Form.TUPLE, None, self._pop(number))
+        elif name == "PUSH_NULL":
+            self._push(Form.NULL)
+        elif name == "KW_NAMES":
+            self._keywords = self._code.co_consts[number]
+        elif name == "COPY" and number <= len(self._stack):
+            self._stack[-number].is_shared = True
+            self._stack.append(self._stack[-number])
+        else:
+            self._stack.clear()
+            if name == "STORE_FAST_LOAD_FAST":
+                self._push_variable(value[1], is_cell=False)
+
+
+def consumed_operations(code: CodeType) -> dict[int, Node]:
+    """Return the operators and calls that have one consumer, by a frame's `f_lasti` during them."""
+    reader, found = _Reader(code), {}
+    for instruction, following in itertools.pairwise(dis.get_instructions(code)):
+        if (node := reader.read(instruction)) is not None:
+            # In 3.12, a call of Python code leaves the frame at the instruction's last cache entry.
+            found[instruction.offset] = found[following.offset - 2] = node
+    return {offset: node for offset, node in found.items() if node.consumer and not node.is_shared}

@@ -1,0 +1,268 @@
+"""The rule that says when an operation's result may stay pending.
+
+Its one consumer must be ours, and all that runs until then must be harmless. Both follow if we
+know the kind of every operand of the consumer, down to the names in the frame: Python then calls
+our override itself, and no other code can write to an array or see the temporary.
+"""
+
+import enum
+from types import EllipsisType, FrameType, NoneType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._statements import roles
+from cupyx_accel._statements.bytecode import ARITHMETIC, COMPARISONS, Form, Node
+from cupyx_accel._statements.guards import Known, Looks, UnprovenError
+from cupyx_accel._statements.roles import NUMPY_NAMES, ROLES, Role
+from cupyx_accel._statements.terms import NUMBER_TYPES
+
+
+class Link(NamedTuple):
+    """An operation of ours within a statement."""
+
+    # For each operand that is an array: whether the statement made it, and so would soon free it.
+    is_made: tuple[bool, ...]
+    consumer: "Link | None"  # None if the result must be real
+
+
+class _Kind(enum.Enum):
+    NAMED = enum.auto()  # a plain CuPy array that outlives the statement, or a view of one
+    MADE = enum.auto()  # any other plain CuPy array
+    NUMBER = enum.auto()
+    SHAPE = enum.auto()
+    OPTION = enum.auto()  # a dtype, a string, None, or a slice or tuple with no arrays
+    INDEX = enum.auto()  # a tuple with arrays
+
+
+_ARRAYS = _Kind.NAMED, _Kind.MADE
+_OPTIONS = _Kind.NUMBER, _Kind.SHAPE, _Kind.OPTION
+_ATTRIBUTES = {"size": _Kind.NUMBER, "ndim": _Kind.NUMBER, "shape": _Kind.SHAPE}
+_ATTRIBUTES |= {"dtype": _Kind.OPTION, "imag": _Kind.MADE}
+_VIEWS = "T", "mT", "real"
+_SIGNS = {name: sign for sign, name in ARITHMETIC.items() if sign in ("+", "-", "*", "//", "%")}
+_UPDATES = {f"i{name}" for name in ARITHMETIC.values()}
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+_MIRRORED |= {name: f"r{name}" for name in ARITHMETIC.values()}
+assert _MIRRORED.keys() >= {*COMPARISONS.values()}
+
+# By their ids, since hashing a class can run its metaclass's code.
+_NUMBER_IDS = frozenset(map(id, NUMBER_TYPES))
+_OPTION_IDS = _NUMBER_IDS | {*map(id, (str, NoneType, EllipsisType))}
+_OPTION_IDS |= {id(type(np.dtype(kind))) for kind in NUMBER_TYPES}
+
+
+def _is_option(value: Any) -> bool:
+    if type(value) is slice:
+        value = value.start, value.stop, value.step
+    if type(value) is tuple:
+        return all(map(_is_option, value))
+    return id(type(value)) in _OPTION_IDS or id(value) in _NUMBER_IDS
+
+
+class _Operation(NamedTuple):
+    kind: _Kind
+    role: Role | None = None
+    arrays: tuple[Node, ...] = ()
+
+
+class Proof:
+    """What one frame shows of one statement. `looks` notes all that it rests on."""
+
+    def __init__(self, frame: FrameType) -> None:
+        self.looks, self._cupy = Looks(frame), gpu().cupy
+        self._operations: dict[Node, _Operation] = {}
+
+    def link(self, node: Node) -> Link | None:
+        """Return the link of an operation that is running, or None if its result must be real."""
+        chain: list[_Operation] = []
+        try:
+            chain.append(self._operation(node))
+            while (consumer := self._taker(node, chain[-1])) is not None:
+                chain.append(self._operation(node := consumer))
+        except UnprovenError:
+            pass
+        link = None
+        for operation in reversed(chain if chain[1:] else []):
+            link = Link(tuple(self._kind(each) is _Kind.MADE for each in operation.arrays), link)
+        return link
+
+    def _taker(self, node: Node, operation: _Operation) -> Node | None:
+        """Return the node's consumer, if the one can give a temporary and the other take it."""
+        consumer = node.consumer
+        if consumer is None or node.is_shared:
+            return None
+        if not (operation.role and operation.role.gives_temporaries):
+            return None
+        if consumer.form is Form.ATTRIBUTE:
+            method, consumer = consumer, consumer.consumer
+            if consumer is None or method.is_shared or consumer.operands[0] is not method:
+                return None
+        if consumer.form not in (Form.OPERATOR, Form.CALL, Form.STORE):
+            return None
+        _, role, arrays = self._operation(consumer)
+        return consumer if role and role.takes_temporaries and node in arrays else None
+
+    def _operation(self, node: Node) -> _Operation:
+        if node not in self._operations:
+            prove = {Form.OPERATOR: self._operator, Form.CALL: self._call, Form.STORE: self._store}
+            self._operations[node] = prove[node.form](node)
+        return self._operations[node]
+
+    def _arrays_among(self, operands: tuple[Node, ...]) -> tuple[Node, ...]:
+        kinds = list(map(self._kind, operands))
+        if any(kind not in (*_ARRAYS, _Kind.NUMBER) for kind in kinds):
+            raise UnprovenError
+        return tuple(each for each, kind in zip(operands, kinds, strict=True) if kind in _ARRAYS)
+
+    def _role(self, function: Known) -> Role:
+        role = ROLES.get(id(function.value))
+        self.looks.require("{}(id({})) is {}", ROLES.get, function, role)
+        if role is None:
+            raise UnprovenError
+        return role
+
+    def _method_role(self, name: str) -> Role:
+        """Anybody may have replaced a method of CuPy's class, after us too."""
+        self.looks.require("hasattr({}, {})", self._cupy.ndarray, name)
+        return self._role(self.looks.load(f"{{}}.{name}", self._cupy.ndarray))
+
+    def _operator(self, node: Node) -> _Operation:
+        name, arrays = node.detail, self._arrays_among(node.operands)
+        if not arrays:
+            return _Operation(_Kind.NUMBER)
+        if name == "matmul":
+            return _Operation(_Kind.MADE)
+        if arrays[0] is not node.operands[0]:
+            plain = name.removeprefix("i") if name in _UPDATES else name
+            role = self._method_role(f"__{_MIRRORED[plain]}__")
+            role = role._replace(gives_temporaries=name not in _UPDATES)
+        else:
+            role = self._method_role(f"__{name}__")
+        return _Operation(_Kind.MADE, role, arrays)
+
+    def _store(self, node: Node) -> _Operation:
+        value, target, key = node.operands
+        if self._kind(target) not in _ARRAYS:
+            raise UnprovenError
+        self._kind(key)
+        return _Operation(
+            _Kind.MADE, self._method_role("__setitem__"), self._arrays_among((value,))
+        )
+
+    def _call(self, node: Node) -> _Operation:
+        function, *arguments = node.operands
+        known = self._value(function)
+        if known is None:
+            if (
+                function.form is not Form.ATTRIBUTE
+                or self._kind(function.operands[0]) not in _ARRAYS
+            ):
+                raise UnprovenError
+            arguments.insert(0, function.operands[0])
+        kinds = list(map(self._kind, arguments))
+        are_numbers = all(kind is _Kind.NUMBER for kind in kinds) and not node.detail
+        role = (
+            self._method_role(function.detail)
+            if known is None
+            else self._callee(known, are_numbers)
+        )
+        if role is roles.WRITE:
+            raise UnprovenError
+        if role is roles.ON_NUMBERS:
+            if not are_numbers:
+                raise UnprovenError
+            return _Operation(_Kind.NUMBER)
+
+        leading = min(role.arrays, len(arguments) - len(node.detail))
+        others = kinds[leading:] if role.has_options else []
+        if not role.has_options and (node.detail or len(arguments) != role.arrays):
+            raise UnprovenError
+        allowed = (*_ARRAYS, *_OPTIONS) if role.has_options else (*_ARRAYS, _Kind.NUMBER)
+        if any(kind not in _OPTIONS for kind in others) or any(k not in allowed for k in kinds):
+            raise UnprovenError
+        if role.has_options and role.arrays and (not leading or kinds[0] not in _ARRAYS):
+            raise UnprovenError
+        arrays = tuple(each for each, kind in zip(arguments, kinds, strict=True) if kind in _ARRAYS)
+        return _Operation(kinds[0] if role.may_be_view else _Kind.MADE, role, arrays)
+
+    def _callee(self, function: Known, are_numbers: bool) -> Role:
+        """NumPy's functions and `abs` pass a call with CuPy arrays on."""
+        if self.looks.holds("{} is abs", function):
+            return roles.ON_NUMBERS if are_numbers else self._method_role("__abs__")
+        name = NUMPY_NAMES.get(id(function.value))
+        self.looks.require("{}(id({})) == {}", NUMPY_NAMES.get, function, name)
+        if name is None:
+            return self._role(function)
+        role = self._role(self.looks.attribute(self.looks.constant(self._cupy), name))
+        if are_numbers and isinstance(function.value, np.ufunc):
+            return roles.ON_NUMBERS
+        if are_numbers or not role.arrays:  # NumPy would make an array of its own
+            raise UnprovenError
+        return role
+
+    def _value(self, node: Node) -> Known | None:
+        """Return the value of a name, or of a plain attribute or item; of all else, None."""
+        if node.form is Form.CONSTANT:
+            return self.looks.constant(node.detail)
+        if node.form in (Form.LOCAL, Form.GLOBAL, Form.NAME):
+            return self.looks.variable(node)
+        if node.form not in (Form.ATTRIBUTE, Form.ITEM):
+            return None
+        owner = self._value(node.operands[0])
+        if owner is None or self.looks.holds("type({}) is {}", owner, self._cupy.ndarray):
+            return None
+        if node.form is Form.ATTRIBUTE:
+            return self.looks.attribute(owner, node.detail)
+        self.looks.require("type({0}) is list or type({0}) is dict or type({0}) is tuple", owner)
+        return self.looks.load("{}[{}]", owner, self._key(node.operands[1]))
+
+    def _key(self, node: Node) -> Known:
+        """Return the value of a string, or of arithmetic on ints."""
+        if node.form is Form.OPERATOR and node.detail in _SIGNS:
+            return self.looks.load(
+                f"{{}} {_SIGNS[node.detail]} {{}}", *map(self._key, node.operands)
+            )
+        if (key := self._value(node)) is None:
+            raise UnprovenError
+        self.looks.require("type({0}) is int or type({0}) is str", key)
+        return key
+
+    def _kind(self, node: Node) -> _Kind:
+        """Raises UnprovenError unless computing the node is harmless."""
+        form, operands = node.form, node.operands
+        if form in (Form.OPERATOR, Form.CALL):
+            if form is Form.OPERATOR and node.detail in _UPDATES:
+                raise UnprovenError
+            return self._operation(node).kind
+        if form in (Form.SLICE, Form.TUPLE):
+            if all(kind in _OPTIONS for kind in list(map(self._kind, operands))):
+                return _Kind.OPTION
+            return _Kind.INDEX
+        if form is Form.CONSTANT:
+            if not _is_option(node.detail):
+                raise UnprovenError
+            return _Kind.NUMBER if type(node.detail) in NUMBER_TYPES else _Kind.OPTION
+        if (known := self._value(node)) is not None:
+            return self._kind_of_value(known)
+        if form is Form.ATTRIBUTE and (owner := self._kind(operands[0])) in _ARRAYS:
+            if (
+                kind := owner if node.detail in _VIEWS else _ATTRIBUTES.get(node.detail)
+            ) is not None:
+                return kind
+        elif form is Form.ITEM:
+            owner, key = map(self._kind, operands)
+            if owner in _ARRAYS:
+                return owner if key in _OPTIONS else _Kind.MADE
+            if (owner, key) == (_Kind.SHAPE, _Kind.NUMBER):
+                return _Kind.NUMBER
+        raise UnprovenError
+
+    def _kind_of_value(self, known: Known) -> _Kind:
+        if self.looks.holds("type({}) is {}", known, self._cupy.ndarray):
+            return _Kind.NAMED
+        if self.looks.holds("id(type({})) in {}", known, _NUMBER_IDS):
+            return _Kind.NUMBER
+        self.looks.require("{}({})", _is_option, known)
+        return _Kind.OPTION

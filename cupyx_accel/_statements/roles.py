@@ -1,0 +1,83 @@
+"""The functions and methods that a statement may call while one of its temporaries is pending.
+
+None of them writes to an array, unless it is given one beyond its leading arguments, as `out`.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cupyx_accel._statements.terms import NUMBER_TYPES
+
+
+class Role(NamedTuple):
+    """A function that gives a plain CuPy array."""
+
+    arrays: int = 1  # So many leading arguments may be arrays.
+    has_options: bool = True  # It may have other arguments than those.
+    takes_temporaries: bool = False
+    gives_temporaries: bool = False
+    may_be_view: bool = False
+
+
+def elementwise(arrays: int, has_options: bool = False) -> Role:
+    return Role(arrays, has_options, takes_temporaries=True, gives_temporaries=True)
+
+
+REDUCTION = Role(takes_temporaries=True)
+WRITE = Role(2, has_options=False, takes_temporaries=True)  # an update or a store
+ROLL = Role(gives_temporaries=True)
+_READER, _VIEW = Role(), Role(may_be_view=True)
+# Of numbers, these give a number.
+ON_NUMBERS = Role(0, has_options=False)
+
+# CuPy's own functions and methods that only read their arguments, by how many are arrays.
+STOCK_FUNCTIONS = {
+    Role(0): "arange linspace zeros ones full eye",
+    _READER: """zeros_like ones_like real imag angle round around diff median sort argsort ravel
+        reshape tile repeat linalg.norm fft.fft fft.ifft fft.fft2 fft.ifft2 fft.fftn fft.ifftn
+        fft.rfft fft.irfft fft.rfft2 fft.irfft2 fft.fftshift fft.ifftshift asarray astype""",
+    _VIEW: "transpose swapaxes moveaxis expand_dims squeeze broadcast_to flip",
+    Role(2): "dot matmul outer inner vdot take take_along_axis",
+}
+STOCK_METHODS = {
+    _READER: "copy conj conjugate ravel flatten reshape round repeat",
+    _VIEW: "transpose swapaxes squeeze",
+    Role(2): "dot take",
+}
+
+# By their ids, since looking up a user's object by its hash would run the user's code.
+ROLES: dict[int, Role] = {}
+# The names under which NumPy's functions and ufuncs look for CuPy's.
+NUMPY_NAMES: dict[int, str] = {}
+_kept: list[Any] = []
+
+
+def assign(function: Any, role: Role, name: str = "") -> None:
+    """`name` is the function's in `cupy`, if it has one."""
+    if id(function) not in ROLES:
+        _kept.append(function)
+        ROLES[id(function)] = role
+    namesake: Any = vars(np).get(name)
+    if isinstance(namesake, np.ufunc | type(np.sum)):
+        NUMPY_NAMES[id(namesake)] = namesake.__name__
+
+
+def assign_stock(cupy: Any) -> None:
+    for role, names in STOCK_FUNCTIONS.items():
+        for name in names.split():
+            *path, last = name.split(".")
+            module = getattr(cupy, path[0]) if path else cupy
+            if hasattr(module, last):
+                assign(getattr(module, last), role, name)
+    for role, names in STOCK_METHODS.items():
+        for name in names.split():
+            assign(getattr(cupy.ndarray, name), role)
+
+
+for _function in (*NUMBER_TYPES, min, max, pow, round):
+    assign(_function, ON_NUMBERS)
+for _name, _function in vars(math).items():
+    if callable(_function) and _name[0] != "_" and _name not in ("frexp", "modf"):
+        assign(_function, ON_NUMBERS)

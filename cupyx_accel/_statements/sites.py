@@ -1,0 +1,72 @@
+"""The places in users' code where operations run, each with the guards that it has needed."""
+
+import sys
+import weakref
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from cupyx_accel._statements.bytecode import IS_UNDERSTOOD, Node, consumed_operations
+from cupyx_accel._statements.guards import DIFFERS
+from cupyx_accel._statements.proofs import Link, Proof
+
+# Compiling a guard takes as long as about this many proofs.
+_PROOFS_BEFORE_GUARD = 4
+_MAX_GUARDS = 8
+# A look at a name, an attribute or an item that is not there raises one of these.
+_MISSING = NameError, AttributeError, LookupError, TypeError, ArithmeticError, RecursionError
+
+
+class _Site:
+    __slots__ = ("guards", "node", "proofs")
+
+    def __init__(self, node: Node) -> None:
+        self.node, self.proofs = node, 0
+        self.guards: tuple[Callable[[FrameType], Any], ...] = ()
+
+    def prove(self, frame: FrameType) -> Link | None:
+        proof = Proof(frame)
+        try:
+            link = proof.link(self.node)
+        except _MISSING:
+            # A guard that gets past its last look knows nothing yet.
+            link, verdict = None, DIFFERS
+        else:
+            verdict = link
+        self.proofs += 1
+        if self.proofs % _PROOFS_BEFORE_GUARD == 0:
+            self.guards = proof.looks.guard(verdict), *self.guards[: _MAX_GUARDS - 1]
+        return link
+
+
+# By the id of a code object, since hashing one is slow, and then by `f_lasti`.
+_sites: dict[int, dict[int, _Site]] = {}
+
+
+def _read(code: CodeType) -> dict[int, _Site]:
+    nodes = consumed_operations(code) if IS_UNDERSTOOD else {}
+    sites = {node: _Site(node) for node in nodes.values()}
+    weakref.finalize(code, _sites.pop, id(code), None).atexit = False
+    return _sites.setdefault(id(code), {offset: sites[node] for offset, node in nodes.items()})
+
+
+def link_of_caller() -> Link | None:
+    """Return the link of the user's operation, if its result may stay pending.
+
+    The user's code has called an override, and that has called the caller of this function.
+    """
+    try:
+        frame = sys._getframe(3)
+    except ValueError:  # compiled code has called the override, at the start of a thread
+        return None
+    sites = _sites.get(id(frame.f_code))
+    site = (_read(frame.f_code) if sites is None else sites).get(frame.f_lasti)
+    if site is None:
+        return None
+    try:
+        for guard in site.guards:
+            if (link := guard(frame)) is not DIFFERS:
+                return link  # type: ignore[no-any-return]
+    except _MISSING:
+        return None
+    return site.prove(frame)

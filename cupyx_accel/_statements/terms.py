@@ -1,0 +1,181 @@
+"""What elementwise operations compute, read from CuPy's own loops.
+
+A term knows dtypes, but no array, extent or number. Equal work gives one and the same term, so an
+operation costs one look-up in `memo`. Its operands travel beside it, in the order of its leaves.
+"""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cupyx_accel._dispatch.operands import cast_scalar
+from cupyx_accel._model import dtypes
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.cuda_types import has_cuda_type
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._ops.stock_loops import Loop
+from cupyx_accel._runtime.gpu import gpu
+
+# Floats up to these magnitudes fit float16, and bfloat16 and float32.
+_MAX_HALF, _MAX_SINGLE = 65504.0, 3.38e38
+# Ints of up to so many bits fit the same dtypes.
+_INT_BITS = (7, 8, 15, 16, 31, 32, 63)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Operation:
+    """A call that comes down to one of CuPy's ufuncs. `astype` and `roll` are ones that copy."""
+
+    name: str
+    ufunc: Any
+    stock: Callable[..., Any]  # Stock CuPy's call takes the operands, and then perhaps `out`.
+    dtype: DType | None = None  # The ufunc's argument of that name.
+    casting: str | None = None  # Likewise.
+    result: DType | None = None  # A new result is cast to this.
+    order: str = "C"  # A new result has this memory order.
+    rolled: tuple[int, ...] = ()  # A distance follows the operand for each of these axes.
+
+
+@functools.lru_cache(maxsize=4096)
+def ufunc_call(ufunc: Any, dtype: DType | None = None, casting: str | None = None) -> Operation:
+    given = {"dtype": dtype, "casting": casting}
+    options = {name: value for name, value in given.items() if value is not None}
+    stock = functools.partial(ufunc, **options) if options else ufunc
+    return Operation(_name(ufunc), ufunc, stock, dtype, casting)
+
+
+def _name(ufunc: Any) -> str:
+    return re.sub("^(cupy_|cupyx_scipy_(special_)?)", "", ufunc.name)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Number:
+    """All the numbers that promote and overflow as `sample` does."""
+
+    sample: Any
+
+
+FLOAT = Number(_MAX_HALF)
+_FLOATS = {_MAX_HALF: FLOAT, _MAX_SINGLE: Number(_MAX_SINGLE), np.inf: Number(1e308)}
+_COMPLEX = Number(complex(_MAX_HALF, _MAX_HALF))
+_INTS = [(Number(2**bits - 1), Number(-(2**bits))) for bits in _INT_BITS]
+_BY_BITS = [_INTS[sum(most < bits for most in _INT_BITS)] for bits in range(64)]
+_BY_TYPE = {np.dtype(code).type: Number(np.dtype(code).type(1)) for code in "bBhHiIlLqQefdFD"}
+_BY_TYPE[bool] = Number(True)
+
+NUMBER_TYPES: frozenset[Any] = frozenset([int, float, complex, *_BY_TYPE])
+
+
+def number_of(value: Any) -> Number | None:
+    """Return None for all but the numbers that we pass to kernels."""
+    kind = type(value)
+    if kind is int:
+        bits = (~value if value < 0 else value).bit_length()
+        return _BY_BITS[bits][value < 0] if bits < len(_BY_BITS) else None
+    if kind is float:
+        size = abs(value)
+        return (
+            next(own for most, own in _FLOATS.items() if size <= most) if size < np.inf else FLOAT
+        )
+    if kind is complex:
+        return _COMPLEX if abs(value.real) <= _MAX_HALF >= abs(value.imag) else None
+    return _BY_TYPE.get(kind)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Term:
+    operation: Operation
+    operands: tuple["Operand", ...]
+    loop: Loop
+    dtypes: tuple[DType, ...]  # of its results
+    operations: int
+    cost: int  # about how many instructions all of them take
+    leaves: int
+    has_array: bool
+
+
+# An array is known by its dtype.
+Operand: TypeAlias = Term | Number | DType
+
+
+def hollow(dtype: DType, kind: type | None = None) -> Array:
+    """Return a 0-d CuPy array with no memory, for code that looks only at its dtype."""
+    cupy = gpu().cupy
+    memory = cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(0, 0, None, 0), 0)
+    return (kind or cupy.ndarray)((), dtype, memory)
+
+
+@functools.lru_cache(maxsize=256)
+def is_supported(dtype: DType) -> bool:
+    return dtypes.is_numeric(dtype) and dtype.isnative and has_cuda_type(dtype)
+
+
+def _fits(sample: Any, dtype: DType) -> bool:
+    """Return whether CuPy would store the number without a warning or an error, as we do."""
+    if isinstance(sample, np.generic):
+        return bool(np.can_cast(sample.dtype, dtype))
+    if type(sample) is float and not dtypes.is_inexact(dtype):
+        return False
+    with np.errstate(all="ignore"):
+        try:
+            return bool(np.isfinite(cast_scalar(sample, "a number", dtype)))
+        except (TypeError, ValueError, OverflowError):
+            return False
+
+
+def _has_other_bits(ufunc: Any) -> bool:
+    """Return whether CuPy is set to run the ufunc in cuTENSOR, or to compile for debugging."""
+    accelerators = gpu().cupy._core.get_elementwise_accelerators()
+    is_debugged = os.environ.get("CUPY_CUDA_COMPILE_WITH_DEBUG", "0") not in ("", "0")
+    return is_debugged or bool(accelerators and ufunc._cutensor_op)
+
+
+def _loop(operation: Operation, operands: tuple[Operand, ...]) -> Loop | None:
+    """Ask CuPy which loop it would run."""
+    ufunc, scalar = operation.ufunc, gpu().cupy._core._scalar.CScalar
+    samples = [
+        scalar(each.sample) if isinstance(each, Number) else hollow(dtype_of(each))
+        for each in operands
+    ]
+    try:
+        op = ufunc._ops.guess_routine(ufunc.name, {}, samples, operation.dtype, ufunc._out_ops)
+        inputs, outputs = op.resolve_dtypes(samples, [])
+    except (TypeError, ValueError, NotImplementedError):  # CuPy will raise it again
+        return None
+    if ufunc._loop_prep or _has_other_bits(ufunc):
+        return None
+    return Loop(_name(ufunc), ufunc._preamble, op.routine, inputs, outputs)
+
+
+def dtype_of(operand: Term | DType) -> DType:
+    return operand.dtypes[0] if isinstance(operand, Term) else operand
+
+
+def term_of(operation: Operation, *operands: Operand) -> Term | bool:
+    """Return False for an operation that is left to CuPy."""
+    arrays = [dtype_of(each) for each in operands if not isinstance(each, Number)]
+    if not all(map(is_supported, arrays)) or (loop := _loop(operation, operands)) is None:
+        return False
+    results = loop.outputs if operation.result is None else (operation.result,)
+    pairs = zip(operands, loop.inputs, strict=True)
+    if not (
+        all(map(is_supported, (*loop.inputs, *results)))
+        and all(_fits(each.sample, dtype) for each, dtype in pairs if isinstance(each, Number))
+        and not loses_imaginary_part(loop.outputs[0], results[0])
+    ):
+        return False
+    inner = [each for each in operands if isinstance(each, Term)]
+    operations = 1 + sum(each.operations for each in inner)
+    leaves = len(operands) + len(operation.rolled) + sum(each.leaves - 1 for each in inner)
+    cost = loop.cost + sum(each.cost for each in inner)
+    return Term(operation, operands, loop, results, operations, cost, leaves, bool(arrays))
+
+
+def loses_imaginary_part(source: DType, target: DType) -> bool:
+    """CuPy warns of that."""
+    return source.kind == "c" and target.kind not in "bc"

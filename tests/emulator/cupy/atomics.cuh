@@ -1,0 +1,1 @@
+// No elementwise loop uses what CuPy has here.

@@ -1,0 +1,116 @@
+"""Seeded random statements, against stock CuPy. On the emulator that is NumPy, and so fewer."""
+
+import numpy as np
+import pytest
+
+from tests.statements.conftest import Bench, fuses, values
+from tests.statements.test_layouts import random_view
+
+# NumPy's results for these are CuPy's, bit for bit, on the tests' values.
+EXACT = {
+    "unary": ["abs", "floor", "square", "negative"],
+    "binary": ["maximum", "minimum"],
+    "operators": ["+", "+", "-", "*", "*"],
+}
+ON_GPU = {
+    "unary": [*EXACT["unary"], "exp", "log", "tanh", "sqrt", "sin", "sign", "isnan", "rint"],
+    "binary": [*EXACT["binary"], "hypot", "arctan2", "fmax", "logaddexp"],
+    "operators": [*EXACT["operators"], "/", "//", "%", "**", "<", "&"],
+}
+
+
+def expression(rng, depth, leaves, names):
+    if depth == 0:
+        return rng.choice(leaves)
+    a, b, c = (expression(rng, rng.integers(depth), leaves, names) for _ in range(3))
+    sign, number = rng.choice(names["operators"]), rng.choice(["2", "0.3", "k", "np.float32(3)"])
+    xp = rng.choice(["cp", "np"])
+    return rng.choice(
+        [
+            *[f"({a} {sign} {b})"] * 4,
+            f"({a} {sign} {number})",
+            f"({number} {sign} {a})",
+            f"{xp}.{rng.choice(names['unary'])}({a})",
+            f"{xp}.{rng.choice(names['binary'])}({a}, {b})",
+            f"{xp}.where({a} > {b}, {c}, 1)",
+            f"({a}).astype('{rng.choice(['f4', 'f8'])}')",
+            f"({a} * cp.roll({rng.choice(leaves)}, 2, -1))",
+        ]
+    )
+
+
+@fuses
+@pytest.mark.cover(share=0.25)
+@pytest.mark.parametrize("seed", range(100))
+def test_a_statement_gives_what_stock_gives(bench, seed):
+    rng = np.random.default_rng([seed, 1])
+    shape = rng.choice([3, 8, 33, 130], rng.integers(1, 3)).tolist()
+    dtypes = ["f4", "f4", "f8", "i4", "i2"] + ["f2", "u1", "c8"] * (not bench.is_emulated)
+    given = {name: random_view(rng, shape, rng.choice(dtypes), name == "z") for name in "xyz"}
+    target, leaves = [("r =", "xyz"), ("x[...] =", "xyz"), ("x -=", "xyz"), ("x[1:] +=", None)][
+        seed % 8 // 2
+    ]
+    leaves = list(leaves or ["x[:-1]", "x[1:]", "y[1:]"])
+    names = EXACT if bench.is_emulated else ON_GPU
+    line = f"{target} ({expression(rng, 3, leaves, names)} + x{'[1:]' * ('[1' in target)}) * 2"
+    error = bench.check(line, k=3, **given)
+    # Only a costly operand of a broadcast, or an overlap, takes a launch of its own.
+    assert error or 1 <= bench.launches <= (2 if bench.is_emulated else 5), line
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("part", range(14))
+def test_the_ufuncs_of_cupy_keep_their_bits(monkeypatch, every_case, part):
+    """Each has one turn, with a dtype and operands of its own. `--every-case` gives it several."""
+    import cupy
+    import cupyx.scipy.special
+
+    monkeypatch.setenv("CUPYX_COMPILE", "wait")
+    bench, faults = Bench(cupy, False, monkeypatch), []
+    modules = {"cp": cupy, "special": cupyx.scipy.special}
+    ufuncs = {
+        ufunc: f"{prefix}.{name}"
+        for prefix, module in modules.items()
+        for name, ufunc in vars(module).items()
+        if isinstance(ufunc, cupy.ufunc)
+    }
+    for number, (ufunc, name) in list(enumerate(ufuncs.items()))[part::14]:
+        rng = np.random.default_rng(number)
+        loops = [types.partition("->")[0] for types in ufunc.types]
+        inexact = [
+            each for each in loops if set(each) & set("efdFD") and set(each) <= set("efdFDil")
+        ]
+        loops = list(
+            dict.fromkeys(inexact or [each for each in loops if set(each) <= set("?bhil")])
+        )
+        for codes in loops if every_case else [loops[number % len(loops)]]:
+            given = {f"x{k}": hard_values(rng, code) for k, code in enumerate(codes)}
+            forms = [[*given]] + [
+                [other if k == place else each for k, each in enumerate(given)]
+                for place in range(len(codes) * (len(codes) > 1))
+                for other in (f"n{place}", f"x{place}[:, :1]")
+            ]
+            numbers = {
+                f"n{k}": np.dtype(code).type(0.7 + 1.6j if code in "FD" else 2.3)
+                for k, code in enumerate(codes)
+            }
+            for form in forms if every_case else [forms[number % len(forms)]]:
+                line = f"r = {name}({', '.join(form)})"
+                try:
+                    bench.check(line, special=modules["special"], **numbers, **given)
+                    assert bench.launches == 1, f"{line} was left to CuPy"
+                except AssertionError as error:
+                    faults.append(f"{codes} {error}"[:150])
+    assert not faults, "\n".join(faults)
+
+
+def hard_values(rng, code):
+    dtype, shape = np.dtype(code), (256, 64)
+    if dtype.kind in "biu":
+        return values(shape, dtype, rng.integers(99))
+    found = rng.standard_normal(shape) * rng.choice([0.3, 0.3, 3, 30], shape)
+    found = (found + 1j * rng.standard_normal(shape) if dtype.kind == "c" else found).astype(dtype)
+    info = np.finfo(dtype)
+    for special in np.nan, np.inf, -np.inf, 0.0, -0.0, info.tiny / 4, info.max, 1, 88.9:
+        found.flat[rng.integers(found.size, size=40)] = special
+    return found
