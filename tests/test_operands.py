@@ -8,7 +8,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch import operands
-from cupyx_accel._kernels.common.access import GATHERED, INVARIANT, PACKED, UNIFORM
+from cupyx_accel._kernels.common.access import ADJACENT, GATHERED, INVARIANT, PACKED, UNIFORM
 from cupyx_accel._kernels.map import plan_map
 from cupyx_accel._model.formula import FormulaBuilder
 from cupyx_accel._ops import elementwise
@@ -128,7 +128,7 @@ def test_a_heavier_operand_leads_the_layout(
         # 3 elements follow the last whole pack, or there is none.
         ((301, 11), ("alike", "alike", "alike"), [PACKED, PACKED, PACKED]),
         ((1, 3), ("alike", "alike", "alike"), [PACKED, PACKED, PACKED]),
-        ((301, 11), ("alike", "shifted", "alike"), [PACKED, GATHERED, PACKED]),
+        ((301, 11), ("alike", "shifted", "alike"), [PACKED, ADJACENT, PACKED]),
         # Packs straddle rows.
         ((301, 11), ("alike", "row", "alike"), [PACKED, GATHERED, PACKED]),
         ((301, 11), ("alike", "column", "alike"), [PACKED, GATHERED, PACKED]),

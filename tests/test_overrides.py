@@ -15,6 +15,7 @@ from cupyx_accel._overrides import patches
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
 from tests.commands import python
 from tests.reference import REDUCTIONS, assert_right, sample
+from tests.reports import lines_of
 
 cupy = pytest.importorskip("cupy")
 special = pytest.importorskip("cupyx.scipy.special")
@@ -76,7 +77,7 @@ def spy(monkeypatch):
 
 
 def rows(tally):
-    return [line.split(None, 3) for line in str(tally).splitlines()[2:]]
+    return [line.split(None, 3) for line in lines_of(tally)]
 
 
 def namespaces():
@@ -253,7 +254,7 @@ def test_what_we_do_not_understand_goes_to_the_original_untouched(emulator, spy,
     assert {key: id(seen_kwargs[key]) for key in seen_kwargs} == {k: id(kwargs[k]) for k in kwargs}
     assert wanted_stock
     assert emulator.launches == 0
-    [line] = str(tally).splitlines()[2:]
+    [line] = lines_of(tally)
     assert line.split()[:4] == [name, "stock", "CuPy", "1"]
     assert reason in line
 

@@ -9,6 +9,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
 from tests.reference import REDUCTIONS, sample
+from tests.reports import lines_of
 
 cupy = pytest.importorskip("cupy")
 pytestmark = pytest.mark.gpu
@@ -63,7 +64,7 @@ def compare(call):
     with ca.overrides(), counting_calls() as tally:
         got = call()
     assert_same(got, expected)
-    return str(tally)
+    return "\n".join(lines_of(tally))
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i4", "f2", "f4", "c8"])
@@ -240,7 +241,7 @@ def test_the_default_back_end_is_stock_cupy_to_the_bit(name):
     with ca.overrides(), ca.accelerators("default"), counting_calls() as tally:
         got = getattr(cupy, name)(x, axis=0)
     np.testing.assert_array_equal(got.get(), expected.get(), strict=True)
-    assert [line.split()[:3] for line in str(tally).splitlines()[2:]] == [[name, "default", "1"]]
+    assert [line.split()[:3] for line in lines_of(tally)] == [[name, "default", "1"]]
 
 
 @pytest.mark.parametrize(

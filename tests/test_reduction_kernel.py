@@ -72,10 +72,8 @@ def left_to_cupy(emulator, monkeypatch):
 def nvrtc(emulator, monkeypatch):
     """Kernels are compiled for a real GPU, and cannot run."""
 
-    def load(device, program):
-        return types.SimpleNamespace(ptr=0, binary=compiler.compile_program(program, 90))
-
-    monkeypatch.setattr(emulator, "_load", load)
+    monkeypatch.setattr(emulator, "build", compiler.compile_program)
+    monkeypatch.setattr(emulator, "_load", lambda *given: types.SimpleNamespace(ptr=0))
 
 
 @pytest.mark.parametrize(
@@ -206,6 +204,7 @@ def test_doubtful_source_is_left_to_cupy(emulator, changes, reason):
     ],
 )
 def test_known_forms_of_merging_are_taken(emulator, monkeypatch, expression, identity):
+    monkeypatch.setattr(emulator, "build", lambda *arguments: b"")
     monkeypatch.setattr(emulator, "_load", lambda *arguments: types.SimpleNamespace(ptr=0))
     kernel = ca.ReductionKernel(**SUM | {"reduce_expr": expression, "identity": identity})
     assert ca.explain(kernel, unbacked((9, 9))).accelerator == "native"

@@ -8,6 +8,7 @@ import collections
 from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias
 
+from cupyx_accel._model.generated import compiled
 from cupyx_accel._model.symbols import Ledger, Symbol, Term, known
 
 Shapes: TypeAlias = tuple[Any, ...]
@@ -135,7 +136,4 @@ def replay_of(
         writer.lines.append(f"if not {writer.spell(guard)}: return None")
     writer.lines.append(f"return {writer.spell(result)}")
     source = "\n    ".join(["def replay(shapes):", *writer.lines])
-    exec(compile(source, "<a replayed plan>", "exec"), writer.constants)
-    replay: Callable[[Shapes], Any] = writer.constants["replay"]
-    replay.__doc__ = source
-    return replay
+    return compiled(source, "<a replayed plan>", writer.constants)

@@ -114,13 +114,18 @@ class Gpu:
 
     def allocator_like(self, spec: ArraySpec) -> Callable[[tuple[int, ...]], Array]:
         """A maker of arrays with the dtype and order of `spec`. It takes their `stored_shape`."""
-        # As in NumPy, __new__ does it all. Leaving out __init__ shows in a small call.
+        # These two steps are all that the constructor does. Its own overhead shows in a small call.
         ndarray, dtype, order = self.cupy.ndarray, spec.dtype, spec.stored_order
-        new = ndarray.__new__
+        new, initialise = ndarray.__base__.__new__, ndarray._init
+
+        def allocate(shape: tuple[int, ...]) -> Array:
+            initialise(array := new(ndarray), shape, dtype)
+            return array
+
         if order is None:
-            return lambda shape: new(ndarray, shape, dtype)
+            return allocate
         restore = tuple(order.index(axis) for axis in range(spec.ndim))
-        return lambda shape: new(ndarray, shape, dtype).transpose(restore)
+        return lambda shape: allocate(shape).transpose(restore)
 
     def allocator(self, spec: ArraySpec) -> Callable[[], Array]:
         """A maker of new arrays, for a `spec` without gaps."""

@@ -1,10 +1,12 @@
 """Turns a `Schedule` into a runner, which takes the schedule's sizes at each call."""
 
+import functools
 from collections.abc import Callable
 from operator import add, attrgetter, itemgetter
 from typing import Any
 
 from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.generated import compiled
 from cupyx_accel._model.plan import Schedule, buffers, own_operands
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
@@ -17,6 +19,29 @@ def _picker(places: list[int]) -> Callable[[list[Any]], Any]:
     return itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))
 
 
+@functools.lru_cache(maxsize=1024)
+def _single_launch(
+    inputs: int, scalars: int, places: tuple[int, ...]
+) -> Callable[..., Callable[..., Any]]:
+    """Return what makes the runner of one launch, which takes the operands at these places.
+
+    Each operand is spelled out, since a loop over them would show in a small call.
+    """
+    arrays, numbers = [f"a{k}" for k in range(inputs)], [f"s{k}" for k in range(scalars)]
+    words = [*(f"{name}.data.ptr" for name in (*arrays, "out")), *numbers]
+    return compiled(
+        f"""def make(launch, allocate):
+            def run(sizes, out, {", ".join(arrays + numbers)}):
+                (shape,), (grid,), _, _ = sizes
+                if out is None:
+                    out = allocate(shape)
+                launch(grid, {", ".join(words[place] for place in places)})
+                return out
+            return run""",
+        "<the runner of one launch>",
+    )
+
+
 def schedule_runner(
     schedule: Schedule, inputs: int, scalars: int, device: int
 ) -> Callable[..., Any]:
@@ -24,22 +49,12 @@ def schedule_runner(
     results, steps, temporaries = schedule
     cuda = gpu()
     allocators = list(map(cuda.allocator_like, results))
-    if inputs == len(results) == len(steps) == 1 and steps[0].operands is None:
-        launch, (allocate,) = launcher(steps[0].launch, device), allocators
-
-        def run_one(sizes: Any, out: Array, a: Array, *values: Any) -> Array:
-            (shape,), (grid,), _, _ = sizes
-            if out is None:
-                out = allocate(shape)
-            if values:
-                launch(grid, a.data.ptr, out.data.ptr, *values)
-            else:  # unpacking nothing shows in a small call
-                launch(grid, a.data.ptr, out.data.ptr)
-            return out
-
-        return run_one
-
     own = own_operands(inputs, len(results), scalars)
+    if len(results) == len(steps) == 1 and not (temporaries or steps[0].offsets):
+        launch, names, _ = steps[0]
+        make = _single_launch(inputs, scalars, tuple(map(own.index, names or own)))
+        return make(launcher(launch, device), *allocators)
+
     places = {name: i for i, name in enumerate(own + buffers("temporary", len(temporaries)))}
     distinct = {id(step.launch): step.launch for step in steps}
     launchers = {key: launcher(launch, device) for key, launch in distinct.items()}
@@ -47,19 +62,6 @@ def schedule_runner(
         (launchers[id(step.launch)], _picker([places[name] for name in step.operands or own]))
         for step in steps
     ]
-
-    if len(results) == len(steps) == 1 and not (temporaries or steps[0].offsets):
-        ((launch, pick),), (allocate,) = launches, allocators
-
-        def run_single(sizes: Any, out: Array, *operands: Any) -> Array:
-            (shape,), (grid,), _, _ = sizes
-            if out is None:
-                out = allocate(shape)
-            table = [*map(_address, operands[:inputs]), out.data.ptr, *operands[inputs:]]
-            launch(grid, *pick(table))
-            return out
-
-        return run_single
 
     def run(sizes: Any, out: Array, *operands: Any) -> Any:
         shapes, grids, all_offsets, temporary_bytes = sizes

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import FrameType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
+from cupyx_accel._model.generated import compiled
 from cupyx_accel._statements.bytecode import Form, Node
 
 # What a guard gives for a frame in which some look turns out otherwise.
@@ -38,7 +39,7 @@ def _variable_reader() -> Callable[[FrameType, str], Any]:
 @functools.cache
 def _function_of(template: str, count: int) -> Callable[..., Any]:
     names = [f"v{k}" for k in range(count)]
-    return eval(f"lambda {', '.join(names)}: {template.format(*names)}")  # type: ignore[no-any-return]
+    return compiled(f"def look({', '.join(names)}): return {template.format(*names)}", "<a look>")
 
 
 class Looks:
@@ -78,8 +79,7 @@ class Looks:
     def guard(self, verdict: Any) -> Callable[[FrameType], Any]:
         """Return what gives the verdict for a frame in which all the looks turn out the same."""
         lines = ["def guard(frame):", *self._lines, f"return {self.constant(verdict).name}"]
-        exec(compile("\n    ".join(lines), "<a statement's guard>", "exec"), self._constants)
-        return self._constants.pop("guard")  # type: ignore[no-any-return]
+        return compiled("\n    ".join(lines), "<a statement's guard>", self._constants)
 
     def variable(self, node: Node) -> Known:
         if node.form is Form.LOCAL:

@@ -1,6 +1,7 @@
 """Running a term: in our kernel if that is ready, and else one operation at a time in CuPy."""
 
 import itertools
+import math
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,8 +11,7 @@ from cupyx_accel._backends.runners import Key
 from cupyx_accel._dispatch import tally
 from cupyx_accel._dispatch.plans import find_runner, make_runner, request_of, runners
 from cupyx_accel._dispatch.priority import Priority
-from cupyx_accel._fuse.values import derived, memo
-from cupyx_accel._model.arrays import MAX_ALIGNMENT, Array
+from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.errors import DeclinedError
 from cupyx_accel._runtime import background
 from cupyx_accel._statements.tapes import Tape, map_request
@@ -21,16 +21,17 @@ from cupyx_accel._statements.terms import Term
 # so that a program of ever new small calls is not slowed. All times are in seconds.
 MIN_PLANNED_SIZE = 2**20
 _FIRST_ALLOWANCE = 20e-3
-# It grows by this much for each small call that it turns away, and for each launch saved.
+# It grows by this much for each other new call, and for each launch that one would save.
 _ALLOWANCE_FOR_CALL, _ALLOWANCE_FOR_LAUNCH = 0.4e-6, 5e-6
 # Binding a known plan to new extents takes less than this, and repays itself.
 _FREE_SECONDS = 30e-6
 
-_ADDRESS_MASK = MAX_ALIGNMENT - 1
 _allowance = _FIRST_ALLOWANCE
 
 
-def _declining(function: str, reason: str) -> Runner:
+def _declining(key: Key, reason: str) -> Runner:
+    _, (_, _, function, *_) = key
+
     def decline(*operands: Any) -> Any:
         tally.count_left_to_original(function, reason)
         return NotImplemented
@@ -47,7 +48,7 @@ def reason_against(key: Key) -> str:
     return ""
 
 
-def _planned(key: Key, function: str) -> Runner:
+def _planned(key: Key) -> Runner:
     try:
         return make_runner(key)
     except DeclinedError as error:
@@ -55,55 +56,42 @@ def _planned(key: Key, function: str) -> Runner:
     except (TypeError, ValueError):
         if not (reason := reason_against(key)):
             raise
-    return runners.remember(key, _declining(function, reason))
+    return runners.remember(key, _declining(key, reason))
 
 
-def runner_after_miss(key: Key, function: str, arrays: Sequence[Array], launches: int) -> Runner:
-    """Return the runner for a key that is not known. It may give NotImplemented."""
+def _is_small(key: Key) -> bool:
+    shapes, _ = key
+    return all(math.prod(each[0]) < MIN_PLANNED_SIZE for each in shapes if type(each) is tuple)
+
+
+def runner_after_miss(key: Key, launches: int) -> Runner:
+    """Return the runner for a key that is not known. Stock CuPy would make so many launches."""
     global _allowance
-    if background.waits or max([each.size for each in arrays]) >= MIN_PLANNED_SIZE:
-        return _planned(key, function)
-    _allowance = min(_allowance + _ALLOWANCE_FOR_LAUNCH * (launches - 1), _FIRST_ALLOWANCE)
-    if _allowance < 0:
-        _allowance += _ALLOWANCE_FOR_CALL
-        return _declining(function, "too small or rare so far to repay planning")
+    if _allowance < 0 and not background.waits and _is_small(key):
+        _allowance += _ALLOWANCE_FOR_CALL + _ALLOWANCE_FOR_LAUNCH * (launches - 1)
+        return _declining(key, "too small or rare so far to repay planning")
     start = time.perf_counter()
-    runner = _planned(key, function)
-    _allowance -= max(time.perf_counter() - start - _FREE_SECONDS, 0)
+    runner = _planned(key)
+    if (taken := time.perf_counter() - start) > _FREE_SECONDS and _is_small(key):
+        _allowance -= taken
+    elif _allowance < _FIRST_ALLOWANCE:
+        _allowance += _ALLOWANCE_FOR_CALL + _ALLOWANCE_FOR_LAUNCH * (launches - 1)
     return runner
 
 
 def tape_of(term: Term, operands: Sequence[Any]) -> Tape:
-    tape: Tape = memo.get(key := (Tape, term, ())) or derived(*key)
-    if term.operations > 1:
-        places = [id(operands[place]) for place in tape.unrolled]
-        if len({*places}) < len(places):
-            return derived(_tape_with_repeats, tape, *map(places.index, places))  # type: ignore[no-any-return]
-    return tape
-
-
-def _tape_with_repeats(tape: Tape, *firsts: int) -> Tape:
-    repeats = list(range(tape.term.leaves))
-    for place, first in zip(tape.unrolled, firsts, strict=True):
-        repeats[place] = tape.unrolled[first]
-    return Tape(tape.term, tuple(repeats))
-
-
-def key_of(
-    tape: Tape, operands: Sequence[Any], priority: Priority, out: Array, in_place: bool
-) -> tuple[Key, tuple[Array, ...]]:
-    """Return the key of a map, and its arrays."""
-    arrays = tape.arrays(operands)
-    shapes: tuple[Any, ...] = (None,) if out is None else ()
-    # These are the arrays' fingerprints; a call for each would show in a small operation.
-    for each in arrays if out is None else (out, *arrays):
-        data = each.data
-        shapes += (
-            (each.shape, each.strides, each.dtype, data.ptr & _ADDRESS_MASK, data.device_id),
-        )
-    if tape.rolls:
-        shapes += tape.distances(operands)
-    return (shapes, (priority, map_request, tape.name, tape, in_place)), arrays
+    tapes: dict[tuple[int, ...], Tape] = term.tapes
+    tape = tapes.get(()) or tapes.setdefault((), Tape(term, ()))
+    if term.operations == 1:
+        return tape
+    arrays = [id(operands[place]) for place in tape.unrolled]
+    firsts = (*map(arrays.index, arrays),)
+    if firsts not in tapes:
+        repeats = list(range(term.leaves))
+        for place, first in zip(tape.unrolled, firsts, strict=True):
+            repeats[place] = tape.unrolled[first]
+        tapes[firsts] = Tape(term, tuple(repeats))
+    return tapes[firsts]
 
 
 def compute(
@@ -112,15 +100,12 @@ def compute(
     priority: Priority,
     out: Array = None,
     in_place: bool = False,
-    tape: Tape | None = None,
 ) -> Any:
     """Return the term's result, or a tuple of several. Only with `in_place` may `out` overlap."""
-    tape = tape or tape_of(term, operands)
-    key, arrays = key_of(tape, operands, priority, out, in_place)
-    runner = find_runner(key) or runner_after_miss(
-        key, tape.name, arrays if out is None else [out], term.operations
-    )
-    result = runner(out, *arrays, *tape.numbers(operands))
+    tape = (term.operations == 1 and term.tapes.get(())) or tape_of(term, operands)
+    shapes, arguments = tape.bind(out, operands)
+    key = shapes, (priority, map_request, tape.name, tape, in_place)
+    result = (find_runner(key) or runner_after_miss(key, term.operations))(*arguments)
     if result is NotImplemented:
         with tally.timing_original():
             return replay(term, iter(operands), out)

@@ -117,15 +117,14 @@ class Proof:
         return tuple(each for each, kind in zip(operands, kinds, strict=True) if kind in _ARRAYS)
 
     def _role(self, function: Known) -> Role:
-        role = ROLES.get(id(function.value))
-        self.looks.require("{}(id({})) is {}", ROLES.get, function, role)
-        if role is None:
+        if (role := ROLES.get(id(function.value))) is None:
+            self.looks.holds("id({}) in {}", function, ROLES)
             raise UnprovenError
+        self.looks.holds("{} is {}", function, function.value)
         return role
 
     def _method_role(self, name: str) -> Role:
         """Anybody may have replaced a method of CuPy's class, after us too."""
-        self.looks.require("hasattr({}, {})", self._cupy.ndarray, name)
         return self._role(self.looks.load(f"{{}}.{name}", self._cupy.ndarray))
 
     def _operator(self, node: Node) -> _Operation:
@@ -189,12 +188,14 @@ class Proof:
 
     def _callee(self, function: Known, are_numbers: bool) -> Role:
         """NumPy's functions and `abs` pass a call with CuPy arrays on."""
-        if self.looks.holds("{} is abs", function):
-            return roles.ON_NUMBERS if are_numbers else self._method_role("__abs__")
         name = NUMPY_NAMES.get(id(function.value))
-        self.looks.require("{}(id({})) == {}", NUMPY_NAMES.get, function, name)
-        if name is None:
+        if name is None and function.value is not abs:
+            if id(function.value) not in ROLES:
+                self.looks.holds("{0} is abs or id({0}) in {1}", function, NUMPY_NAMES)
             return self._role(function)
+        self.looks.holds("{} is {}", function, function.value)
+        if name is None:
+            return roles.ON_NUMBERS if are_numbers else self._method_role("__abs__")
         role = self._role(self.looks.attribute(self.looks.constant(self._cupy), name))
         if are_numbers and isinstance(function.value, np.ufunc):
             return roles.ON_NUMBERS

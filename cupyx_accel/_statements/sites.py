@@ -50,18 +50,18 @@ def _read(code: CodeType) -> dict[int, _Site]:
     return _sites.setdefault(id(code), {offset: sites[node] for offset, node in nodes.items()})
 
 
-def link_of_caller() -> Link | None:
+def link_of_caller(depth: int) -> Link | None:
     """Return the link of the user's operation, if its result may stay pending.
 
-    The user's code has called an override, and that has called the caller of this function.
+    The frame that called the override is so many calls away from this one.
     """
     try:
-        frame = sys._getframe(3)
+        frame = sys._getframe(depth)
     except ValueError:  # compiled code has called the override, at the start of a thread
         return None
-    sites = _sites.get(id(frame.f_code))
-    site = (_read(frame.f_code) if sites is None else sites).get(frame.f_lasti)
-    if site is None:
+    if (sites := _sites.get(id(frame.f_code))) is None:
+        sites = _read(frame.f_code)
+    if not sites or (site := sites.get(frame.f_lasti)) is None:
         return None
     try:
         for guard in site.guards:

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import itertools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,23 +11,37 @@ import numpy as np
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.operands import Fingerprint
 from cupyx_accel._fuse.values import request_for
-from cupyx_accel._model.arrays import ArraySpec, broadcast_shapes, packed
+from cupyx_accel._model.arrays import MAX_ALIGNMENT, Array, ArraySpec, broadcast_shapes, packed
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Expression, Input, Scalar, node
 from cupyx_accel._model.formula import Formula, FormulaBuilder, with_leaves
+from cupyx_accel._model.generated import compiled
 from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.map import Shift, StockMapRequest
 from cupyx_accel._ops.stock_loops import apply_loop
 from cupyx_accel._statements.terms import Number, Term, is_supported, loses_imaginary_part
 
-_Pick = Callable[[Sequence[Any]], Any]
+_FINGERPRINT = (
+    "({0}.shape, {0}.strides, {0}.dtype, "
+    f"(data := {{0}}.data).ptr & {MAX_ALIGNMENT - 1}, data.device_id), "
+)
 
 
-def _picker(places: list[int]) -> _Pick:
-    """Return what takes these places from a tuple, as a tuple however few they are."""
-    if places[1:]:
-        return operator.itemgetter(*places)
-    return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
+@functools.lru_cache(maxsize=1024)
+def _binder(
+    leaves: int, arrays: tuple[int, ...], numbers: tuple[int, ...], distances: tuple[int, ...]
+) -> Callable[..., Any]:
+    """The arrays' fingerprints are spelled out, since a call for each would show."""
+    shapes = [_FINGERPRINT.format(f"v{k}") for k in arrays]
+    shapes += [f"v{k}, " for k in distances]
+    return compiled(
+        f"""def bind(out, operands):
+            {"".join(f"v{k}, " for k in range(leaves))} = operands
+            shapes = None if out is None else fingerprint(out), {"".join(shapes)}
+            return shapes, (out, {"".join(f"v{k}, " for k in arrays + numbers)})""",
+        "<the binder of a tape>",
+        {"fingerprint": operands.fingerprint},
+    )
 
 
 class Tape:
@@ -47,12 +60,18 @@ class Tape:
         self._distances: list[int] = []
         self.rolls: list[tuple[int, int]] = []  # the input and the axis of each distance
         self._arguments = self._arguments_of(term)
-        self.arrays, self.numbers, self.distances = map(
-            _picker, (self._arrays, self._numbers, self._distances)
-        )
         # The places of the arrays that might come twice.
         self.unrolled = [p for k, p in enumerate(self._arrays) if k not in dict(self.rolls)]
         self.formula = functools.cache(self._formula)
+
+    def arrays(self, operands: Sequence[Any]) -> list[Array]:
+        return [operands[place] for place in self._arrays]
+
+    @functools.cached_property
+    def bind(self) -> Callable[[Array, Sequence[Any]], tuple[Shapes, tuple[Any, ...]]]:
+        """From `out` and the operands, it gives a key's shapes and a runner's arguments."""
+        places = map(tuple, (self._arrays, self._numbers, self._distances))
+        return _binder(self.term.leaves, *places)
 
     def _arguments_of(self, term: Term) -> list[Expression]:
         arguments: list[Expression] = []
@@ -144,7 +163,7 @@ def fed_request(
 
     `form` and the `others` after its input's shape are from the key that a real input would give.
     """
-    inputs = describe_all(shapes)
+    inputs = describe_all(shapes[1:])
     shape = broadcast_shapes(*(spec.shape for spec in inputs))
     request = request_for(form, packed(shape, tape.term.dtypes[0], inputs[0].device), *others)
     inputs = [a.with_unit_axes((1,) * (len(shape) - a.ndim) + a.shape) for a in inputs]

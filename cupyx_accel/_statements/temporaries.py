@@ -1,12 +1,12 @@
 """One elementwise operation: computed at once, or left pending for its consumer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cupyx_accel._api.call import Binder
 from cupyx_accel._dispatch.choice import Explanation, choose
-from cupyx_accel._dispatch.operands import ARRAY_TYPES, fingerprint, overlaps
+from cupyx_accel._dispatch.operands import ARRAY_TYPES, overlaps
 from cupyx_accel._dispatch.plans import find_runner, make_runner, request_of, runners
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import ORIGINAL
@@ -15,14 +15,12 @@ from cupyx_accel._model.arrays import Array, Overlap, broadcast_shapes
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.errors import DeclinedError
 from cupyx_accel._runtime.gpu import gpu
-from cupyx_accel._statements.launching import compute, key_of, reason_against, tape_of
+from cupyx_accel._statements.launching import compute, reason_against, tape_of
 from cupyx_accel._statements.proofs import Link
 from cupyx_accel._statements.sites import link_of_caller
-from cupyx_accel._statements.tapes import fed_request
-from cupyx_accel._statements.terms import FLOAT, Operation, Term, hollow, number_of, term_of
+from cupyx_accel._statements.tapes import fed_request, map_request
+from cupyx_accel._statements.terms import FLOAT, Number, Operation, Term, hollow, number_of, term_of
 
-# A pending term has at most so many operands and operations, so that any three fit one launch.
-_MAX_LEAVES, _MAX_OPERATIONS = 20, 48
 # An operand of more instructions is stored, and not worked out again for each copy in a broadcast.
 _MAX_REPEATED_COST = 8
 
@@ -111,9 +109,65 @@ def apply(operation: Operation, given: Sequence[Any], distances: tuple[int, ...]
     term, operands, link = term_with_operands(operation, given)
     if not (term and term.has_array):
         return NotImplemented
-    if link is None and (link := link_of_caller()) is None:
+    if link is None and (link := link_of_caller(3)) is None:
         return compute(term, operands + distances, priority)
     return _go_on(term, operands + distances, given, link)
+
+
+def binary_operator(
+    operation: Operation, is_reflected: bool, otherwise: Callable[[Any, Any], Any]
+) -> Callable[..., Any]:
+    """Return an operator's method. It is `apply`, spelled out for the usual operands.
+
+    Where that gives NotImplemented, `otherwise` gets the method's operands, computed.
+    """
+    highest = FLOAT.sample
+
+    def method(x: Any, y: Any, modulus: Any = None) -> Any:
+        link, held_bytes = None, 0
+        b: Any
+        if type(x) is Temporary:
+            a, operands, link, held_bytes = x.term, x.operands, x.link, x.held_bytes
+        elif type(x) is _ndarray:
+            a, operands = x.dtype, (x,)
+        else:
+            return otherwise(x, real(y))
+        if (kind := type(y)) is float and -highest <= y <= highest:
+            b, others = FLOAT, (y,)
+        elif kind is _ndarray:
+            b, others = y.dtype, (y,)
+        elif kind is Temporary:
+            b, others, held_bytes = y.term, y.operands, held_bytes + y.held_bytes
+            link = link if link and link.consumer else y.link
+        elif (b := number_of(y)) is not None:
+            others = (y,)
+        else:
+            return otherwise(real(x), y)
+        if link is None and (not (priority := current_priority()).takes_maps or _is_fusing()):
+            return otherwise(x, y)
+
+        key = (term_of, operation, b, a) if is_reflected else (term_of, operation, a, b)
+        if not (term := memo.get(key) or derived(*key)):
+            return otherwise(real(x), real(y))
+        operands = others + operands if is_reflected else operands + others
+        if link is None and (link := link_of_caller(2)) is None:
+            return compute(term, operands, priority)
+        shape = x.shape
+        is_made = link.is_made
+        holds = (
+            held_bytes or (is_made[0] and type(a) is not Term) or (is_made[-1] and kind is _ndarray)
+        )
+        if not holds and (type(b) is Number or shape == y.shape):
+            if link.consumer is None or not term.may_pend:
+                return compute(term, operands, current_priority())
+            pending = _new(Temporary)
+            pending.term, pending.operands, pending.shape = term, operands, shape
+            pending.link, pending.held_bytes = link.consumer, 0
+            return pending
+        result = _go_on(term, operands, (y, x) if is_reflected else (x, y), link)
+        return otherwise(real(x), real(y)) if result is NotImplemented else result
+
+    return method
 
 
 def _go_on(term: Term, operands: tuple[Any, ...], given: Sequence[Any], link: Link) -> Any:
@@ -141,8 +195,7 @@ def _go_on(term: Term, operands: tuple[Any, ...], given: Sequence[Any], link: Li
         return _go_on(term, operands, stored, link)
     if (
         link.consumer is None
-        or term.leaves > _MAX_LEAVES
-        or term.operations > _MAX_OPERATIONS
+        or not term.may_pend
         # Stock CuPy would hold the result in their place, and we never hold more.
         or (held_bytes and held_bytes > math.prod(shape) * term.dtypes[0].itemsize)
     ):
@@ -169,10 +222,12 @@ def _with_costly_ones_stored(given: Sequence[Any], shape: tuple[int, ...]) -> li
     ]
 
 
-def _overlap(out: Array, arrays: Sequence[Array]) -> Overlap:
+def _overlap(out: Array, operands: Sequence[Any]) -> Overlap:
     """Two blocks of CuPy's pool never overlap. Other memory may be an alias of anything."""
     memory, found = out.data.mem, Overlap.NONE
-    for each in arrays:
+    for each in operands:
+        if type(each) is not _ndarray:
+            continue
         if each is out:
             found = found or Overlap.SAME
         elif (other := each.data.mem) is memory or not type(other) is type(memory) is _pooled:
@@ -192,17 +247,16 @@ def apply_into(operation: Operation, given: Sequence[Any], out: Array) -> Any:
         stored = _with_costly_ones_stored(given, out.shape)
         if stored is not None:
             return apply_into(operation, stored, out)
-    tape = tape_of(term, operands)
-    arrays = tape.arrays(operands)
-    overlap = _overlap(out, arrays)
-    if overlap and tape.rolls and _overlap(out, [arrays[k] for k, _ in tape.rolls]):
-        overlap = Overlap.PARTIAL
+    overlap = _overlap(out, operands)
+    if overlap and link is not None and (tape := tape_of(term, operands)).rolls:
+        arrays = tape.arrays(operands)
+        overlap = Overlap.PARTIAL if _overlap(out, [arrays[k] for k, _ in tape.rolls]) else overlap
     if overlap is not Overlap.PARTIAL:
-        return compute(term, operands, priority, out, overlap is Overlap.SAME, tape)
+        return compute(term, operands, priority, out, overlap is Overlap.SAME)
     # As in CuPy, the operands are what they were before the first write.
     if link is not None:
         return apply_into(operation, list(map(real, given)), out)
-    overlapping = (type(x) is _ndarray and _overlap(out, [x]) is Overlap.PARTIAL for x in given)
+    overlapping = (_overlap(out, [x]) is Overlap.PARTIAL for x in given)
     copies = [x.copy() if does else x for x, does in zip(given, overlapping, strict=True)]
     return apply_into(operation, copies, out)
 
@@ -216,8 +270,12 @@ def explain_operation(
     if not priority.takes_maps:
         reason = "the priority list does not put native before it"
     elif term and term.has_array:
-        in_place = out is not None and _overlap(out, [x for x in given if type(x) is _ndarray])
-        key, _ = key_of(tape_of(term, operands), operands, priority, out, in_place is Overlap.SAME)
+        in_place = out is not None and _overlap(out, given)
+        tape = tape_of(term, operands)
+        key = (
+            tape.bind(out, operands)[0],
+            (priority, map_request, name, tape, in_place is Overlap.SAME),
+        )
         if not (reason := reason_against(key)):
             return choose(request_of(key), priority).explanation
     return Explanation(name, ORIGINAL, reason, {})
@@ -236,12 +294,11 @@ def feed(bind: Binder, source: Temporary, args: Sequence[Any], kwargs: dict[str,
     )
     if tape.rolls or out is not None or any(others) or 0 in source.shape:
         return NotImplemented
-    arrays = tape.arrays(operands)
-    own = priority, fed_request, form[1], tape, (*form,), (*others,)
-    key = tuple(map(fingerprint, arrays)), own
+    shapes, arguments = tape.bind(None, operands)
+    key = shapes, (priority, fed_request, form[1], tape, (*form,), (*others,))
     if (runner := find_runner(key)) is None:
         try:
             runner = make_runner(key)
         except (RuntimeError, DeclinedError):  # the loops of two ufuncs may not compile together
             runner = runners.remember(key, _declined)
-    return runner(None, *arrays, *tape.numbers(operands), *scalars)
+    return runner(*arguments, *scalars)

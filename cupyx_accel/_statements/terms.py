@@ -8,7 +8,7 @@ import functools
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +23,7 @@ from cupyx_accel._runtime.gpu import gpu
 
 # Floats up to these magnitudes fit float16, and bfloat16 and float32.
 _MAX_HALF, _MAX_SINGLE = 65504.0, 3.38e38
+_MAX_PENDING_LEAVES, _MAX_PENDING_OPERATIONS = 20, 48
 # Ints of up to so many bits fit the same dtypes.
 _INT_BITS = (7, 8, 15, 16, 31, 32, 63)
 
@@ -97,6 +98,8 @@ class Term:
     cost: int  # about how many instructions all of them take
     leaves: int
     has_array: bool
+    may_pend: bool  # it is small enough that any three such fit one launch
+    tapes: dict[tuple[int, ...], Any] = field(default_factory=dict)  # by its repeated arrays
 
 
 # An array is known by its dtype.
@@ -173,7 +176,10 @@ def term_of(operation: Operation, *operands: Operand) -> Term | bool:
     operations = 1 + sum(each.operations for each in inner)
     leaves = len(operands) + len(operation.rolled) + sum(each.leaves - 1 for each in inner)
     cost = loop.cost + sum(each.cost for each in inner)
-    return Term(operation, operands, loop, results, operations, cost, leaves, bool(arrays))
+    may_pend = leaves <= _MAX_PENDING_LEAVES and operations <= _MAX_PENDING_OPERATIONS
+    return Term(
+        operation, operands, loop, results, operations, cost, leaves, bool(arrays), may_pend
+    )
 
 
 def loses_imaginary_part(source: DType, target: DType) -> bool:

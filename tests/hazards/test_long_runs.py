@@ -74,7 +74,8 @@ def test_kernels_of_formulas_are_unloaded_unless_a_graph_holds_them(
 ):
     monkeypatch.setattr(loaded_kernels, "MAX_IDLE_KERNELS", 3)
     emulator._kernels = loaded_kernels.LoadedKernels()
-    emulator._load = lambda device, program: types.SimpleNamespace(ptr=1)
+    emulator.build = lambda *arguments: b""
+    emulator._load = lambda *arguments: types.SimpleNamespace(ptr=1)
     emulator.launch = lambda *arguments: None
     emulator.stream, emulator.is_capturing = EmulatedStream(9), lambda stream: is_capturing
     x = emulator.to_device(np.ones(8, "f4"))

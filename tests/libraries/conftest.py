@@ -10,6 +10,7 @@ from cupyx_accel._dispatch.tally import counting_calls
 from tests import routes
 from tests.emulator.stock_kernels import emulate_stock_kernels
 from tests.libraries.comparing import Comparison
+from tests.reports import lines_of
 
 
 @pytest.fixture(params=["emulator", pytest.param("gpu", marks=pytest.mark.gpu)])
@@ -35,6 +36,6 @@ def compare(cupy):
             with ca.overrides(), counting_calls() as tally:
                 got = comparison.computed(call(*placed))
         comparison.assert_same(got, expected)
-        return [" ".join(line.split()) for line in str(tally).splitlines()[2:]]
+        return [" ".join(line.split()) for line in lines_of(tally)]
 
     return compare

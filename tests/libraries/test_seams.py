@@ -230,7 +230,7 @@ def test_info_says_which_libraries_are_patched(monkeypatch, capsys):
         ("cupy._core.fusion", "_FusionHistory", "cupy.fuse"),
         ("cupy._core.fusion", "_FusionVarArray", "cupy.fuse"),
         ("cupy", "nanargmax", "cupy.nanargmax"),
-        ("cupy", "logaddexp", "cupy.logaddexp"),
+        ("cupy._sorting.search", "_where_ufunc", "cupy.where"),
     ],
 )
 def test_a_name_that_cupy_has_moved_costs_only_its_override(
@@ -248,12 +248,12 @@ def test_a_name_that_cupy_has_moved_costs_only_its_override(
     assert f"{lost} is not patched: " in capsys.readouterr().out
 
 
-def test_a_ufunc_without_cupys_private_fields_costs_only_its_override(monkeypatch):
+def test_a_ufunc_that_is_not_cupys_own_is_left_alone(monkeypatch):
     import cupy
 
     monkeypatch.setattr(cupy, "fmax", np.fmax)
     with ca.overrides():
-        assert [name for name, _ in unpatched_seams()] == ["cupy.fmax"]
+        assert not unpatched_seams()
         assert cupy.fmax is np.fmax
 
 

@@ -169,17 +169,19 @@ class _Planner:
         blocks = max(ceil_div(threads, THREADS), ceil_div(fringe_size, THREADS))
 
         bits = index_bits(self.origin, self.axes, outer * starts * inner * steps + fringe_size)
+        # Nothing divides by the slowest extent, so a new shape need not work its divisors out.
+        slowest, *faster = self.axes
         fields: Fields = {
             "origin": self.origin,
-            "axes": axes_field(self.axes, self.origin, bits),
-            "row": divisor(covered[-1], bits),
-            "starts": divisor(starts, bits),
+            "axes": axes_field([slowest._replace(extent=1), *faster], self.origin, bits),
+            "row": divisor(covered[-1] if stepped < self.fastest else 1, bits),
+            "starts": divisor(starts if stepped else 1, bits),
             "step": divisor(step, bits),
             "end": covered[stepped],
             "threads": threads,
             "margin": self._margin(walk),
             "phase": access.phase(self.arrays[self.first_output], 0),
-            "fringe": divisor(fringe, bits),
+            "fringe": divisor(fringe if fringed else 1, bits),
             "fringe_size": fringe_size,
             "fringe_in_block": ceil_div(fringe_size, blocks or 1),
             "rolls": [word for roll in self.rolls for word in (roll.border, roll.jump)] or (0, 0),

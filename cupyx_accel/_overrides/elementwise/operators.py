@@ -8,7 +8,7 @@ from cupyx_accel._overrides.elementwise import seams
 from cupyx_accel._overrides.elementwise.probes import probe
 from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
 from cupyx_accel._statements import roles
-from cupyx_accel._statements.temporaries import Temporary, apply, apply_into, real
+from cupyx_accel._statements.temporaries import Temporary, apply, apply_into, binary_operator, real
 from cupyx_accel._statements.terms import is_supported, number_of, ufunc_call
 
 _ARITHMETIC = {
@@ -35,28 +35,8 @@ def _unary(name: str, cupy: Any, original: _Method) -> _Method:
     return method
 
 
-def _binary(name: str, cupy: Any, original: _Method) -> _Method:
-    operation = ufunc_call(stock_ufunc(cupy, name))
-
-    def method(x: Any, y: Any) -> Any:
-        result = apply(operation, (x, y))
-        if result is not NotImplemented:
-            return result
-        if type(x) is Temporary or type(y) is Temporary:
-            return original(real(x), real(y))
-        return original(x, y)
-
-    return method
-
-
-def _reflected(name: str, cupy: Any, original: _Method) -> _Method:
-    operation = ufunc_call(stock_ufunc(cupy, name))
-
-    def method(y: Any, x: Any, *modulus: Any) -> Any:
-        result = apply(operation, (x, y))
-        return original(real(y), real(x), *modulus) if result is NotImplemented else result
-
-    return method
+def _binary(is_reflected: bool, name: str, cupy: Any, original: _Method) -> _Method:
+    return binary_operator(ufunc_call(stock_ufunc(cupy, name)), is_reflected, original)
 
 
 def _in_place(name: str, cupy: Any, original: _Method) -> _Method:
@@ -98,12 +78,12 @@ def _seams() -> dict[str, seams.Seam]:
         makers[name] = _unary, ufunc, roles.elementwise(1)
     for name, ufunc in (_ARITHMETIC | _COMPARISONS).items():
         makers[name] = (
-            partial(_power, False) if name == "pow" else _binary,
+            partial(_power, False) if name == "pow" else partial(_binary, False),
             ufunc,
             roles.elementwise(2),
         )
     for name, ufunc in _ARITHMETIC.items():
-        makers[f"r{name}"] = _reflected, ufunc, roles.elementwise(2)
+        makers[f"r{name}"] = partial(_binary, True), ufunc, roles.elementwise(2)
         makers[f"i{name}"] = (
             partial(_power, True) if name == "pow" else _in_place,
             ufunc,

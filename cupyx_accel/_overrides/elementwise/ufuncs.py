@@ -80,7 +80,7 @@ def _twin(original: Any, module: str, name: str) -> Any:
     members = forwarding_members(original, f"{module}:{name}")
     members |= overridden_methods(name, original) if module == "cupy" else {}
     members |= {"__call__": staticmethod(_call(original)), "_stock": original}
-    members["explain_override"] = functools.partial(_explain, original)
+    members["explain_override"] = staticmethod(functools.partial(_explain, original))
     # Fusion and cupyx.jit read these fields instead of calling the ufunc.
     return type("ufunc", (type(original),), members)(
         original.name, original.nin, original.nout, original._ops, original._preamble,

@@ -1,0 +1,113 @@
+"""Lines of plain CuPy code: those of unchanged.csv, seeded random maps, and small calls."""
+
+import csv
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+# The kernels were tuned on other seeds.
+RANDOM_SEED, RANDOM_COUNT = 2027, 100
+RANDOM_BYTES = 2**28
+
+SMALL_LINES = (
+    *("x + y", "x * 2.0", "cp.exp(x)", "x.astype('f8')", "z += y", "z[1:, 1:] = y[1:, :-1]"),
+    *("cp.where(m, x, y)", "cp.roll(x, 1, 0)", "cp.stack([x, y])"),
+    "((x * 2.0 + 1.0) * (x - 3.0) + 0.5) / (x * x + 4.0)",
+    "z[1:-1, 1:-1] = 0.25 * (x[2:, 1:-1] + x[:-2, 1:-1] + x[1:-1, 2:] + x[1:-1, :-2])",
+    "((x - y) ** 2).mean()",
+)
+# `v` has a new length at each call, and `s` is of a subclass.
+NEW_SHAPE_LINES = ("v + v", "v * 2.0", "cp.exp(-v * v) + 1", "((v - 0.5) ** 2).mean()")
+PASSED_LINES = ("s + y", "cp.exp(s)", "z[rows] = y")
+
+
+class Line(NamedTuple):
+    group: str
+    inputs: str
+    call: str
+
+    def __str__(self):
+        return f"{self.group}-{self.inputs}-{self.call}"[:90]
+
+    def arrays(self, cupy):
+        """An input is `name=dtype:shape`, and may end in a view, as in `x=f4:9x9:[1:].T`."""
+        rng, found = cupy.random.RandomState(0), {}
+        for each in self.inputs.split():
+            name, _, described = each.partition("=")
+            dtype, shape, *view = described.split(":", 2)
+            dtype, shape = np.dtype(dtype), tuple(map(int, shape.split("x")))
+            x = rng.standard_normal(shape, "f4")
+            if dtype.kind in "iu":
+                x = abs(x * (20 if dtype.itemsize == 1 else 3000))
+            x = x > 0 if dtype.kind == "b" else x.astype(dtype, copy=False)
+            found[name] = eval("x" + "".join(view), {"x": x})
+        return found
+
+
+def table():
+    """Each line, with PyTorch's nearest one."""
+    with Path(__file__).with_suffix(".csv").open() as file:
+        return {Line(*row[:3]): row[3] for row in list(csv.reader(file))[1:]}
+
+
+def function_of(source, names, **modules):
+    """Return the line as a function of no arguments, whose operands are its locals."""
+    is_statement = " = " in source or " += " in source
+    space = dict(modules)
+    exec(f"def line({', '.join(names)}): {'' if is_statement else 'return '}{source}", space)
+    return space["line"]
+
+
+def touched_bytes(array):
+    """A step along the fastest axis leaves gaps, which count as far as they share a sector."""
+    moving = [
+        (abs(step), n) for step, n in zip(array.strides, array.shape, strict=True) if step and n > 1
+    ]
+    spacing = min((step for step, _ in moving), default=0)
+    return math.prod(n for _, n in moving) * max(min(spacing, 32), array.itemsize)
+
+
+def _random_operand(rng, shape, dtype, may_broadcast):
+    kinds = (
+        ["plain"] * 3 + ["offset", "crop", "flip", "step", "turn"] + ["thin"] * 4 * may_broadcast
+    )
+    kind, axis, stored, view = rng.choice(kinds), int(rng.integers(len(shape))), list(shape), ""
+    if kind == "offset":
+        stored, view = [math.prod(shape) + 1], f"[1:].reshape({','.join(map(str, shape))})"
+    elif kind == "crop":
+        is_cut = [n > 8 for n in shape]
+        stored = [n + 2 * cut for n, cut in zip(shape, is_cut, strict=True)]
+        view = f"[{','.join('1:-1' if cut else ':' for cut in is_cut)}]"
+    elif kind in ("flip", "step"):
+        stored[axis] *= 1 if kind == "flip" else 2
+        view = f"[{':,' * axis}::{-1 if kind == 'flip' else 2}]"
+    elif kind == "turn":
+        order = rng.permutation(len(shape))
+        stored = [shape[i] for i in order]
+        view = f".transpose({','.join(map(str, np.argsort(order)))})"
+    elif kind == "thin":
+        stored = [1 if i == axis or rng.random() < 0.3 else n for i, n in enumerate(shape)]
+    return f"{dtype}:{'x'.join(map(str, stored))}{':' * bool(view)}{view}"
+
+
+def random_maps(seed=RANDOM_SEED, count=RANDOM_COUNT):
+    """One operation each, over dtypes, up to four axes, views and broadcasts."""
+    dtypes = ["f4"] * 4 + ["f8", "f8", "f2", "f2", "i4", "i8", "i2", "u2", "u1", "u1", "c8"]
+    calls = ["x + y", "x + y", "x * y", "x - y", "x > y", "cp.maximum(x, y)", "x * 3", "-x"]
+    calls += ["x > 1", "x.copy()", "x.astype('f4', 'C')", "cp.sqrt(x)"]
+    for number in range(count):
+        rng = np.random.default_rng([seed, number])
+        dtype, call = rng.choice(dtypes), rng.choice(calls)
+        call = "x * 3" if dtype == "c8" and "4" in call else str(call)
+        size = RANDOM_BYTES // np.dtype(dtype).itemsize
+        shape = [int(2 ** rng.uniform(1, 11)) for _ in range(rng.integers(4))]
+        while math.prod(shape) > size // 8:
+            shape.pop()
+        shape.insert(rng.integers(len(shape) + 1), size // math.prod(shape) + int(rng.integers(3)))
+        inputs = [f"x={_random_operand(rng, shape, dtype, False)}"]
+        if call.endswith(("y", "y)")):
+            other = dtype if rng.random() < 0.75 else rng.choice(dtypes)
+            inputs.append(f"y={_random_operand(rng, shape, other, True)}")
+        yield Line("random", " ".join(inputs), call)

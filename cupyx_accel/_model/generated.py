@@ -1,0 +1,13 @@
+"""Functions that the package writes for itself, where a general one would be too slow."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def compiled(source: str, title: str, names: dict[str, Any] | None = None) -> Callable[..., Any]:
+    """Return the one function that the source defines. `names` become its globals."""
+    defined: dict[str, Callable[..., Any]] = {}
+    exec(compile(source, title, "exec"), names or {}, defined)
+    (function,) = defined.values()
+    function.__doc__ = source
+    return function

@@ -1,0 +1,26 @@
+"""Reading the report's table, for tests of all but elementwise calls."""
+
+import sys
+
+_COPIES = (
+    "a statement",
+    "a store",
+    "astype",
+    "clip",
+    "concatenate",
+    "copy",
+    "fill",
+    "roll",
+    "where",
+)
+
+
+def _is_elementwise(line):
+    cupy, function = sys.modules.get("cupy"), line.strip().partition("  ")[0]
+    modules = cupy, sys.modules.get("cupyx.scipy.special")
+    kinds = (type(getattr(module, function, None)).__name__ for module in modules)
+    return function in _COPIES or "ufunc" in kinds
+
+
+def lines_of(tally):
+    return [line for line in str(tally).splitlines()[2:] if not _is_elementwise(line)]
