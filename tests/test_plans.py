@@ -103,6 +103,9 @@ def programs(plan, emulator, monkeypatch):
         launches += plan(
             functools.partial(ca.addmm, x, x, x, beta=2, activation=activation), backend="default"
         )
+    monkeypatch.setenv("CUPYX_COMPILE", "wait")
+    with ca.overrides():
+        launches += plan(lambda: unbacked((2**24,), "f2") ** 3)
     for family in WIDER_FAMILIES:
         launches += [launch for call in family.large_calls() for launch in plan(call)]
 

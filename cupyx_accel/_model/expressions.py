@@ -53,6 +53,7 @@ class StockLoop(Elementwise):
     """One output of a loop of CuPy's. `definition` defines `name`, which takes stored values."""
 
     output: int = 0
+    is_settled: bool = False  # Nothing that follows can change how it is rounded.
     includes: tuple[str, ...] = field(default=(), compare=False)
     preamble: str = field(default="", compare=False)
     definition: str = field(default="", compare=False)

@@ -7,14 +7,17 @@ from typing import Any, NamedTuple, NoReturn
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.cuda_types import cuda_type
 from cupyx_accel._model.dtypes import DType
-from cupyx_accel._model.expressions import Expression, StockLoop, node
+from cupyx_accel._model.expressions import Expression, Scalar, StockLoop, node
 from cupyx_accel._model.user_code import c_type, cupy_includes
 from cupyx_accel._ops import elementwise
 
+_HEADER = "common/operands.cuh"
+_WIDE_REALS = dtypes.FLOAT32, dtypes.FLOAT64
 # About how many instructions a function takes that is a library of its own, or that is unknown.
 _LIBRARY_COST, _UNKNOWN_COST = 400, 60
 _MIN_LIBRARY_LENGTH = 1000
 _ALIASES = {"true_divide": "divide", "copy": "positive", "where": "positive", "clip": "minimum"}
+_ALIASES |= {"fix": "trunc", "nextafter": "ldexp", "divmod": "remainder"}
 
 
 class Loop(NamedTuple):
@@ -25,6 +28,19 @@ class Loop(NamedTuple):
     routine: str  # statements from `in0` and so on, to `out0` and so on
     inputs: tuple[DType, ...]
     outputs: tuple[DType, ...]
+
+    @property
+    def is_compound(self) -> bool:
+        """Whether it may round more than once."""
+        kinds = {dtypes.kind(dtype) for dtype in (*self.inputs, *self.outputs)}
+        return "c" in kinds or ("f" in kinds and self.cost > 1)
+
+    @property
+    def takes_numbers(self) -> bool:
+        """CuPy's kernel works out what depends on numbers alone ahead of its loop, with FMAs of
+        its own. Only for NumPy's few compound functions do the tests show that it changes no bit.
+        """
+        return _ALIASES.get(self.name, self.name) in elementwise.UFUNCS
 
     @property
     def cost(self) -> int:
@@ -49,28 +65,34 @@ def _cast(value: str, source: DType, target: DType) -> str:
     return f"({value}) != {c_type(source)}()" if target.kind == "b" else f"({value}).real()"
 
 
-def _definition(loop: Loop, given: Sequence[DType], stored: Sequence[DType]) -> str:
+def _definition(loop: Loop, arguments: Sequence[Expression], stored: Sequence[DType]) -> str:
     """Return a function's parameters and body. It casts as CuPy's kernel does, in and out."""
+
+    # Whether a product and a sum become one FMA depends on what else is near them. So a compound
+    # loop is kept apart from its other copies, as it is in CuPy's kernel.
+    def kept_apart(value: str) -> str:
+        return f"accel::pinned({value})" if loop.is_compound else value
+
     lines = [f"typedef {c_type(dtype)} in{k}_type;" for k, dtype in enumerate(loop.inputs)]
     lines += [f"typedef {c_type(dtype)} out{k}_type;" for k, dtype in enumerate(loop.outputs)]
-    for k, (own, wanted) in enumerate(zip(given, loop.inputs, strict=True)):
-        value = _cast(f"accel::reinterpret<{c_type(own)}>(_accel_in{k})", own, wanted)
-        lines.append(f"const in{k}_type in{k}({value});")
+    for k, (argument, wanted) in enumerate(zip(arguments, loop.inputs, strict=True)):
+        value = f"_accel_in{k}" if isinstance(argument.op, Scalar) else kept_apart(f"_accel_in{k}")
+        value = f"accel::reinterpret<{c_type(argument.dtype)}>({value})"
+        lines.append(f"const in{k}_type in{k}({_cast(value, argument.dtype, wanted)});")
     lines += [*(f"out{k}_type out{k};" for k in range(len(stored))), f"{loop.routine};"]
+    results = []
     for k, (own, wanted) in enumerate(zip(loop.outputs, stored, strict=True)):
-        lines += [
-            f"{c_type(wanted)} _accel_out{k};",
-            f"_accel_out{k} = {_cast(f'out{k}', own, wanted)};",
-        ]
-    results = (f"accel::reinterpret<{_ours(each)}>(_accel_out{k})" for k, each in enumerate(stored))
+        lines.append(f"{c_type(wanted)} _accel_out{k};")
+        lines.append(f"_accel_out{k} = {_cast(f'out{k}', own, wanted)};")
+        results.append(kept_apart(f"accel::reinterpret<{_ours(wanted)}>(_accel_out{k})"))
     lines.append(f"return accel::tuple({', '.join(results)});")
-    parameters = ", ".join(f"{_ours(dtype)} _accel_in{k}" for k, dtype in enumerate(given))
-    return "\n".join([f"({parameters}) {{", *lines, "}"])
+    parameters = (f"{_ours(each.dtype)} _accel_in{k}" for k, each in enumerate(arguments))
+    return "\n".join([f"({', '.join(parameters)}) {{", *lines, "}"])
 
 
 def _ours(dtype: DType) -> str:
     name = cuda_type(dtype)
-    return name if dtype in (dtypes.FLOAT32, dtypes.FLOAT64) else f"accel::{name}"
+    return name if dtype in _WIDE_REALS else f"accel::{name}"
 
 
 def apply_loop(
@@ -80,15 +102,15 @@ def apply_loop(
     given = [argument.dtype for argument in arguments]
     if loop.name == "copy" and given == [*stored]:
         return (*arguments,)
-    definition = _definition(loop, given, stored)
+    definition = _definition(loop, arguments, stored)
     name = f"_accel_{hashlib.sha256((loop.preamble + definition).encode()).hexdigest()[:16]}"
     includes = cupy_includes([*given, *loop.inputs, *loop.outputs, *stored])
-    parts = includes, loop.preamble, f"__device__ __forceinline__ auto {name}{definition}"
-    return tuple(
-        node(
-            StockLoop(name, _needs_gpu, "common/operands.cuh", loop.cost, k, *parts),
-            dtype,
-            *arguments,
+    source = includes, loop.preamble, f"__device__ __forceinline__ auto {name}{definition}"
+    is_real_sum = loop.name in ("add", "subtract") and stored[0] == loop.outputs[0] in _WIDE_REALS
+    ops = (
+        StockLoop(
+            name, _needs_gpu, _HEADER, loop.cost, k, is_real_sum or dtype.kind == "b", *source
         )
         for k, dtype in enumerate(stored)
     )
+    return tuple(node(op, dtype, *arguments) for op, dtype in zip(ops, stored, strict=True))

@@ -59,6 +59,11 @@ def _planned(key: Key) -> Runner:
     return runners.remember(key, _declining(key, reason))
 
 
+def is_worth_copying(target: Array) -> bool:
+    """CuPy's own store or fill of a small array takes the host less time than ours."""
+    return bool(target.size >= MIN_PLANNED_SIZE or background.waits)
+
+
 def _is_small(key: Key) -> bool:
     shapes, _ = key
     return all(math.prod(each[0]) < MIN_PLANNED_SIZE for each in shapes if type(each) is tuple)
@@ -84,8 +89,11 @@ def tape_of(term: Term, operands: Sequence[Any]) -> Tape:
     tape = tapes.get(()) or tapes.setdefault((), Tape(term, ()))
     if term.operations == 1:
         return tape
-    arrays = [id(operands[place]) for place in tape.unrolled]
-    firsts = (*map(arrays.index, arrays),)
+    arrays = [operands[place] for place in tape.unrolled]
+    marks: list[Any] = [*map(id, arrays)]
+    if len({each.data.ptr for each in arrays}) < len({*marks}):  # two slices may be equal
+        marks = [(each.data.ptr, each.shape, each.strides, each.dtype) for each in arrays]
+    firsts = (*map(marks.index, marks),)
     if firsts not in tapes:
         repeats = list(range(term.leaves))
         for place, first in zip(tape.unrolled, firsts, strict=True):

@@ -168,6 +168,7 @@ def term_of(operation: Operation, *operands: Operand) -> Term | bool:
     pairs = zip(operands, loop.inputs, strict=True)
     if not (
         all(map(is_supported, (*loop.inputs, *results)))
+        and (loop.takes_numbers or len(arrays) == len(operands))
         and all(_fits(each.sample, dtype) for each, dtype in pairs if isinstance(each, Number))
         and not loses_imaginary_part(loop.outputs[0], results[0])
     ):

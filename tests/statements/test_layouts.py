@@ -63,6 +63,15 @@ def test_any_layout(bench, monkeypatch, seed):
 
 
 @pytest.mark.parametrize(
+    ("dtype", "line"),
+    [("f2", "r = x ** 3"), ("u1", "r = x ** 3.0"), ("f2", "x **= 3")],
+)
+def test_a_costly_map_of_narrow_numbers_is_looked_up(bench, monkeypatch, dtype, line):
+    monkeypatch.setattr(tuning, "MIN_TABULATED_SIZE", 0)
+    bench.check(line, launches=2, x=values(100_003, dtype))
+
+
+@pytest.mark.parametrize(
     ("dtype", "line", "shape", "parts"),
     [
         ("u1", "x[1:] - x[:-1]", (5000,), "kShifted"),

@@ -1,8 +1,11 @@
 """Seeded random statements, against stock CuPy. On the emulator that is NumPy, and so fewer."""
 
+import re
+
 import numpy as np
 import pytest
 
+from tests.machines import has_gpu
 from tests.statements.conftest import Bench, fuses, values
 from tests.statements.test_layouts import random_view
 
@@ -17,6 +20,10 @@ ON_GPU = {
     "binary": [*EXACT["binary"], "hypot", "arctan2", "fmax", "logaddexp"],
     "operators": [*EXACT["operators"], "/", "//", "%", "**", "<", "&"],
 }
+
+# These round several times, and may be given a number, so all their loops are tried in each form.
+COMPOUND = ("multiply", "true_divide", "floor_divide", "remainder", "divmod", "fmod", "power")
+COMPOUND += ("float_power", "arctan2", "hypot", "logaddexp", "logaddexp2")
 
 
 def expression(rng, depth, leaves, names):
@@ -58,54 +65,53 @@ def test_a_statement_gives_what_stock_gives(bench, seed):
     assert error or 1 <= bench.launches <= (2 if bench.is_emulated else 5), line
 
 
+def loops_to_try():
+    """Each ufunc has one turn, with a loop and operands of its own. The compound ones have all."""
+    if not has_gpu():
+        return []
+    import cupy
+    import cupyx.scipy.special
+
+    found = []
+    for prefix, module in ("cp", cupy), ("special", cupyx.scipy.special):
+        names = {each: name for name, each in vars(module).items() if isinstance(each, cupy.ufunc)}
+        for number, (ufunc, name) in enumerate(names.items()):
+            loops = list(dict.fromkeys(types.partition("->")[0] for types in ufunc.types))
+            inexact = [each for each in loops if re.fullmatch("[il]*[efdFD]+[il]*", each)]
+            loops = inexact or [each for each in loops if re.fullmatch("[?bhil]+", each)]
+            forms = ["x0", "x1", "x2"][: ufunc.nin]
+            forms = [forms] + [
+                [other if k == place else each for k, each in enumerate(forms)]
+                for place in range(ufunc.nin * (ufunc.nin > 1))
+                for other in [f"x{place}[:, :1]"] + [f"n{place}"] * (module is cupy)
+            ]
+            cases = [
+                (f"{prefix}.{name}({', '.join(form)})", codes) for form in forms for codes in loops
+            ]
+            if ufunc.name.removeprefix("cupy_") in COMPOUND:
+                found += [case for case in cases if ":1" not in case[0] or case[1] in ("ff", "FF")]
+            else:
+                found.append(cases[number % len(cases)])
+    return found
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize("part", range(14))
-def test_the_ufuncs_of_cupy_keep_their_bits(monkeypatch, every_case, part):
-    """Each has one turn, with a dtype and operands of its own. `--every-case` gives it several."""
+@pytest.mark.parametrize(("call", "codes"), loops_to_try())
+def test_a_ufunc_of_cupys_keeps_its_bits(monkeypatch, call, codes):
     import cupy
     import cupyx.scipy.special
 
     monkeypatch.setenv("CUPYX_COMPILE", "wait")
-    bench, faults = Bench(cupy, False, monkeypatch), []
-    modules = {"cp": cupy, "special": cupyx.scipy.special}
-    ufuncs = {
-        ufunc: f"{prefix}.{name}"
-        for prefix, module in modules.items()
-        for name, ufunc in vars(module).items()
-        if isinstance(ufunc, cupy.ufunc)
-    }
-    for number, (ufunc, name) in list(enumerate(ufuncs.items()))[part::14]:
-        rng = np.random.default_rng(number)
-        loops = [types.partition("->")[0] for types in ufunc.types]
-        inexact = [
-            each for each in loops if set(each) & set("efdFD") and set(each) <= set("efdFDil")
-        ]
-        loops = list(
-            dict.fromkeys(inexact or [each for each in loops if set(each) <= set("?bhil")])
-        )
-        for codes in loops if every_case else [loops[number % len(loops)]]:
-            given = {f"x{k}": hard_values(rng, code) for k, code in enumerate(codes)}
-            forms = [[*given]] + [
-                [other if k == place else each for k, each in enumerate(given)]
-                for place in range(len(codes) * (len(codes) > 1))
-                for other in (f"n{place}", f"x{place}[:, :1]")
-            ]
-            numbers = {
-                f"n{k}": np.dtype(code).type(0.7 + 1.6j if code in "FD" else 2.3)
-                for k, code in enumerate(codes)
-            }
-            for form in forms if every_case else [forms[number % len(forms)]]:
-                line = f"r = {name}({', '.join(form)})"
-                try:
-                    bench.check(line, special=modules["special"], **numbers, **given)
-                    assert bench.launches == 1, f"{line} was left to CuPy"
-                except AssertionError as error:
-                    faults.append(f"{codes} {error}"[:150])
-    assert not faults, "\n".join(faults)
+    rng, given = np.random.default_rng(0), {"special": cupyx.scipy.special}
+    for k, code in enumerate(codes):
+        given[f"x{k}"] = hard_values(rng, code)
+        given[f"n{k}"] = np.dtype(code).type(0.7 + 1.6j if code in "FD" else 2.3)
+    bench = Bench(cupy, False, monkeypatch)
+    assert bench.check(f"r = {call}", **given) or bench.launches == 1
 
 
 def hard_values(rng, code):
-    dtype, shape = np.dtype(code), (256, 64)
+    dtype, shape = np.dtype(code), (256, 67)
     if dtype.kind in "biu":
         return values(shape, dtype, rng.integers(99))
     found = rng.standard_normal(shape) * rng.choice([0.3, 0.3, 3, 30], shape)

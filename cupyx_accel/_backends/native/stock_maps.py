@@ -7,10 +7,12 @@ from cupyx_accel._backends.base import Plan, Planners, Refusal
 from cupyx_accel._kernels.common.steps import Piece, operands
 from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
 from cupyx_accel._kernels.map import plan_map, tuning
+from cupyx_accel._kernels.map.table import schedule_look_up
 from cupyx_accel._model.expressions import Input, node
 from cupyx_accel._model.formula import Formula, with_leaves
 from cupyx_accel._model.plan import Schedule, Step
 from cupyx_accel._model.requests.map import JoinRequest, StockMapRequest, StockRequest
+from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.schedules import schedule_runner
 
 
@@ -24,6 +26,10 @@ def _plan_map(request: StockMapRequest) -> Plan | Refusal:
     formula, arrays = request.formula, (request.inputs, request.outputs)
     if reason := reason_operands_do_not_fit(formula):
         return Refusal(reason)
+    if not request.shifts and (
+        table := schedule_look_up(formula, *arrays, gpu().facts(request.device))
+    ):
+        return _plan(request, table)
     launch = plan_map(
         formula, *arrays, request.function, in_place=request.in_place, shifts=request.shifts
     )

@@ -87,43 +87,45 @@ T element_of(const Pack<T, Size>& pack, int i) {
   }
 }
 
-// As `opaque`, for a value of any type, which the compiler must then compute and round by itself.
-template <class T>
-T opaque_bits(const T& value) {
+template <class T, class Function>
+T map_words(const T& value, Function function) {
   auto words = reinterpret<Words<T>>(value);
 #pragma unroll
-  for (int i = 0; i < kWordsIn<T>; ++i) words.at[i] = opaque(words.at[i]);
+  for (int i = 0; i < kWordsIn<T>; ++i) words.at[i] = function(words.at[i]);
   return reinterpret<T>(words);
 }
 
-template <class T, class Shuffle>
-T shuffle_words(const T& value, Shuffle shuffle) {
-  auto words = reinterpret<Words<T>>(value);
-#pragma unroll
-  for (int i = 0; i < kWordsIn<T>; ++i) words.at[i] = shuffle(words.at[i]);
-  return reinterpret<T>(words);
+// As `opaque`, for a value of any type, which the compiler must then compute and round by itself.
+template <class T>
+T opaque_bits(const T& value) {
+  return map_words(value, [](u32 word) { return opaque(word); });
+}
+
+// What is computed between two of these stays together, and shares nothing with its neighbours.
+template <class T>
+T pinned(const T& value) {
+  return map_words(value, [](u32 word) { return pinned_word(word); });
 }
 
 template <class T>
 T from_lane(const T& value, int lane) {
-  return shuffle_words(value, [=](u32 word) { return __shfl_sync(kWholeWarp, word, lane); });
+  return map_words(value, [=](u32 word) { return __shfl_sync(kWholeWarp, word, lane); });
 }
 
 // From the lane whose number differs in the bits of `flipped`.
 template <class T>
 T from_lane_across(const T& value, int flipped) {
-  return shuffle_words(value, [=](u32 word) { return __shfl_xor_sync(kWholeWarp, word, flipped); });
+  return map_words(value, [=](u32 word) { return __shfl_xor_sync(kWholeWarp, word, flipped); });
 }
 
 template <class T>
 T from_lane_above(const T& value, int distance) {
-  return shuffle_words(value,
-                       [=](u32 word) { return __shfl_down_sync(kWholeWarp, word, distance); });
+  return map_words(value, [=](u32 word) { return __shfl_down_sync(kWholeWarp, word, distance); });
 }
 
 template <class T>
 T from_lane_below(const T& value, int distance) {
-  return shuffle_words(value, [=](u32 word) { return __shfl_up_sync(kWholeWarp, word, distance); });
+  return map_words(value, [=](u32 word) { return __shfl_up_sync(kWholeWarp, word, distance); });
 }
 
 }  // namespace accel

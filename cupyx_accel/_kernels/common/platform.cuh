@@ -31,6 +31,12 @@ T* computed_here(T* pointer) {
   return pointer;
 }
 
+// The word itself, which the optimiser must have at this point and knows nothing of afterwards.
+inline unsigned pinned_word(unsigned word) {
+  asm volatile("" : "+r"(word));
+  return word;
+}
+
 // The hardware's type for one access of so many bytes.
 template <int Bytes>
 struct WordOf;

@@ -84,7 +84,11 @@ class _Body:
     def _operand(self, root: Expression) -> str:
         """CuPy stores what a loop gives, so nothing may contract with its last operation."""
         name = self.stored(root)
-        return f"opaque_bits({name})" if isinstance(root.op, StockLoop) else name
+        return (
+            f"opaque_bits({name})"
+            if isinstance(root.op, StockLoop) and not root.op.is_settled
+            else name
+        )
 
     def _spell(self, each: Expression) -> str:
         op, formula, stored_type = each.op, self._formula, cuda_type(each.dtype)

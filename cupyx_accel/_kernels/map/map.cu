@@ -16,10 +16,18 @@ struct Roll {
   static constexpr int kInput = Input, kAxis = Axis;
 };
 
+// For each array, the first that has the same strides. Their offsets are then worked out only once.
+template <int... First>
+struct Likes {
+  static Offsets times(const Strides& strides, Index n) {
+    return {{Index(strides.of[First]) * n...}};
+  }
+};
+
 // A thread takes `Steps` packs along the axis `Stepped`. Rows that are too short for a fringe have
 // packs that `Straddle` them, and the fringe is then at the end of the stepped axis.
-template <class Formula, class Accesses, int Rank, int Stepped, int Steps, int PackSize,
-          bool Straddle, class... Rolls>
+template <class Formula, class Accesses, class Likes, int Rank, int Stepped, int Steps,
+          int PackSize, bool Straddle, class... Rolls>
 class Map {
  public:
   struct Parameters {
@@ -133,16 +141,17 @@ class Map {
 
   // Where every array is, so many steps after a place.
   static Offsets locate(const Parameters& p, Place place, int steps) {
-    Offsets at = p.origin.times(1);
+    const Index distance = steps * Index(p.step.value);
+    Offsets at{};
 #pragma unroll
     for (int axis = 0; axis < Rank; ++axis) {
-      at = at + p.axes.axis[axis].strides.times(place.along[axis]);
+      at = at + Likes::times(p.axes.axis[axis].strides, place.along[axis]);
     }
-    const Index distance = steps * Index(p.step.value);
-    at = at + p.axes.axis[Stepped].strides.times(distance);
+    at = at + Likes::times(p.axes.axis[Stepped].strides, distance) + p.origin.times(1);
     place.along[Stepped] += distance;
     [[maybe_unused]] const auto* roll = p.rolls;
-    ((at.of[Rolls::kInput] += place.along[Rolls::kAxis] < Index(roll->border) ? Index(roll->jump) : 0,
+    ((at.of[Rolls::kInput] +=
+      place.along[Rolls::kAxis] < Index(roll->border) ? Index(roll->jump) : 0,
       ++roll),
      ...);
     return at;

@@ -1,11 +1,15 @@
 """The numbers behind the planners of maps, from measurements on Hopper GPUs."""
 
-# A thread has this many bytes of its widest array in flight.
+# Where all arrays move in packs, a thread moves at least this many bytes of them together.
+PACKED_BYTES = 32
+# Otherwise it has this many bytes of its widest input in flight.
 BYTES_IN_FLIGHT = 32
 # A thread takes at most this many packs.
 MAX_STEPS = 8
 # The loads of all inputs may fill this many of a thread's registers.
 MAX_LOADED_WORDS = 40
+# From this many arrays, a kernel is compiled for those that have equal strides.
+MIN_ARRAYS_WITH_LIKES = 4
 # A thread takes at most this many elements of a costly formula, unless one pack has more.
 HEAVY_ELEMENTS = 4
 # From this many instructions for an element, more copies of a formula only slow the compiler.
@@ -13,7 +17,7 @@ MIN_INSTRUCTIONS_OF_LONE_ELEMENT = 400
 # Full packs pay while at most this many arrays cannot move in them.
 MAX_UNPACKED_ARRAYS = 1
 # Otherwise a pack holds this many bytes of the narrowest array.
-SMALL_PACK_BYTES = 4
+SMALL_PACK_BYTES = 8
 # A row may have a fringe if it is at least this many packs long.
 MIN_PACKS_BESIDE_FRINGE = 64
 # An axis is stepped along if it has room for this many threads' packs.
@@ -35,3 +39,11 @@ MAX_TILES_IN_BLOCK = 16
 # The pieces of a join have a launch each, if their runs and their sizes are at least these.
 MIN_LONE_RUN_BYTES = 256
 MIN_LONE_PIECE_SIZE = 2**20
+
+# A map is looked up in a table from this many instructions for each byte, and from this size.
+MIN_TABULATED_INSTRUCTIONS = 8
+MIN_TABULATED_SIZE = 2**23
+# The blocks that look it up are large, since each has its own copy of the table.
+LOOK_UP_THREADS = 1024
+LOOK_UP_RESIDENT_BLOCKS = 2
+LOOK_UP_LOADS = 4

@@ -39,6 +39,10 @@ def is_costly(traits: KernelTraits) -> bool:
     return traits.instructions >= tuning.MIN_INSTRUCTIONS_OF_LONE_ELEMENT
 
 
+def _count_unpacked(accesses: list[str]) -> int:
+    return sum(each not in (access.PACKED, access.UNIFORM) for each in accesses)
+
+
 class _Planner:
     def __init__(self, traits: KernelTraits, arrays: Sequence[ArraySpec], layout: MapLayout):
         self.traits, self.arrays = traits, arrays
@@ -53,17 +57,18 @@ class _Planner:
     def _strides(self, operand: int) -> list[int]:
         return [axis.strides[operand] for axis in self.axes]
 
-    def _steps(self, size: int) -> int:
+    def _steps(self, size: int, accesses: list[str]) -> int:
         if is_costly(self.traits):
             return 1
-        words = sum(ceil_div(size * width, _WORD_BYTES) for width in self.widths[: self.inputs])
-        most = min(
-            tuning.BYTES_IN_FLIGHT // (size * max(self.widths[: self.inputs] or self.widths)),
-            tuning.MAX_LOADED_WORDS // max(words, 1),
-            tuning.HEAVY_ELEMENTS // size if self.traits.is_heavy else tuning.MAX_STEPS,
-            tuning.MAX_STEPS,
-        )
-        return power_of_two_up_to(max(most, 1))
+        loaded = self.widths[: self.inputs]
+        wanted = tuning.BYTES_IN_FLIGHT // (size * max(loaded or self.widths))
+        if size > 1 and not _count_unpacked(accesses):
+            pairs = zip(self.widths, accesses, strict=True)
+            moved = size * sum(width for width, each in pairs if each == access.PACKED)
+            wanted = power_of_two_from(ceil_div(tuning.PACKED_BYTES, moved))
+        words = sum(ceil_div(size * width, _WORD_BYTES) for width in loaded)
+        most = tuning.HEAVY_ELEMENTS // size if self.traits.is_heavy else tuning.MAX_STEPS
+        return power_of_two_up_to(min(wanted, most, tuning.MAX_LOADED_WORDS // (words or 1)) or 1)
 
     def _access(self, operand: int, size: int, spanned: int) -> str:
         """Return how an array moves through packs that span the axes from `spanned` on."""
@@ -90,17 +95,18 @@ class _Planner:
     def _within_rows(self, size: int) -> _Walk | None:
         """Return a walk whose packs lie within the rows, unless that leaves too much fringe."""
         *slower, _ = self._strides(self.first_output)
-        length, steps = self.axes[-1].extent, self._steps(size)
+        length = self.axes[-1].extent
         is_long = size > 1 and (not slower or length >= tuning.MIN_PACKS_BESIDE_FRINGE * size)
         ends = length, self._phase(self.first_output), *slower
         if not (is_long or access.are_multiples(ends, size)):
             return None
+        accesses = self._accesses(size, self.fastest)
+        steps = self._steps(size, accesses)
         granules = [*(size // gcd(size, stride) for stride in slower), size]
         # A thread that takes neighbouring rows finds a stencil's other rows in L1.
         axes = [*reversed(range(self.fastest)), self.fastest]
         roomy = (axis for axis in axes if not slower or self._has_room(axis, steps, granules[axis]))
         stepped = next(roomy, self.fastest)
-        accesses = self._accesses(size, self.fastest)
         for operand, width in enumerate(self.widths):
             is_narrow = width < _WORD_BYTES <= size * width
             if accesses[operand] == access.ADJACENT and is_narrow and is_long:
@@ -109,14 +115,16 @@ class _Planner:
 
     def _across_rows(self, size: int) -> _Walk | None:
         """Return a walk whose packs straddle the rows, if the first output has no gaps there."""
-        strides, steps = self._strides(self.first_output), self._steps(size)
+        strides = self._strides(self.first_output)
         for axis in reversed(range(self.fastest)):
             if strides[axis] != count(self.axes[axis + 1 :]):
                 break
             granule = size // gcd(size, strides[axis])
             starts = self._phase(self.first_output), *strides[:axis]
+            accesses = self._accesses(size, axis)
+            steps = self._steps(size, accesses)
             if access.are_multiples(starts, size) and self._has_room(axis, steps, granule):
-                return _Walk(size, steps, axis, granule, self._accesses(size, axis), True)
+                return _Walk(size, steps, axis, granule, accesses, True)
         return None
 
     def choose_walk(self) -> _Walk:
@@ -125,12 +133,10 @@ class _Planner:
         small = min(size, ceil_div(tuning.SMALL_PACK_BYTES, min(self.widths)))
         while True:
             walk = self._within_rows(size) or self._across_rows(size)
-            if walk is not None:
-                unpacked = sum(
-                    each not in (access.PACKED, access.UNIFORM) for each in walk.accesses
-                )
-                if size <= small or unpacked <= tuning.MAX_UNPACKED_ARRAYS:
-                    return walk
+            if walk and (
+                size <= small or _count_unpacked(walk.accesses) <= tuning.MAX_UNPACKED_ARRAYS
+            ):
+                return walk
             size = small if size > small else size // 2
 
     def _margin(self, walk: _Walk) -> int:
@@ -154,6 +160,12 @@ class _Planner:
             )
             extents[-1] = max(extents[-1] - head - margin, 0) // walk.size * walk.size
         return extents
+
+    def _likes(self) -> list[int]:
+        """Return for each array the first with its strides. Few arrays do without."""
+        strides = list(map(self._strides, range(len(self.arrays))))
+        is_worthwhile = len(strides) >= tuning.MIN_ARRAYS_WITH_LIKES
+        return [strides.index(own) if is_worthwhile else k for k, own in enumerate(strides)]
 
     def launch(self, walk: _Walk, purpose: str) -> Launch:
         size, steps, stepped, granule, accesses, straddles, _ = walk
@@ -187,7 +199,8 @@ class _Planner:
             "rolls": [word for roll in self.rolls for word in (roll.border, roll.jump)] or (0, 0),
         }
         rolls = (instantiate("Roll", roll.input, roll.axis) for roll in self.rolls)
-        arguments = access.accesses(*accesses), len(self.axes), stepped, steps, size, straddles
+        arrays = access.accesses(*accesses), instantiate("Likes", *self._likes())
+        arguments = *arrays, len(self.axes), stepped, steps, size, straddles
         kernel = Kernel("map/map.cu", "Map", (*arguments, *rolls), bits)
         program, parameters = build(kernel, self.traits, fields)
         return Launch(f"one pass for {purpose}", program, blocks, THREADS, parameters)

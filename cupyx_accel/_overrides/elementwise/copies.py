@@ -13,6 +13,7 @@ from cupyx_accel._overrides.elementwise import seams, ufuncs
 from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
 from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._statements import roles
+from cupyx_accel._statements.launching import is_worth_copying
 from cupyx_accel._statements.temporaries import Temporary, apply, apply_into, real
 from cupyx_accel._statements.terms import NUMBER_TYPES, Operation, is_supported
 
@@ -77,7 +78,7 @@ def _fill(cupy: Any, original: _Method) -> _Method:
 
     def fill(x: Any, value: Any) -> None:
         # CuPy sets zeros in a whole block by memset, which also makes -0.0 positive.
-        is_number = type(x) is ndarray and type(value) in NUMBER_TYPES
+        is_number = type(x) is ndarray and is_worth_copying(x) and type(value) in NUMBER_TYPES
         if is_number and (value != 0 or not x._c_contiguous) and is_supported(x.dtype):
             value = np.asarray(value, x.dtype)[()]
             if value != 0 or not x._c_contiguous:
@@ -99,8 +100,8 @@ def _setitem(cupy: Any, original: _Method) -> _Method:
     def setitem(x: Any, key: Any, value: Any) -> Any:
         kind = type(value)
         if not (
-            (kind is ndarray or kind is Temporary)
-            and type(x) is ndarray
+            type(x) is ndarray
+            and (kind is Temporary or (kind is ndarray and is_worth_copying(x)))
             and _BASIC_INDICES.issuperset(map(type, key) if type(key) is tuple else [type(key)])
             and current_priority().takes_maps
         ):

@@ -14,7 +14,13 @@ from cupyx_accel._overrides.routing import switched_on
 from cupyx_accel._overrides.ufunc_methods import overridden_methods
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles, temporaries
-from cupyx_accel._statements.temporaries import apply, apply_into, explain_operation, real
+from cupyx_accel._statements.temporaries import (
+    Temporary,
+    apply,
+    apply_into,
+    explain_operation,
+    real,
+)
 from cupyx_accel._statements.terms import Operation, ufunc_call
 
 _CASTINGS = "no", "equiv", "safe", "same_kind", "unsafe"
@@ -55,8 +61,11 @@ def _bind(
 
 def _call(original: Any) -> Callable[..., Any]:
     plain, inputs, is_on = ufunc_call(original), original.nin, switched_on.is_set
+    arrays = gpu().cupy.ndarray, Temporary
 
     def call(*args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and type(args[0]) not in arrays:
+            return original(*args, **kwargs)
         result = NotImplemented
         if not is_on():
             pass

@@ -133,6 +133,7 @@ inline void sincos(double x, double* sine, double* cosine) { __builtin_sincos(x,
 namespace accel {
 
 inline unsigned hidden_zero() { return 0; }
+inline unsigned pinned_word(unsigned word) { return word; }
 inline void* dynamic_shared_memory() { return emulator_shared_memory(); }
 
 template <class T>
