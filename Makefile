@@ -42,6 +42,7 @@ bench: $(TOOLS)
 	$(PY) -m pytest -q bench --results=$(RESULTS) --benchmark-quiet
 	$(PY) -m bench.programs --output $(RESULTS)/programs.json
 	$(PY) -m bench.libraries --output $(RESULTS)/libraries.json
+	$(PY) -m bench.whole_fields --output $(RESULTS)/fields.json
 	$(PY) -m bench.host_matmul $(RESULTS)
 
 tables: $(TOOLS)

@@ -10,6 +10,7 @@ import importlib
 import json
 import os
 import statistics
+import threading
 import time
 import warnings
 from collections.abc import Callable
@@ -142,6 +143,15 @@ def measure(cupy, call):
     return answers, statistics.median(times)
 
 
+def warm_up(cupy, call):
+    """Run it until the kernels that it would repay have been compiled."""
+    for _ in range(2):
+        measure(cupy, call)
+        for thread in threading.enumerate():
+            if thread.name == "cupyx_accel compiler":
+                thread.join()
+
+
 def assert_close(cupy, got, expected, rtol, atol):
     assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
     assert cupy.allclose(got, expected, rtol, atol, equal_nan=True), abs(got - expected).max()
@@ -166,6 +176,7 @@ def compare(cupy, name):
     expected, row["stock_ms"] = measure(cupy, call)
 
     def checked_time():
+        warm_up(cupy, call)
         answers, milliseconds = measure(cupy, call)
         for got, wanted in zip(answers, expected, strict=True):
             assert_close(cupy, got, wanted, program.rtol, program.atol)

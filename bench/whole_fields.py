@@ -2,15 +2,17 @@
 
     python -m bench.whole_fields [--output PATH] [name ...]
 
-Each contender runs in a process of its own, under the default settings. Its first run starts with
-CUDA up and the data made. The warm runs follow once the compiler's thread has ended.
+All settings are the defaults. A first run has a process of its own, in which CUDA has started and
+the data are made. It is nearly all compiling, so several run at a time, with three cores each.
+The warm runs follow one by one, with the kernels that those processes left in their caches.
 """
 
-import concurrent.futures
+import functools
+import itertools
 import multiprocessing
 import os
+import shutil
 import tempfile
-import threading
 
 import numpy as np
 
@@ -18,38 +20,48 @@ import cupyx_accel as ca
 from bench import programs
 from bench.fields import PROGRAMS
 
+CONTENDERS = ("stock", "accelerated")
 
-def contend(name, is_overridden, folder):
-    os.environ.update(CUPY_CACHE_DIR=folder, CUDA_CACHE_DISABLE="1")
-    import cupy
 
-    if is_overridden:
-        ca.install()
-    run = PROGRAMS[name][1](cupy, cupy.random.RandomState(0))
-    first = programs.timed(cupy, run)
-    for _ in range(2):
-        programs.measure(cupy, run)
-        for thread in threading.enumerate():
-            if thread.daemon and "cupyx_accel" in thread.name:
-                thread.join()
-    answer, warm = programs.measure(cupy, run)
-    return answer.get(), first, warm
+def prepared(cupy, name):
+    return PROGRAMS[name][1](cupy, cupy.random.RandomState(0))
+
+
+def first_run(name, contender):
+    shared = os.environ["CUPY_CACHE_DIR"]
+    with tempfile.TemporaryDirectory() as own:
+        os.environ.update(CUPY_CACHE_DIR=own, CUDA_CACHE_DISABLE="1")
+        import cupy
+
+        if contender != "stock":
+            ca.install()
+        milliseconds = programs.timed(cupy, run := prepared(cupy, name))
+        programs.warm_up(cupy, run)
+        shutil.copytree(own, shared, dirs_exist_ok=True)
+    return milliseconds
+
+
+@functools.cache
+def first_runs():
+    runs = list(itertools.product(PROGRAMS, CONTENDERS))
+    workers = max(len(os.sched_getaffinity(0)) // 3, 1)
+    with multiprocessing.get_context("spawn").Pool(workers, maxtasksperchild=1) as pool:
+        return dict(zip(runs, pool.starmap(first_run, runs, chunksize=1), strict=True))
 
 
 def compare(cupy, name):
-    row, answers = {"program": name, "field": PROGRAMS[name][0]}, []
-    for contender in "stock", "accelerated":
-        context = multiprocessing.get_context("spawn")
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            concurrent.futures.ProcessPoolExecutor(1, context) as pool,
-        ):
-            answer, first, warm = pool.submit(contend, name, contender != "stock", folder).result()
-        row |= {f"{contender}_first_ms": first, f"{contender}_ms": warm}
-        answers.append(answer)
-    np.testing.assert_allclose(*answers, rtol=1e-3, atol=1e-3 * abs(answers[0]).max())
+    firsts, run = first_runs(), prepared(cupy, name)
+    row = {"program": name, "field": PROGRAMS[name][0]}
+    row |= {f"{each}_first_ms": firsts[name, each] for each in CONTENDERS}
+    expected, row["stock_ms"] = programs.measure(cupy, run)
+    with ca.overrides():
+        programs.warm_up(cupy, run)
+        found, row["accelerated_ms"] = programs.measure(cupy, run)
+    found, expected = found.get(), expected.get()
+    np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3 * abs(expected).max())
     return row
 
 
 if __name__ == "__main__":
-    programs.main("fields", __doc__, PROGRAMS, compare)
+    with tempfile.TemporaryDirectory() as os.environ["CUPY_CACHE_DIR"]:
+        programs.main("fields", __doc__, PROGRAMS, compare)

@@ -3,6 +3,7 @@
 from cupyx_accel._model import small
 
 LIMITS = {name: value for name, value in vars(small).items() if name.endswith("_SIZE")}
+LIMITS["MAX_CONTIGUOUS_SIZE"] = max(LIMITS.values())
 
 
 def choose(monkeypatch, route):

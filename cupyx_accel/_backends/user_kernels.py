@@ -7,7 +7,7 @@ from typing import Any
 from cupyx_accel._backends.base import Plan, Refusal, Runner
 from cupyx_accel._kernels.reduce import plan_reduction
 from cupyx_accel._model.arrays import ArraySpec
-from cupyx_accel._model.errors import UnavailableError
+from cupyx_accel._model.errors import CompileError, UnavailableError
 from cupyx_accel._model.plan import Launch, Program
 from cupyx_accel._model.requests.user_kernel import UserKernelRequest
 from cupyx_accel._model.user_code import TypedCode
@@ -53,9 +53,7 @@ def _joined(ours: Program, typed: TypedCode, device: int) -> Program | Refusal:
         gpu().kernel(program, device)
     except UnavailableError as error:
         return Refusal(str(error))
-    except RuntimeError as error:
-        if type(error) is not RuntimeError:  # the driver's, which says nothing of the source
-            raise
+    except CompileError as error:
         return Refusal(f"its source does not compile in our kernel: {compiler.first_error(error)}")
     return program
 

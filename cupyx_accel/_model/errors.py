@@ -9,6 +9,10 @@ class DeclinedError(RuntimeError):
     """No accelerator that may be used takes the call."""
 
 
+class CompileError(RuntimeError):
+    """The compiler refuses a kernel, and would do so again."""
+
+
 class CaptureError(RuntimeError):
     """The call needs a step that a CUDA graph cannot hold, and its stream is being captured."""
 

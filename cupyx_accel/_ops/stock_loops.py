@@ -11,7 +11,7 @@ from cupyx_accel._model.expressions import Expression, Scalar, StockLoop, node
 from cupyx_accel._model.user_code import c_type, cupy_includes
 from cupyx_accel._ops import elementwise
 
-_HEADER = "common/operands.cuh"
+_HEADER = "ops/stock_loops.cuh"
 _WIDE_REALS = dtypes.FLOAT32, dtypes.FLOAT64
 # About how many instructions a function takes that is a library of its own, or that is unknown.
 _LIBRARY_COST, _UNKNOWN_COST = 400, 60
@@ -68,8 +68,6 @@ def _cast(value: str, source: DType, target: DType) -> str:
 def _definition(loop: Loop, arguments: Sequence[Expression], stored: Sequence[DType]) -> str:
     """Return a function's parameters and body. It casts as CuPy's kernel does, in and out."""
 
-    # Whether a product and a sum become one FMA depends on what else is near them. So a compound
-    # loop is kept apart from its other copies, as it is in CuPy's kernel.
     def kept_apart(value: str) -> str:
         return f"accel::pinned({value})" if loop.is_compound else value
 
@@ -77,14 +75,14 @@ def _definition(loop: Loop, arguments: Sequence[Expression], stored: Sequence[DT
     lines += [f"typedef {c_type(dtype)} out{k}_type;" for k, dtype in enumerate(loop.outputs)]
     for k, (argument, wanted) in enumerate(zip(arguments, loop.inputs, strict=True)):
         value = f"_accel_in{k}" if isinstance(argument.op, Scalar) else kept_apart(f"_accel_in{k}")
-        value = f"accel::reinterpret<{c_type(argument.dtype)}>({value})"
+        value = f"accel::to_cupy<{c_type(argument.dtype)}>({value})"
         lines.append(f"const in{k}_type in{k}({_cast(value, argument.dtype, wanted)});")
     lines += [*(f"out{k}_type out{k};" for k in range(len(stored))), f"{loop.routine};"]
     results = []
     for k, (own, wanted) in enumerate(zip(loop.outputs, stored, strict=True)):
         lines.append(f"{c_type(wanted)} _accel_out{k};")
         lines.append(f"_accel_out{k} = {_cast(f'out{k}', own, wanted)};")
-        results.append(kept_apart(f"accel::reinterpret<{_ours(wanted)}>(_accel_out{k})"))
+        results.append(kept_apart(f"accel::from_cupy<{_ours(wanted)}>(_accel_out{k})"))
     lines.append(f"return accel::tuple({', '.join(results)});")
     parameters = (f"{_ours(each.dtype)} _accel_in{k}" for k, each in enumerate(arguments))
     return "\n".join([f"({', '.join(parameters)}) {{", *lines, "}"])

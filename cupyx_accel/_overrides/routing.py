@@ -18,7 +18,8 @@ from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._overrides.signatures import NUMPY_ONLY_KEYWORDS
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
-from cupyx_accel._statements.temporaries import Temporary, feed
+from cupyx_accel._statements.reductions import feed
+from cupyx_accel._statements.temporaries import Temporary
 
 _logger = logging.getLogger("cupyx_accel")
 _BAD_ARGUMENTS = TypeError, ValueError, OverflowError

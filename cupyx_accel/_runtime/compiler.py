@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from cupyx_accel._model.errors import UnavailableError
+from cupyx_accel._model.errors import CompileError, UnavailableError
 from cupyx_accel._model.plan import Program
 from cupyx_accel._runtime import cub, kernel_cache, libraries
 
@@ -96,7 +96,7 @@ def uncomputed_addresses(ptx: str) -> set[str]:
 def _check_addresses(ptx: str, program: Program) -> None:
     """NVRTC 12.9 and 13.0 can lose an address that two branches share. Never run such a kernel."""
     if uncomputed_addresses(ptx):
-        raise RuntimeError(f"NVRTC {version()} left an address uncomputed in\n{program.source}")
+        raise CompileError(f"NVRTC {version()} left an address uncomputed in\n{program.source}")
 
 
 def _include_directories(program: Program) -> tuple[Path, ...]:
@@ -128,7 +128,7 @@ def compile_program(program: Program, compute_capability: int) -> bytes:
         return bytes(nvrtc.getCUBIN(handle) if exact else nvrtc.getPTX(handle)) + b"\0"
     except nvrtc.NVRTCError as error:
         log = nvrtc.getProgramLog(handle)
-        raise RuntimeError(f"NVRTC failed on\n{program.source}\n{log}") from error
+        raise CompileError(f"NVRTC failed on\n{program.source}\n{log}") from error
     finally:
         nvrtc.destroyProgram(handle)
 

@@ -38,6 +38,7 @@ class Node:
     operands: tuple["Node", ...] = ()
     consumer: "Node | None" = None
     is_shared: bool = False  # the stack holds it twice, so it has no one consumer
+    size: int = 1  # the nodes of its tree
 
 
 ARITHMETIC = {
@@ -52,6 +53,13 @@ _LOCALS = (
     "LOAD_FAST_BORROW_LOAD_FAST_BORROW",
 )  # fmt: skip
 _IDLE = ("NOP", "EXTENDED_ARG")
+_MAX_NODES = 400
+
+
+def sole_consumer(node: Node) -> Node | None:
+    """Return None too in an expression so large that proofs would cost more than they save."""
+    consumer = node.consumer
+    return None if node.is_shared or consumer is None or consumer.size > _MAX_NODES else consumer
 
 
 class _Reader:
@@ -65,7 +73,7 @@ class _Reader:
         return tuple(reversed(popped))
 
     def _push(self, form: Form, detail: Any = None, operands: tuple[Node, ...] = ()) -> Node:
-        node = Node(form, detail, operands)
+        node = Node(form, detail, operands, size=1 + sum(each.size for each in operands))
         for each in operands:
             each.consumer = node
         self._stack.append(node)
@@ -81,11 +89,12 @@ class _Reader:
     def _push_slice(self, parts: int) -> None:
         self._push(Form.SLICE, None, self._pop(parts))
 
-    def _push_call(self, count: int, keywords: tuple[str, ...]) -> Node:
+    def _push_call(self, count: int, keywords: tuple[str, ...]) -> Node | None:
         first, second, *arguments = self._pop(count + 2)
         self._keywords = ()
         if Form.NULL not in (first.form, second.form):
-            return self._push(Form.UNKNOWN)
+            self._push(Form.UNKNOWN)
+            return None
         function = second if first.form is Form.NULL else first
         return self._push(Form.CALL, keywords, (function, *arguments))
 
@@ -162,4 +171,4 @@ def consumed_operations(code: CodeType) -> dict[int, Node]:
         if (node := reader.read(instruction)) is not None:
             # In 3.12, a call of Python code leaves the frame at the instruction's last cache entry.
             found[instruction.offset] = found[following.offset - 2] = node
-    return {offset: node for offset, node in found.items() if node.consumer and not node.is_shared}
+    return {offset: node for offset, node in found.items() if sole_consumer(node)}

@@ -21,8 +21,11 @@ class Known(NamedTuple):
 
 
 # The descriptors of `__slots__` and of a named tuple's fields only load.
-_FIELD_TYPES = MemberDescriptorType, type(vars(Known)["name"])
-_PLAIN_LOOKUPS = object, SimpleNamespace, tuple
+_FIELD_TYPES = id(MemberDescriptorType), id(type(vars(Known)["name"]))
+_PLAIN_BASES = id(object), id(SimpleNamespace), id(tuple)
+_COMPUTED = object()  # in place of an attribute that code would work out
+# Unlike `vars` and `__mro__`, these do not ask a metaclass.
+_members_of, _bases_of = type.__dict__["__dict__"].__get__, type.__dict__["__mro__"].__get__
 
 
 class UnprovenError(Exception):
@@ -97,32 +100,21 @@ class Looks:
             names = self.load("{}.__dict__", owner)
             self.require("{} in {}", name, names)
             return self.load("{}[{}]", names, name)
-        kind = type(owner.value)
-        self.require("type({}) is {}", owner, kind)
-        bases = type.__dict__["__mro__"].__get__(kind)
-        self.require("{}({}) is {}", type.__dict__["__mro__"].__get__, kind, bases)
-        if self._definer(bases, "__getattribute__") not in _PLAIN_LOOKUPS:
-            raise UnprovenError
-        if (definer := self._definer(bases, name)) is not None:
-            default = self.load("{}[{}]", _members(definer), name)
-            self.require("{}(type({}))", _only_loads, default)
-        return self.load("{}({}, {})", object.__getattribute__, owner, name)
-
-    def _definer(self, bases: tuple[type, ...], name: str) -> type | None:
-        for base in bases:
-            # Nobody can add to a built-in class.
-            members = _members(base)
-            if name in members if base is object else self.holds("{} in {}", name, members):
-                return base
-        return None
+        found = self.load("{}({}, {})", _stored_attribute, owner, name)
+        self.require("{} is not {}", found, _COMPUTED)
+        return found
 
 
-def _members(kind: type) -> Any:
-    """Unlike `vars`, this does not ask a metaclass."""
-    return type.__dict__["__dict__"].__get__(kind)
-
-
-def _only_loads(kind: type) -> bool:
-    """Return whether a class's attribute of this type leaves an instance's plain."""
-    bases = type.__dict__["__mro__"].__get__(kind)
-    return kind in _FIELD_TYPES or not any("__get__" in _members(base) for base in bases)
+def _stored_attribute(owner: Any, name: str) -> Any:
+    """Every class is looked at each time, since a guard that held one would keep it alive."""
+    for base in _bases_of(type(owner)):
+        members = _members_of(base)
+        if id(base) not in _PLAIN_BASES and (
+            "__getattribute__" in members or "__getattr__" in members
+        ):
+            return _COMPUTED
+        if name in members and id(kind := type(members[name])) not in _FIELD_TYPES:
+            is_descriptor = any("__get__" in _members_of(each) for each in _bases_of(kind))
+            if is_descriptor:
+                return _COMPUTED
+    return object.__getattribute__(owner, name)

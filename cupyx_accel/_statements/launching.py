@@ -1,9 +1,8 @@
 """Running a term: in our kernel if that is ready, and else one operation at a time in CuPy."""
 
-import itertools
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from cupyx_accel._backends.base import Runner
@@ -104,7 +103,7 @@ def tape_of(term: Term, operands: Sequence[Any]) -> Tape:
 
 def compute(
     term: Term,
-    operands: Sequence[Any],
+    operands: list[Any],
     priority: Priority,
     out: Array = None,
     in_place: bool = False,
@@ -115,16 +114,19 @@ def compute(
     key = shapes, (priority, map_request, tape.name, tape, in_place)
     result = (find_runner(key) or runner_after_miss(key, term.operations))(*arguments)
     if result is NotImplemented:
+        # Each operand is let go of once it has been used, as it would be in stock.
+        leaves = operands[::-1]
+        del arguments, operands[:]
         with tally.timing_original():
-            return replay(term, iter(operands), out)
+            return replay(term, leaves, out)
     return result
 
 
-def replay(term: Term, leaves: Iterator[Any], out: Array = None) -> Any:
-    """Run the operations in stock CuPy, which raises its own errors."""
+def replay(term: Term, leaves: list[Any], out: Array = None) -> Any:
+    """Run the operations in stock CuPy, which raises its own errors. The leaves are last first."""
     operation = term.operation
-    given = [replay(each, leaves) if type(each) is Term else next(leaves) for each in term.operands]
-    given += itertools.islice(leaves, len(operation.rolled))
+    given = [replay(each, leaves) if type(each) is Term else leaves.pop() for each in term.operands]
+    given += [leaves.pop() for _ in operation.rolled]
     if out is None and term.operations > 1 and operation.result is None:
         out = _spare_array(term, given)
     return operation.stock(*given) if out is None else operation.stock(*given, out)
@@ -137,7 +139,9 @@ def _spare_array(term: Term, given: list[Any]) -> Array | None:
     """
     shapes = {getattr(each, "shape", ()) for each in given} - {()}
     for inner, array in zip(term.operands, given, strict=True):
-        is_own = type(inner) is Term and inner.dtypes == term.dtypes and array.flags.c_contiguous
+        is_own = (
+            type(inner) is Term and inner.dtypes == term.dtypes and inner.operation.order == "C"
+        )
         if is_own and all(_fits_within(shape, array.shape) for shape in shapes):
             return array
     return None

@@ -13,7 +13,7 @@ import numpy as np
 
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles
-from cupyx_accel._statements.bytecode import ARITHMETIC, COMPARISONS, Form, Node
+from cupyx_accel._statements.bytecode import ARITHMETIC, Form, Node, sole_consumer
 from cupyx_accel._statements.guards import Known, Looks, UnprovenError
 from cupyx_accel._statements.roles import NUMPY_NAMES, ROLES, Role
 from cupyx_accel._statements.terms import NUMBER_TYPES
@@ -45,7 +45,6 @@ _SIGNS = {name: sign for sign, name in ARITHMETIC.items() if sign in ("+", "-", 
 _UPDATES = {f"i{name}" for name in ARITHMETIC.values()}
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _MIRRORED |= {name: f"r{name}" for name in ARITHMETIC.values()}
-assert _MIRRORED.keys() >= {*COMPARISONS.values()}
 
 # By their ids, since hashing a class can run its metaclass's code.
 _NUMBER_IDS = frozenset(map(id, NUMBER_TYPES))
@@ -90,16 +89,14 @@ class Proof:
 
     def _taker(self, node: Node, operation: _Operation) -> Node | None:
         """Return the node's consumer, if the one can give a temporary and the other take it."""
-        consumer = node.consumer
-        if consumer is None or node.is_shared:
-            return None
-        if not (operation.role and operation.role.gives_temporaries):
-            return None
-        if consumer.form is Form.ATTRIBUTE:
-            method, consumer = consumer, consumer.consumer
-            if consumer is None or method.is_shared or consumer.operands[0] is not method:
+        consumer = (
+            sole_consumer(node) if operation.role and operation.role.gives_temporaries else None
+        )
+        if consumer is not None and consumer.form is Form.ATTRIBUTE:
+            method, consumer = consumer, sole_consumer(consumer)
+            if consumer is not None and consumer.operands[0] is not method:
                 return None
-        if consumer.form not in (Form.OPERATOR, Form.CALL, Form.STORE):
+        if consumer is None or consumer.form not in (Form.OPERATOR, Form.CALL, Form.STORE):
             return None
         _, role, arrays = self._operation(consumer)
         return consumer if role and role.takes_temporaries and node in arrays else None
@@ -127,6 +124,9 @@ class Proof:
         """Anybody may have replaced a method of CuPy's class, after us too."""
         return self._role(self.looks.load(f"{{}}.{name}", self._cupy.ndarray))
 
+    def _cupys_role(self, name: str) -> Role:
+        return self._role(self.looks.load("{}.get({})", vars(self._cupy), name))
+
     def _operator(self, node: Node) -> _Operation:
         name, arrays = node.detail, self._arrays_among(node.operands)
         if not arrays:
@@ -136,6 +136,8 @@ class Proof:
         if arrays[0] is not node.operands[0]:
             plain = name.removeprefix("i") if name in _UPDATES else name
             role = self._method_role(f"__{_MIRRORED[plain]}__")
+            if node.operands[0].form is not Form.CONSTANT:  # NumPy's scalars call the ufunc
+                self._cupys_role(roles.OPERATOR_UFUNCS[plain])
             role = role._replace(gives_temporaries=name not in _UPDATES)
         else:
             role = self._method_role(f"__{name}__")
@@ -167,7 +169,7 @@ class Proof:
             if known is None
             else self._callee(known, are_numbers)
         )
-        if role is roles.WRITE:
+        if role is roles.WRITE or roles.may_overwrite(len(arguments), node.detail):
             raise UnprovenError
         if role is roles.ON_NUMBERS:
             if not are_numbers:
@@ -196,7 +198,7 @@ class Proof:
         self.looks.holds("{} is {}", function, function.value)
         if name is None:
             return roles.ON_NUMBERS if are_numbers else self._method_role("__abs__")
-        role = self._role(self.looks.attribute(self.looks.constant(self._cupy), name))
+        role = self._cupys_role(name)
         if are_numbers and isinstance(function.value, np.ufunc):
             return roles.ON_NUMBERS
         if are_numbers or not role.arrays:  # NumPy would make an array of its own

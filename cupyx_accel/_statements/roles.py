@@ -4,6 +4,9 @@ None of them writes to an array, unless it is given one beyond its leading argum
 """
 
 import math
+import os
+import weakref
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +35,17 @@ _READER, _VIEW = Role(), Role(may_be_view=True)
 # Of numbers, these give a number.
 ON_NUMBERS = Role(0, has_options=False)
 
+# By the names of their methods.
+ARITHMETIC_UFUNCS = {
+    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide",
+    "floordiv": "floor_divide", "mod": "remainder", "pow": "power", "and": "bitwise_and",
+    "or": "bitwise_or", "xor": "bitwise_xor", "lshift": "left_shift", "rshift": "right_shift",
+}  # fmt: skip
+OPERATOR_UFUNCS = ARITHMETIC_UFUNCS | {
+    "lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal", "eq": "equal",
+    "ne": "not_equal",
+}  # fmt: skip
+
 # CuPy's own functions and methods that only read their arguments, by how many are arrays.
 STOCK_FUNCTIONS = {
     Role(0): "arange linspace zeros ones full eye",
@@ -54,10 +68,27 @@ NUMPY_NAMES: dict[int, str] = {}
 _kept: list[Any] = []
 
 
+def may_overwrite(arguments: int, keywords: tuple[str, ...]) -> bool:
+    """Return whether a call could be `median`'s with `overwrite_input`, its fourth argument."""
+    return "overwrite_input" in keywords or arguments - len(keywords) > 3
+
+
+def is_stock(cupy: Any, function: Any) -> bool:
+    """Return whether it is CuPy's own or one of our overrides, and not somebody else's wrapper."""
+    if type(function) is FunctionType:  # `functools.wraps` copies all else
+        return function.__code__.co_filename.startswith(os.path.dirname(cupy.__file__) + os.sep)
+    is_compiled = type(function).__name__.endswith("function_or_method")
+    owner = getattr(function, "__objclass__", function if is_compiled else type(function))
+    return str(owner.__module__).partition(".")[0] in ("cupy", "cupyx_accel")
+
+
 def assign(function: Any, role: Role, name: str = "") -> None:
     """`name` is the function's in `cupy`, if it has one."""
     if id(function) not in ROLES:
-        _kept.append(function)
+        try:
+            weakref.finalize(function, ROLES.pop, id(function)).atexit = False
+        except TypeError:  # it is built in, and must keep its id
+            _kept.append(function)
         ROLES[id(function)] = role
     namesake: Any = vars(np).get(name)
     if isinstance(namesake, np.ufunc | type(np.sum)):
@@ -69,11 +100,12 @@ def assign_stock(cupy: Any) -> None:
         for name in names.split():
             *path, last = name.split(".")
             module = getattr(cupy, path[0]) if path else cupy
-            if hasattr(module, last):
+            if is_stock(cupy, getattr(module, last, None)):
                 assign(getattr(module, last), role, name)
     for role, names in STOCK_METHODS.items():
         for name in names.split():
-            assign(getattr(cupy.ndarray, name), role)
+            if is_stock(cupy, method := getattr(cupy.ndarray, name)):
+                assign(method, role)
 
 
 for _function in (*NUMBER_TYPES, min, max, pow, round):

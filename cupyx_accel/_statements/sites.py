@@ -14,7 +14,7 @@ from cupyx_accel._statements.proofs import Link, Proof
 _PROOFS_BEFORE_GUARD = 4
 _MAX_GUARDS = 8
 # A look at a name, an attribute or an item that is not there raises one of these.
-_MISSING = NameError, AttributeError, LookupError, TypeError, ArithmeticError, RecursionError
+_MISSING = NameError, AttributeError, LookupError, TypeError, ArithmeticError
 
 
 class _Site:
@@ -44,7 +44,10 @@ _sites: dict[int, dict[int, _Site]] = {}
 
 
 def _read(code: CodeType) -> dict[int, _Site]:
-    nodes = consumed_operations(code) if IS_UNDERSTOOD else {}
+    try:
+        nodes = consumed_operations(code) if IS_UNDERSTOOD else {}
+    except ValueError:  # `dis` cannot print an int of thousands of digits
+        nodes = {}
     sites = {node: _Site(node) for node in nodes.values()}
     weakref.finalize(code, _sites.pop, id(code), None).atexit = False
     return _sites.setdefault(id(code), {offset: sites[node] for offset, node in nodes.items()})
@@ -62,6 +65,8 @@ def link_of_caller(depth: int) -> Link | None:
     if (sites := _sites.get(id(frame.f_code))) is None:
         sites = _read(frame.f_code)
     if not sites or (site := sites.get(frame.f_lasti)) is None:
+        return None
+    if frame.f_trace is not None:  # a debugger may run anything between two instructions
         return None
     try:
         for guard in site.guards:

@@ -4,37 +4,40 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cupyx_accel._api.call import Binder
-from cupyx_accel._dispatch.choice import Explanation, choose
-from cupyx_accel._dispatch.operands import ARRAY_TYPES, overlaps
-from cupyx_accel._dispatch.plans import find_runner, make_runner, request_of, runners
+from cupyx_accel._dispatch.operands import ARRAY_TYPES
 from cupyx_accel._dispatch.priority import current_priority
-from cupyx_accel._dispatch.tally import ORIGINAL
 from cupyx_accel._fuse.values import derived, memo
-from cupyx_accel._model.arrays import Array, Overlap, broadcast_shapes
+from cupyx_accel._model.arrays import Array, broadcast_shapes
 from cupyx_accel._model.dtypes import DType
-from cupyx_accel._model.errors import DeclinedError
+from cupyx_accel._model.warn import call_from_callers_line
 from cupyx_accel._runtime.gpu import gpu
-from cupyx_accel._statements.launching import compute, reason_against, tape_of
+from cupyx_accel._statements.launching import compute
 from cupyx_accel._statements.proofs import Link
 from cupyx_accel._statements.sites import link_of_caller
-from cupyx_accel._statements.tapes import fed_request, map_request
-from cupyx_accel._statements.terms import FLOAT, Number, Operation, Term, hollow, number_of, term_of
+from cupyx_accel._statements.terms import (
+    FLOAT,
+    Left,
+    Number,
+    Operation,
+    Term,
+    hollow,
+    number_of,
+    term_of,
+)
 
 # An operand of more instructions is stored, and not worked out again for each copy in a broadcast.
 _MAX_REPEATED_COST = 8
 
 # These are CuPy's, once the overrides have been on.
 _ndarray: Any = None
-_pooled: Any = None
 _is_fusing: Any = None
 _new = object.__new__
 
 
 def prepare() -> None:
-    global _ndarray, _pooled, _is_fusing
+    global _ndarray, _is_fusing
     cupy = gpu().cupy
-    _pooled, _is_fusing = cupy.cuda.memory.PooledMemory, cupy._core._fusion_thread_local.is_fusing
+    _is_fusing = cupy._core._fusion_thread_local.is_fusing
     ARRAY_TYPES.add(_ndarray := cupy.ndarray)
 
 
@@ -44,9 +47,10 @@ class Temporary:
     The overrides give it the operators and methods that can be consumers.
     """
 
-    __slots__ = ("held_bytes", "link", "operands", "shape", "term")
+    __slots__ = ("array", "held_bytes", "link", "operands", "shape", "term")
     term: Term
-    operands: tuple[Any, ...]
+    operands: list[Any]
+    array: Array  # once it has been computed after all
     shape: tuple[int, ...]
     link: Link  # of its consumer
     held_bytes: int  # of the arrays that stock CuPy would have freed by now
@@ -56,7 +60,10 @@ class Temporary:
         return self.term.dtypes[0]
 
     def computed(self) -> Array:
-        return compute(self.term, self.operands, current_priority())
+        if not hasattr(self, "array"):
+            self.array = compute(self.term, self.operands, current_priority())
+            self.operands.clear()
+        return self.array
 
     # With this, CuPy's dispatch of NumPy's ufuncs lets it through to ours.
     __cupy_get_ndarray__ = computed
@@ -72,12 +79,22 @@ def real(value: Any) -> Any:
     return value.computed() if type(value) is Temporary else value
 
 
-def term_with_operands(
-    operation: Operation, given: Sequence[Any]
-) -> tuple[Any, tuple[Any, ...], Any]:
-    """Return the term or something false, its operands, and the link from a temporary, if any."""
+def hand_over(given: Sequence[Any]) -> None:
+    """Empty the temporaries, whose operands are now their consumer's alone to hold or free."""
+    for each in given:
+        if type(each) is Temporary:
+            each.operands.clear()
+
+
+def warning_in_stock(operation: Operation, *given: Any) -> Any:
+    """CuPy's warnings name the innermost line of Python, which must be the user's."""
+    return call_from_callers_line(operation.stock, *map(real, given))
+
+
+def term_with_operands(operation: Operation, given: Sequence[Any]) -> tuple[Any, list[Any], Any]:
+    """Return the term or why it is `Left`, its operands, and the link from a temporary, if any."""
     key: tuple[Any, ...] = term_of, operation
-    operands: tuple[Any, ...] = ()
+    operands: list[Any] = []
     link = None
     for each in given:
         kind = type(each)
@@ -88,30 +105,28 @@ def term_with_operands(
             continue
         if kind is _ndarray:
             key += (each.dtype,)
-        elif kind is float and -FLOAT.sample <= each <= FLOAT.sample:
-            key += (FLOAT,)
         elif (number := number_of(each)) is not None:
             key += (number,)
         else:
-            return None, (), None
-        operands += (each,)
+            return Left.QUIETLY, operands, None
+        operands.append(each)
+    if link is None and (not current_priority().takes_maps or _is_fusing()):
+        return Left.QUIETLY, operands, None
     return memo.get(key) or derived(*key), operands, link
 
 
-def apply(operation: Operation, given: Sequence[Any], distances: tuple[int, ...] = ()) -> Any:
-    """Return the result, a `Temporary`, or NotImplemented. One of the operands must be an array.
+def apply(operation: Operation, given: Sequence[Any], distances: Sequence[int] = ()) -> Any:
+    """Return the result, a `Temporary`, or NotImplemented.
 
     The caller is an override, and that one's caller is the user's code.
     """
-    priority = current_priority()
-    if not priority.takes_maps or _is_fusing():
-        return NotImplemented
     term, operands, link = term_with_operands(operation, given)
-    if not (term and term.has_array):
-        return NotImplemented
+    if type(term) is Left or not term.has_array:
+        return warning_in_stock(operation, *given) if term is Left.WITH_WARNING else NotImplemented
+    operands += distances
     if link is None and (link := link_of_caller(3)) is None:
-        return compute(term, operands + distances, priority)
-    return _go_on(term, operands + distances, given, link)
+        return compute(term, operands, current_priority())
+    return _go_on(term, operands, given, link)
 
 
 def binary_operator(
@@ -129,18 +144,18 @@ def binary_operator(
         if type(x) is Temporary:
             a, operands, link, held_bytes = x.term, x.operands, x.link, x.held_bytes
         elif type(x) is _ndarray:
-            a, operands = x.dtype, (x,)
+            a, operands = x.dtype, [x]
         else:
             return otherwise(x, real(y))
         if (kind := type(y)) is float and -highest <= y <= highest:
-            b, others = FLOAT, (y,)
+            b, others = FLOAT, [y]
         elif kind is _ndarray:
-            b, others = y.dtype, (y,)
+            b, others = y.dtype, [y]
         elif kind is Temporary:
             b, others, held_bytes = y.term, y.operands, held_bytes + y.held_bytes
             link = link if link and link.consumer else y.link
         elif (b := number_of(y)) is not None:
-            others = (y,)
+            others = [y]
         else:
             return otherwise(real(x), y)
         if link is None and (not (priority := current_priority()).takes_maps or _is_fusing()):
@@ -170,7 +185,7 @@ def binary_operator(
     return method
 
 
-def _go_on(term: Term, operands: tuple[Any, ...], given: Sequence[Any], link: Link) -> Any:
+def _go_on(term: Term, operands: list[Any], given: Sequence[Any], link: Link) -> Any:
     """Return the result of an operation within a statement."""
     shape, is_broadcast, held_bytes, is_made = None, False, 0, iter(link.is_made)
     for each in given:
@@ -190,9 +205,11 @@ def _go_on(term: Term, operands: tuple[Any, ...], given: Sequence[Any], link: Li
             except ValueError:
                 return NotImplemented
     assert shape is not None
-    if is_broadcast and (stored := _with_costly_ones_stored(given, shape)) is not None:
+    if is_broadcast and (stored := with_costly_ones_stored(given, shape)):
+        operands.clear()
         term, operands, _ = term_with_operands(term.operation, stored)
         return _go_on(term, operands, stored, link)
+    hand_over(given)
     if (
         link.consumer is None
         or not term.may_pend
@@ -206,13 +223,12 @@ def _go_on(term: Term, operands: tuple[Any, ...], given: Sequence[Any], link: Li
     return pending
 
 
-def _with_costly_ones_stored(given: Sequence[Any], shape: tuple[int, ...]) -> list[Any] | None:
+def with_costly_ones_stored(given: Sequence[Any], shape: tuple[int, ...]) -> list[Any] | None:
     """Return the operands with real arrays for costly temporaries that are broadcast, if any is."""
-    size = math.prod(shape)
     is_costly = [
         type(each) is Temporary
         and each.term.cost > _MAX_REPEATED_COST
-        and math.prod(each.shape) < size
+        and math.prod(each.shape) < math.prod(shape)
         for each in given
     ]
     if not any(is_costly):
@@ -220,85 +236,3 @@ def _with_costly_ones_stored(given: Sequence[Any], shape: tuple[int, ...]) -> li
     return [
         each.computed() if costly else each for each, costly in zip(given, is_costly, strict=True)
     ]
-
-
-def _overlap(out: Array, operands: Sequence[Any]) -> Overlap:
-    """Two blocks of CuPy's pool never overlap. Other memory may be an alias of anything."""
-    memory, found = out.data.mem, Overlap.NONE
-    for each in operands:
-        if type(each) is not _ndarray:
-            continue
-        if each is out:
-            found = found or Overlap.SAME
-        elif (other := each.data.mem) is memory or not type(other) is type(memory) is _pooled:
-            found = max(found, *overlaps(out, [each]))
-    return found
-
-
-def apply_into(operation: Operation, given: Sequence[Any], out: Array) -> Any:
-    """Write the result to a plain array and return that, or return NotImplemented."""
-    priority = current_priority()
-    if not priority.takes_maps or _is_fusing():
-        return NotImplemented
-    term, operands, link = term_with_operands(operation, given)
-    if not term:
-        return NotImplemented
-    if link is not None and any(type(x) is Temporary and x.shape != out.shape for x in given):
-        stored = _with_costly_ones_stored(given, out.shape)
-        if stored is not None:
-            return apply_into(operation, stored, out)
-    overlap = _overlap(out, operands)
-    if overlap and link is not None and (tape := tape_of(term, operands)).rolls:
-        arrays = tape.arrays(operands)
-        overlap = Overlap.PARTIAL if _overlap(out, [arrays[k] for k, _ in tape.rolls]) else overlap
-    if overlap is not Overlap.PARTIAL:
-        return compute(term, operands, priority, out, overlap is Overlap.SAME)
-    # As in CuPy, the operands are what they were before the first write.
-    if link is not None:
-        return apply_into(operation, list(map(real, given)), out)
-    overlapping = (_overlap(out, [x]) is Overlap.PARTIAL for x in given)
-    copies = [x.copy() if does else x for x, does in zip(given, overlapping, strict=True)]
-    return apply_into(operation, copies, out)
-
-
-def explain_operation(
-    name: str, operation: Operation | None, given: Sequence[Any], out: Array
-) -> Explanation:
-    """Say what runs an operation by itself, once its kernel is ready."""
-    priority, reason = current_priority(), "it has operands or options that only CuPy takes"
-    term, operands, _ = term_with_operands(operation, given) if operation else (None, (), None)
-    if not priority.takes_maps:
-        reason = "the priority list does not put native before it"
-    elif term and term.has_array:
-        in_place = out is not None and _overlap(out, given)
-        tape = tape_of(term, operands)
-        key = (
-            tape.bind(out, operands)[0],
-            (priority, map_request, name, tape, in_place is Overlap.SAME),
-        )
-        if not (reason := reason_against(key)):
-            return choose(request_of(key), priority).explanation
-    return Explanation(name, ORIGINAL, reason, {})
-
-
-def _declined(*operands: Any) -> Any:
-    return NotImplemented
-
-
-def feed(bind: Binder, source: Temporary, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """Return a reduction or a scan of a temporary, or NotImplemented if that must be computed."""
-    term, operands = source.term, source.operands
-    tape = tape_of(term, operands)
-    ((_, *others), (priority, *form)), out, (_, _, *scalars) = bind(
-        derived(hollow, term.dtypes[0]), *args, **kwargs
-    )
-    if tape.rolls or out is not None or any(others) or 0 in source.shape:
-        return NotImplemented
-    shapes, arguments = tape.bind(None, operands)
-    key = shapes, (priority, fed_request, form[1], tape, (*form,), (*others,))
-    if (runner := find_runner(key)) is None:
-        try:
-            runner = make_runner(key)
-        except (RuntimeError, DeclinedError):  # the loops of two ufuncs may not compile together
-            runner = runners.remember(key, _declined)
-    return runner(*arguments, *scalars)

@@ -4,6 +4,7 @@ A term knows dtypes, but no array, extent or number. Equal work gives one and th
 operation costs one look-up in `memo`. Its operands travel beside it, in the order of its leaves.
 """
 
+import enum
 import functools
 import os
 import re
@@ -62,7 +63,7 @@ class Number:
 
 
 FLOAT = Number(_MAX_HALF)
-_FLOATS = {_MAX_HALF: FLOAT, _MAX_SINGLE: Number(_MAX_SINGLE), np.inf: Number(1e308)}
+_FLOATS = {_MAX_SINGLE: Number(_MAX_SINGLE), np.inf: Number(1e308)}
 _COMPLEX = Number(complex(_MAX_HALF, _MAX_HALF))
 _INTS = [(Number(2**bits - 1), Number(-(2**bits))) for bits in _INT_BITS]
 _BY_BITS = [_INTS[sum(most < bits for most in _INT_BITS)] for bits in range(64)]
@@ -79,7 +80,8 @@ def number_of(value: Any) -> Number | None:
         bits = (~value if value < 0 else value).bit_length()
         return _BY_BITS[bits][value < 0] if bits < len(_BY_BITS) else None
     if kind is float:
-        size = abs(value)
+        if (size := abs(value)) <= _MAX_HALF:
+            return FLOAT
         return (
             next(own for most, own in _FLOATS.items() if size <= most) if size < np.inf else FLOAT
         )
@@ -102,6 +104,16 @@ class Term:
     tapes: dict[tuple[int, ...], Any] = field(default_factory=dict)  # by its repeated arrays
 
 
+class Left(enum.Enum):
+    """In place of a term, for an operation that is left to CuPy."""
+
+    QUIETLY = enum.auto()
+    WITH_WARNING = enum.auto()  # CuPy may warn of it
+
+    def __bool__(self) -> bool:
+        return False
+
+
 # An array is known by its dtype.
 Operand: TypeAlias = Term | Number | DType
 
@@ -118,17 +130,19 @@ def is_supported(dtype: DType) -> bool:
     return dtypes.is_numeric(dtype) and dtype.isnative and has_cuda_type(dtype)
 
 
-def _fits(sample: Any, dtype: DType) -> bool:
-    """Return whether CuPy would store the number without a warning or an error, as we do."""
+def _reason_not_to_store(sample: Any, dtype: DType) -> Left | None:
+    """Return None if CuPy would store the number without a warning or an error, as we do."""
     if isinstance(sample, np.generic):
-        return bool(np.can_cast(sample.dtype, dtype))
+        return None if np.can_cast(sample.dtype, dtype) else Left.QUIETLY
     if type(sample) is float and not dtypes.is_inexact(dtype):
-        return False
-    with np.errstate(all="ignore"):
-        try:
-            return bool(np.isfinite(cast_scalar(sample, "a number", dtype)))
-        except (TypeError, ValueError, OverflowError):
-            return False
+        return Left.QUIETLY
+    try:
+        with np.errstate(all="ignore"):
+            return (
+                None if np.isfinite(cast_scalar(sample, "a number", dtype)) else Left.WITH_WARNING
+            )
+    except (TypeError, ValueError, OverflowError):
+        return Left.QUIETLY
 
 
 def _has_other_bits(ufunc: Any) -> bool:
@@ -159,20 +173,22 @@ def dtype_of(operand: Term | DType) -> DType:
     return operand.dtypes[0] if isinstance(operand, Term) else operand
 
 
-def term_of(operation: Operation, *operands: Operand) -> Term | bool:
-    """Return False for an operation that is left to CuPy."""
+def term_of(operation: Operation, *operands: Operand) -> Term | Left:
     arrays = [dtype_of(each) for each in operands if not isinstance(each, Number)]
     if not all(map(is_supported, arrays)) or (loop := _loop(operation, operands)) is None:
-        return False
+        return Left.QUIETLY
     results = loop.outputs if operation.result is None else (operation.result,)
-    pairs = zip(operands, loop.inputs, strict=True)
-    if not (
-        all(map(is_supported, (*loop.inputs, *results)))
-        and (loop.takes_numbers or len(arrays) == len(operands))
-        and all(_fits(each.sample, dtype) for each, dtype in pairs if isinstance(each, Number))
-        and not loses_imaginary_part(loop.outputs[0], results[0])
-    ):
-        return False
+    if not all(map(is_supported, (*loop.inputs, *results))):
+        return Left.QUIETLY
+    if loses_imaginary_part(loop.outputs[0], results[0]):
+        return Left.WITH_WARNING
+    for each, dtype in zip(operands, loop.inputs, strict=True):
+        if isinstance(each, Number):
+            reason = (
+                _reason_not_to_store(each.sample, dtype) if loop.takes_numbers else Left.QUIETLY
+            )
+            if reason is not None:
+                return reason
     inner = [each for each in operands if isinstance(each, Term)]
     operations = 1 + sum(each.operations for each in inner)
     leaves = len(operands) + len(operation.rolled) + sum(each.leaves - 1 for each in inner)

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from cupyx_accel._model.errors import CompileError
 from tests.locks import locked
 
 HERE = Path(__file__).parent
@@ -30,7 +31,7 @@ def _compile(files, flags, path):
         command = [os.environ.get("CXX", "g++"), "-I.", next(iter(files)), *flags, "-o", unfinished]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
-        raise RuntimeError(f"{next(iter(files.values()))}\n{done.stderr[:4000]}")
+        raise CompileError(f"{next(iter(files.values()))}\n{done.stderr[:4000]}")
     unfinished.replace(path)
 
 

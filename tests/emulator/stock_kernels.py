@@ -9,6 +9,8 @@ import time
 
 import numpy as np
 
+from cupyx_accel._statements import roles
+
 # NumPy's names for CuPy's ufuncs, where they differ.
 UFUNCS = {"true_divide": "divide", "conj": "conjugate"}
 
@@ -106,6 +108,12 @@ def emulate_stock_kernels(emulator, monkeypatch):
         "imag": property(through_numpy(np.imag), cupy.ndarray.imag.__set__),
         "reshape": reshape,
     }
+    is_stock = roles.is_stock
+    monkeypatch.setattr(
+        roles,
+        "is_stock",
+        lambda cupy, f: getattr(f, "__module__", "") == __name__ or is_stock(cupy, f),
+    )
     for name, method in methods.items():
         monkeypatch.setattr(cupy.ndarray, name, method, raising=False)
     for name in ("arange", "full", "full_like", "zeros", "zeros_like"):

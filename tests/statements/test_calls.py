@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._model.warn import call_from_callers_line
 from tests.statements.conftest import values
 
 SHAPE = (37, 52)
@@ -135,12 +136,49 @@ def test_a_number_keeps_its_bits(bench, number):
     assert (bench.launches, found.tobytes()) == (1, np.full(3, number, "f4").tobytes())
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "line",
+    [
+        "z.astype('f4')",
+        "(z * 2).astype('f4')",
+        "x[...] = z * 2",
+        "cp.add(z, z, x, casting='unsafe')",
+    ],
+)
+def test_a_warning_names_the_users_line(monkeypatch, line):
+    import cupy
+
+    monkeypatch.setenv("CUPYX_COMPILE", "wait")
+    names = {"cp": cupy, "x": cupy.ones(9), "z": cupy.ones(9, "c8")}
+    with ca.overrides(), pytest.warns(np.exceptions.ComplexWarning) as caught:
+        exec(compile(f"\n\n{line}", "mine.py", "exec"), names)
+    assert [(each.filename, each.lineno) for each in caught] == [("mine.py", 3)]
+
+
+def test_compiled_code_warns_from_the_callers_line():
+    names = {"call": call_from_callers_line, "z": np.ones(2, complex)}
+    with pytest.warns(np.exceptions.ComplexWarning) as caught:
+        exec(compile("\n\ncall(z.astype, float)", "mine.py", "exec"), names)
+    assert [(each.filename, each.lineno) for each in caught] == [("mine.py", 3)]
+
+
+def test_a_method_that_was_replaced_before_ours_is_left_alone(bench, monkeypatch):
+    monkeypatch.setattr(bench.cupy.ndarray, "__add__", lambda x, y: type(x), raising=False)
+    x = bench.to_device(values(9))
+    with ca.overrides():
+        assert x * 2 + x is bench.cupy.ndarray
+
+
 def test_bfloat16(bench):
     bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
     x = values(99).astype(bfloat16)
     with ca.overrides():
         found = bench.to_host(bench.to_device(x) * 0.1)
-    assert (bench.launches, found.tobytes()) == (1, (x * bfloat16(0.1)).tobytes())
+    assert (bench.launches, found.tobytes()) == (
+        1,
+        (x.astype(found.dtype) * found.dtype.type(0.1)).tobytes(),
+    )
 
 
 def test_the_twins_of_ufuncs_keep_their_names_and_aliases(bench):

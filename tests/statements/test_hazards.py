@@ -5,11 +5,14 @@ import gc
 import sys
 import traceback
 import weakref
+from unittest import mock
 
+import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from cupyx_accel._statements import sites
+from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._statements import roles, sites
 from tests.statements.conftest import assert_same, fuses, values
 
 pytestmark = fuses
@@ -87,6 +90,8 @@ def check(bench, lines, **options):
         "r = (x + y) * (x.fill(3) or 2)",
         "r = (x + y) * x.__imul__(2)",
         "r = (x + y) * [poke(x) for _ in range(1)][0]",
+        pytest.param(f"r = (x + y) * 2 if 0x{'f' * 4000} > x.ndim else None", id="a huge int"),
+        "r = (x.astype('f8', 'F')[:, :1] * 2).astype('f8', 'F', copy=False)",
         # Somebody else is the consumer.
         "r = seen(x + y)",
         "r = seen(value=x * y + z)",
@@ -184,6 +189,64 @@ def test_a_frame_keeps_no_array_alive(bench):
     finally:
         gc.enable()
     assert bench.launches == 9
+
+
+def test_a_guard_keeps_no_class_alive(bench):
+    def program():
+        x = bench.to_device(values(SHAPE))
+        holder = type("Holder", (), {"w": x})()
+        for _ in range(9):
+            x * holder.w + 1
+        return weakref.ref(x)
+
+    with ca.overrides():
+        watched = program()
+    gc.collect()
+    assert (watched(), bench.launches) == (None, 9)
+
+
+def test_a_debugger_finds_nothing_pending(bench):
+    host = values(SHAPE)
+    x = bench.to_device(host)
+
+    def program():
+        return (
+            (x + x)
+            * x.ndim
+        )  # fmt: skip
+
+    def trace(frame, event, _):
+        if frame.f_lineno == program.__code__.co_firstlineno + 3:
+            x.fill(7)
+        return trace if frame.f_code is program.__code__ else None
+
+    with ca.overrides():
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            found = program()
+        finally:
+            sys.settrace(before)
+    assert_same([bench.to_host(found), bench.to_host(x)], [4 * host, np.full_like(host, 7)])
+
+
+def test_a_median_that_may_overwrite_its_input(bench):
+    def median(a, overwrite_input):
+        a.fill(7)
+        return a[0]
+
+    roles.assign(median, roles.Role())
+    assert check(bench, "r = (x + y) - median(x, overwrite_input=True)", median=median) is None
+
+
+def test_a_driver_that_fails_once_does_not_change_what_is_fused(bench, monkeypatch):
+    x = bench.to_device(values(SHAPE))
+    with ca.overrides():
+        with monkeypatch.context() as patch, pytest.raises(RuntimeError, match="busy"):  # noqa: PT012
+            patch.setattr(gpu(), "kernel", mock.Mock(side_effect=RuntimeError("busy")))
+            (x * x + x).sum(1)
+        (x * x + x).sum(1)
+    assert bench.launches == 1
 
 
 def test_a_code_objects_sites_go_with_it(bench):

@@ -47,6 +47,7 @@ def expression(rng, depth, leaves, names):
 
 
 @fuses
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 @pytest.mark.cover(share=0.25)
 @pytest.mark.parametrize("seed", range(100))
 def test_a_statement_gives_what_stock_gives(bench, seed):

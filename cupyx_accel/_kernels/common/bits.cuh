@@ -101,12 +101,6 @@ T opaque_bits(const T& value) {
   return map_words(value, [](u32 word) { return opaque(word); });
 }
 
-// What is computed between two of these stays together, and shares nothing with its neighbours.
-template <class T>
-T pinned(const T& value) {
-  return map_words(value, [](u32 word) { return pinned_word(word); });
-}
-
 template <class T>
 T from_lane(const T& value, int lane) {
   return map_words(value, [=](u32 word) { return __shfl_sync(kWholeWarp, word, lane); });

@@ -31,10 +31,24 @@ T* computed_here(T* pointer) {
   return pointer;
 }
 
-// The word itself, which the optimiser must have at this point and knows nothing of afterwards.
-inline unsigned pinned_word(unsigned word) {
+// The value itself, which the optimiser must have at this point and knows nothing of afterwards.
+inline unsigned pinned(unsigned word) {
   asm volatile("" : "+r"(word));
   return word;
+}
+inline float pinned(float value) {
+  asm volatile("// pinned %0" : "+f"(value));
+  return value;
+}
+inline double pinned(double value) {
+  asm volatile("// pinned %0" : "+d"(value));
+  return value;
+}
+
+// Likewise for two values, which then arrive at once, as they would from one load.
+inline void pin_together(float& a, float& b) { asm volatile("// pinned %0 %1" : "+f"(a), "+f"(b)); }
+inline void pin_together(double& a, double& b) {
+  asm volatile("// pinned %0 %1" : "+d"(a), "+d"(b));
 }
 
 // The hardware's type for one access of so many bytes.

@@ -7,7 +7,7 @@ BYTES_IN_FLIGHT = 32
 # A thread takes at most this many packs.
 MAX_STEPS = 8
 # The loads of all inputs may fill this many of a thread's registers.
-MAX_LOADED_WORDS = 40
+MAX_LOADED_WORDS = 24
 # From this many arrays, a kernel is compiled for those that have equal strides.
 MIN_ARRAYS_WITH_LIKES = 4
 # A thread takes at most this many elements of a costly formula, unless one pack has more.

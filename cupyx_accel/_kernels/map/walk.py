@@ -14,6 +14,7 @@ from cupyx_accel._kernels.common.integers import (
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, index_bits
 from cupyx_accel._kernels.common.source import THREADS, Kernel, build
 from cupyx_accel._kernels.common.traits import KernelTraits
+from cupyx_accel._kernels.common.tuning import SECTOR_BYTES
 from cupyx_accel._kernels.map import tuning
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.cuda_types import instantiate
@@ -66,7 +67,13 @@ class _Planner:
             pairs = zip(self.widths, accesses, strict=True)
             moved = size * sum(width for width, each in pairs if each == access.PACKED)
             wanted = power_of_two_from(ceil_div(tuning.PACKED_BYTES, moved))
-        words = sum(ceil_div(size * width, _WORD_BYTES) for width in loaded)
+        # An element that is loaded by itself fills a register, however narrow it is.
+        words = sum(
+            ceil_div(
+                size * (max(width, _WORD_BYTES) if each == access.GATHERED else width), _WORD_BYTES
+            )
+            for width, each in zip(loaded, accesses, strict=False)
+        )
         most = tuning.HEAVY_ELEMENTS // size if self.traits.is_heavy else tuning.MAX_STEPS
         return power_of_two_up_to(min(wanted, most, tuning.MAX_LOADED_WORDS // (words or 1)) or 1)
 
@@ -131,6 +138,11 @@ class _Planner:
         has_packs = not is_costly(self.traits) and self.axes[-1].strides[self.first_output] == 1
         size = access.PACK_BYTES // max(self.widths) if has_packs else 1
         small = min(size, ceil_div(tuning.SMALL_PACK_BYTES, min(self.widths)))
+        steps = map(abs, self.axes[-1].strides)
+        if any(
+            step * width >= SECTOR_BYTES for step, width in zip(steps, self.widths, strict=False)
+        ):
+            size = small  # each of such an array's elements takes a sector of its own
         while True:
             walk = self._within_rows(size) or self._across_rows(size)
             if walk and (

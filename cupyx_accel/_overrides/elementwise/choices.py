@@ -9,7 +9,8 @@ from cupyx_accel._overrides.elementwise.probes import probe
 from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
 from cupyx_accel._overrides.routing import switched_on
 from cupyx_accel._statements import roles
-from cupyx_accel._statements.temporaries import Temporary, apply, apply_into, real
+from cupyx_accel._statements.stores import apply_into
+from cupyx_accel._statements.temporaries import Temporary, apply, real
 from cupyx_accel._statements.terms import is_supported, ufunc_call
 
 _Function = Callable[..., Any]

@@ -9,13 +9,20 @@ import numpy as np
 
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.warn import call_from_callers_line
 from cupyx_accel._overrides.elementwise import seams, ufuncs
 from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
 from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._statements import roles
 from cupyx_accel._statements.launching import is_worth_copying
-from cupyx_accel._statements.temporaries import Temporary, apply, apply_into, real
-from cupyx_accel._statements.terms import NUMBER_TYPES, Operation, is_supported
+from cupyx_accel._statements.stores import apply_into
+from cupyx_accel._statements.temporaries import Temporary, apply, real
+from cupyx_accel._statements.terms import (
+    NUMBER_TYPES,
+    Operation,
+    is_supported,
+    loses_imaginary_part,
+)
 
 _ORDERS = "K", "C", "F", "A"
 _BASIC_INDICES = frozenset([int, slice, EllipsisType, NoneType])
@@ -32,9 +39,8 @@ def _astype(cupy: Any, original: _Method) -> _Method:
 
     @functools.lru_cache(maxsize=256, typed=True)
     def cast(dtype: DType, order: str) -> Operation:
-        def stock(array: Any) -> Any:
-            return original(array, dtype, order)
-
+        # This adds no line of Python, which CuPy's warnings would name.
+        stock = functools.partial(original, dtype=dtype, order=order)
         return Operation("astype", copying_ufunc(cupy), stock, result=dtype, order=order)
 
     def astype(
@@ -45,13 +51,13 @@ def _astype(cupy: Any, original: _Method) -> _Method:
         subok: Any = None,
         copy: Any = True,
     ) -> Any:
-        if type(x) is Temporary and x.term.operation.order != "C":
-            x = x.computed()  # its own order depends on its operand's
+        if type(x) is Temporary and (x.term.operation.order != "C" or order == "F"):
+            x = x.computed()  # the result's order then depends on more than the shape
         if casting is subok is None and type(order) is str and order in _ORDERS:
             kind, wanted = type(x), np.dtype(dtype)
             is_new = kind is ndarray and (copy is True or (copy is False and wanted != x.dtype))
             if (is_new or kind is Temporary) and wanted.metadata is None:
-                result = apply(cast(wanted, order if is_new or order == "F" else "C"), (x,))
+                result = apply(cast(wanted, order if is_new else "C"), (x,))
                 if result is not NotImplemented:
                     return result
         return original(real(x), dtype, order, casting, subok, copy)
@@ -113,7 +119,9 @@ def _setitem(cupy: Any, original: _Method) -> _Method:
                 return None
             if target._c_contiguous and value.dtype == target.dtype and meet(value, target):
                 return original(x, key, value)
-        if apply_into(operation, (value,), target) is NotImplemented:
+        if loses_imaginary_part(value.dtype, x.dtype):
+            call_from_callers_line(original, x, key, real(value))
+        elif apply_into(operation, (value,), target) is NotImplemented:
             original(x, key, real(value))
         return None
 

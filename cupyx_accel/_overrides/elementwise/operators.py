@@ -8,18 +8,10 @@ from cupyx_accel._overrides.elementwise import seams
 from cupyx_accel._overrides.elementwise.probes import probe
 from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
 from cupyx_accel._statements import roles
-from cupyx_accel._statements.temporaries import Temporary, apply, apply_into, binary_operator, real
+from cupyx_accel._statements.stores import apply_into
+from cupyx_accel._statements.temporaries import Temporary, apply, binary_operator, real
 from cupyx_accel._statements.terms import is_supported, number_of, ufunc_call
 
-_ARITHMETIC = {
-    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "true_divide",
-    "floordiv": "floor_divide", "mod": "remainder", "pow": "power", "and": "bitwise_and",
-    "or": "bitwise_or", "xor": "bitwise_xor", "lshift": "left_shift", "rshift": "right_shift",
-}  # fmt: skip
-_COMPARISONS = {
-    "lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal", "eq": "equal",
-    "ne": "not_equal",
-}  # fmt: skip
 _UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
 
 _Method = Callable[..., Any]
@@ -76,13 +68,13 @@ def _seams() -> dict[str, seams.Seam]:
     makers: dict[str, tuple[Any, str, roles.Role]] = {}
     for name, ufunc in _UNARY.items():
         makers[name] = _unary, ufunc, roles.elementwise(1)
-    for name, ufunc in (_ARITHMETIC | _COMPARISONS).items():
+    for name, ufunc in roles.OPERATOR_UFUNCS.items():
         makers[name] = (
             partial(_power, False) if name == "pow" else partial(_binary, False),
             ufunc,
             roles.elementwise(2),
         )
-    for name, ufunc in _ARITHMETIC.items():
+    for name, ufunc in roles.ARITHMETIC_UFUNCS.items():
         makers[f"r{name}"] = partial(_binary, True), ufunc, roles.elementwise(2)
         makers[f"i{name}"] = (
             partial(_power, True) if name == "pow" else _in_place,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cupyx_accel._overrides.names import Replacement, as_method, picklable, under_every_name
-from cupyx_accel._overrides.patches import require
+from cupyx_accel._overrides.patches import SeamError, require
 from cupyx_accel._statements import roles, temporaries
 from cupyx_accel._statements.roles import Role
 from cupyx_accel._statements.temporaries import Temporary
@@ -18,6 +18,8 @@ Seam = Callable[[Any], list[Replacement]]
 @functools.cache
 def _override(make: Maker, cupy: Any, original: Any, path: str | None) -> Any:
     """It is made once, so that what has been learnt of it outlasts `uninstall`."""
+    if not roles.is_stock(cupy, original):
+        raise SeamError("other code has replaced it, and ours would bypass that")
     override = functools.wraps(original)(make(cupy, original))
     return override if path is None else picklable(override, path)
 

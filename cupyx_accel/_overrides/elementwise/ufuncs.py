@@ -7,19 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from cupyx_accel._dispatch.choice import Explanation
+from cupyx_accel._dispatch.choice import Explanation, choose
+from cupyx_accel._dispatch.plans import request_of
+from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._dispatch.tally import ORIGINAL
+from cupyx_accel._model.arrays import Overlap
 from cupyx_accel._overrides.names import Replacement, forwarding_members
 from cupyx_accel._overrides.patches import require
 from cupyx_accel._overrides.routing import switched_on
 from cupyx_accel._overrides.ufunc_methods import overridden_methods
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles, temporaries
+from cupyx_accel._statements.launching import reason_against, tape_of
+from cupyx_accel._statements.stores import apply_into, overlap_of
+from cupyx_accel._statements.tapes import map_request
 from cupyx_accel._statements.temporaries import (
     Temporary,
     apply,
-    apply_into,
-    explain_operation,
     real,
+    term_with_operands,
 )
 from cupyx_accel._statements.terms import Operation, ufunc_call
 
@@ -80,8 +86,21 @@ def _call(original: Any) -> Callable[..., Any]:
 
 
 def _explain(original: Any, *args: Any, **kwargs: Any) -> Explanation:
-    operation, out = (switched_on.is_set() and _bind(original, args, **kwargs)) or (None, None)
-    return explain_operation(ufunc_call(original).name, operation, args[: original.nin], out)
+    """Say what runs the call by itself, once its kernel is ready."""
+    name, reason = ufunc_call(original).name, "it has operands or options that only CuPy takes"
+    if not switched_on.is_set():
+        reason = "the overrides are off"
+    elif not current_priority().takes_maps:
+        reason = "it comes before native in the priority list"
+    elif (bound := _bind(original, args, **kwargs)) is not None:
+        (operation, out), given = bound, args[: original.nin]
+        term, operands, _ = term_with_operands(operation, given)
+        if term and term.has_array:
+            tape, in_place = tape_of(term, operands), out is not None and overlap_of(out, given)
+            form = current_priority(), map_request, name, tape, in_place is Overlap.SAME
+            if not (reason := reason_against(key := (tape.bind(out, operands)[0], form))):
+                return choose(request_of(key), current_priority()).explanation
+    return Explanation(name, ORIGINAL, reason, {})
 
 
 @functools.cache

@@ -133,7 +133,11 @@ inline void sincos(double x, double* sine, double* cosine) { __builtin_sincos(x,
 namespace accel {
 
 inline unsigned hidden_zero() { return 0; }
-inline unsigned pinned_word(unsigned word) { return word; }
+inline unsigned pinned(unsigned word) { return word; }
+inline float pinned(float value) { return value; }
+inline double pinned(double value) { return value; }
+template <class Real>
+void pin_together(Real&, Real&) {}
 inline void* dynamic_shared_memory() { return emulator_shared_memory(); }
 
 template <class T>

@@ -1,0 +1,36 @@
+"""Reductions and scans of a temporary. They wait for their kernel, since its bits are our own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cupyx_accel._api.call import Binder
+from cupyx_accel._dispatch.plans import find_runner, make_runner, runners
+from cupyx_accel._fuse.values import derived
+from cupyx_accel._model.errors import CompileError, DeclinedError, UnavailableError
+from cupyx_accel._statements.launching import tape_of
+from cupyx_accel._statements.tapes import fed_request
+from cupyx_accel._statements.temporaries import Temporary
+from cupyx_accel._statements.terms import hollow
+
+
+def _declined(*operands: Any) -> Any:
+    return NotImplemented
+
+
+def feed(bind: Binder, source: Temporary, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Return the result, or NotImplemented if the temporary must be computed first."""
+    tape = tape_of(source.term, source.operands)
+    # The form of a call depends on the dtype of its input, but not on the shape.
+    key, out, (_, _, *scalars) = bind(derived(hollow, source.dtype), *args, **kwargs)
+    (_, *others), (priority, *form) = key
+    if tape.rolls or out is not None or any(others) or 0 in source.shape:
+        return NotImplemented
+    shapes, arguments = tape.bind(None, source.operands)
+    key = shapes, (priority, fed_request, form[1], tape, (*form,), (*others,))
+    if (runner := find_runner(key)) is None:
+        try:
+            runner = make_runner(key)
+        # CuPy's headers may be missing, and the preambles of two ufuncs may clash.
+        except (CompileError, DeclinedError, UnavailableError):
+            runner = runners.remember(key, _declined)
+    return runner(*arguments, *scalars)
