@@ -6,7 +6,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).with_name("results")
 _TEXT_COLUMNS = {"group", "function", "dtype", "shape", "axis", "view", "activation", "machine"}
-_TEXT_COLUMNS |= {"argument", "call", "views"}
+_TEXT_COLUMNS |= {"argument", "call", "views", "inputs"}
 
 
 def rows(name):

@@ -8,6 +8,7 @@ from bench import (
     order_tables,
     results,
     sample_tables,
+    unchanged_tables,
     windows_tables,
 )
 from bench.cells import PEERS, best_peer, markdown, percent, ratio, time
@@ -300,4 +301,5 @@ TABLES = {
     **groups_tables.TABLES,
     **windows_tables.TABLES,
     **sample_tables.TABLES,
+    **unchanged_tables.TABLES,
 }

@@ -72,10 +72,19 @@ def function_seams(table: dict[Maker, tuple[str, ...]]) -> Seams:
     return {name: partial(_function, maker, name) for maker in table for name in table[maker]}
 
 
+@functools.cache
+def _composed_override(module_name: str, name: str, original: Any) -> Any:
+    bind, run = _COMPOSITIONS[module_name, name]
+    override = make_override(name, bind, original, is_composed=True, run=run)
+    return picklable(override, f"{module_name}:{name}")
+
+
 def _composition(module_name: str, name: str, _: Any) -> list[Replacement]:
-    module, (bind, run) = importlib.import_module(module_name), _COMPOSITIONS[module_name, name]
-    override = make_override(name, bind, require(module, name), is_composed=True, run=run)
-    return under_every_name(module, name, picklable(override, f"{module_name}:{name}"))
+    module = importlib.import_module(module_name)
+    override = _composed_override(module_name, name, require(module, name))
+    if (module_name, name) == ("cupy.linalg", "norm"):
+        roles.assign(override, roles.REDUCTION, "linalg.norm")
+    return under_every_name(module, name, override)
 
 
 def composition_seams(module_name: str, prefix: str = "") -> Seams:

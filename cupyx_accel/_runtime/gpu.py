@@ -49,6 +49,7 @@ class Gpu:
         self.launch: Callable[..., None] = driver.launchKernel
         self.memset: Callable[[int, int, int, int], None] = cupy.cuda.runtime.memsetAsync
         self.is_capturing: Callable[[int], bool] = cupy.cuda.runtime.streamIsCapturing
+        self.may_share_bounds: Callable[..., bool] = cupy._core._memory_range.may_share_bounds
         self.pooled_memory: type = cupy.cuda.memory.PooledMemory
         self.streams: dict[int, Any] = {}  # by device
         self._set_attribute = driver.funcSetAttribute

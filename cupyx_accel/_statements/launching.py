@@ -16,16 +16,15 @@ from cupyx_accel._runtime import background
 from cupyx_accel._statements.tapes import Tape, map_request
 from cupyx_accel._statements.terms import Term
 
-# From this size, a call is planned at once. Smaller ones share an allowance of time for planning,
-# so that a program of ever new small calls is not slowed. All times are in seconds.
+# From this size, a call is planned at once. Planning smaller ones may take only a share of the
+# program's time, so that one of ever new small calls is not held up. Unused time is saved up.
 MIN_PLANNED_SIZE = 2**20
-_FIRST_ALLOWANCE = 20e-3
-# It grows by this much for each other new call, and for each launch that one would save.
-_ALLOWANCE_FOR_CALL, _ALLOWANCE_FOR_LAUNCH = 0.4e-6, 5e-6
+_PLANNING_SHARE, _MAX_SAVED_SECONDS = 0.25, 1.0
 # Binding a known plan to new extents takes less than this, and repays itself.
-_FREE_SECONDS = 30e-6
+_FREE_SECONDS = 50e-6
 
-_allowance = _FIRST_ALLOWANCE
+# No small call is planned before this time.
+_next_planning = -math.inf
 
 
 def _declining(key: Key, reason: str) -> Runner:
@@ -68,18 +67,15 @@ def _is_small(key: Key) -> bool:
     return all(math.prod(each[0]) < MIN_PLANNED_SIZE for each in shapes if type(each) is tuple)
 
 
-def runner_after_miss(key: Key, launches: int) -> Runner:
-    """Return the runner for a key that is not known. Stock CuPy would make so many launches."""
-    global _allowance
-    if _allowance < 0 and not background.waits and _is_small(key):
-        _allowance += _ALLOWANCE_FOR_CALL + _ALLOWANCE_FOR_LAUNCH * (launches - 1)
-        return _declining(key, "too small or rare so far to repay planning")
+def runner_after_miss(key: Key) -> Runner:
+    """Return the runner for a key that is not known. It may give NotImplemented."""
+    global _next_planning
     start = time.perf_counter()
+    if start < _next_planning and not background.waits and _is_small(key):
+        return _declining(key, "too small or rare so far to repay planning")
     runner = _planned(key)
     if (taken := time.perf_counter() - start) > _FREE_SECONDS and _is_small(key):
-        _allowance -= taken
-    elif _allowance < _FIRST_ALLOWANCE:
-        _allowance += _ALLOWANCE_FOR_CALL + _ALLOWANCE_FOR_LAUNCH * (launches - 1)
+        _next_planning = max(_next_planning, start - _MAX_SAVED_SECONDS) + taken / _PLANNING_SHARE
     return runner
 
 
@@ -89,8 +85,10 @@ def tape_of(term: Term, operands: Sequence[Any]) -> Tape:
     if term.operations == 1:
         return tape
     arrays = [operands[place] for place in tape.unrolled]
+    if (starts := len({each.data.ptr for each in arrays})) == len(arrays):
+        return tape
     marks: list[Any] = [*map(id, arrays)]
-    if len({each.data.ptr for each in arrays}) < len({*marks}):  # two slices may be equal
+    if starts < len({*marks}):  # two slices may be equal
         marks = [(each.data.ptr, each.shape, each.strides, each.dtype) for each in arrays]
     firsts = (*map(marks.index, marks),)
     if firsts not in tapes:
@@ -112,7 +110,7 @@ def compute(
     tape = (term.operations == 1 and term.tapes.get(())) or tape_of(term, operands)
     shapes, arguments = tape.bind(out, operands)
     key = shapes, (priority, map_request, tape.name, tape, in_place)
-    result = (find_runner(key) or runner_after_miss(key, term.operations))(*arguments)
+    result = (find_runner(key) or runner_after_miss(key))(*arguments)
     if result is NotImplemented:
         # Each operand is let go of once it has been used, as it would be in stock.
         leaves = operands[::-1]

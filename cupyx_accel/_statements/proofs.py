@@ -125,7 +125,10 @@ class Proof:
         return self._role(self.looks.load(f"{{}}.{name}", self._cupy.ndarray))
 
     def _cupys_role(self, name: str) -> Role:
-        return self._role(self.looks.load("{}.get({})", vars(self._cupy), name))
+        found = self.looks.constant(self._cupy)
+        for part in name.split("."):
+            found = self.looks.load("{}.__dict__[{}]", found, part)
+        return self._role(found)
 
     def _operator(self, node: Node) -> _Operation:
         name, arrays = node.detail, self._arrays_among(node.operands)
@@ -163,6 +166,10 @@ class Proof:
                 raise UnprovenError
             arguments.insert(0, function.operands[0])
         kinds = list(map(self._kind, arguments))
+        if known is not None and self.looks.holds("{} is len", known):
+            if node.detail or len(kinds) != 1 or kinds[0] not in _ARRAYS:
+                raise UnprovenError
+            return _Operation(_Kind.NUMBER)
         are_numbers = all(kind is _Kind.NUMBER for kind in kinds) and not node.detail
         role = (
             self._method_role(function.detail)

@@ -19,12 +19,14 @@ def _declined(*operands: Any) -> Any:
 
 def feed(bind: Binder, source: Temporary, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Return the result, or NotImplemented if the temporary must be computed first."""
-    tape = tape_of(source.term, source.operands)
-    # The form of a call depends on the dtype of its input, but not on the shape.
-    key, out, (_, _, *scalars) = bind(derived(hollow, source.dtype), *args, **kwargs)
+    # The form of a call depends on the dtype and rank of its input, but not on the extents.
+    key, out, (_, _, *scalars) = bind(
+        derived(hollow, source.dtype, len(source.shape)), *args, **kwargs
+    )
     (_, *others), (priority, *form) = key
-    if tape.rolls or out is not None or any(others) or 0 in source.shape:
+    if source.term.has_roll or out is not None or any(others) or 0 in source.shape:
         return NotImplemented
+    tape = tape_of(source.term, source.operands)
     shapes, arguments = tape.bind(None, source.operands)
     key = shapes, (priority, fed_request, form[1], tape, (*form,), (*others,))
     if (runner := find_runner(key)) is None:

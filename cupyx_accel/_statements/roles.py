@@ -48,15 +48,16 @@ OPERATOR_UFUNCS = ARITHMETIC_UFUNCS | {
 
 # CuPy's own functions and methods that only read their arguments, by how many are arrays.
 STOCK_FUNCTIONS = {
-    Role(0): "arange linspace zeros ones full eye",
+    Role(0): """arange linspace zeros ones full eye random.rand random.randn random.random
+        random.normal random.uniform random.standard_normal""",
     _READER: """zeros_like ones_like real imag angle round around diff median sort argsort ravel
-        reshape tile repeat linalg.norm fft.fft fft.ifft fft.fft2 fft.ifft2 fft.fftn fft.ifftn
+        reshape tile repeat fft.fft fft.ifft fft.fft2 fft.ifft2 fft.fftn fft.ifftn
         fft.rfft fft.irfft fft.rfft2 fft.irfft2 fft.fftshift fft.ifftshift asarray astype""",
     _VIEW: "transpose swapaxes moveaxis expand_dims squeeze broadcast_to flip",
     Role(2): "dot matmul outer inner vdot take take_along_axis",
 }
 STOCK_METHODS = {
-    _READER: "copy conj conjugate ravel flatten reshape round repeat",
+    _READER: "copy ravel flatten reshape round repeat",
     _VIEW: "transpose swapaxes squeeze",
     Role(2): "dot take",
 }
@@ -90,9 +91,10 @@ def assign(function: Any, role: Role, name: str = "") -> None:
         except TypeError:  # it is built in, and must keep its id
             _kept.append(function)
         ROLES[id(function)] = role
-    namesake: Any = vars(np).get(name)
+    *path, last = name.split(".")
+    namesake: Any = vars(getattr(np, path[0], np) if path else np).get(last)
     if isinstance(namesake, np.ufunc | type(np.sum)):
-        NUMPY_NAMES[id(namesake)] = namesake.__name__
+        NUMPY_NAMES[id(namesake)] = ".".join([*path, namesake.__name__])
 
 
 def assign_stock(cupy: Any) -> None:

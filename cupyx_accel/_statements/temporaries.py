@@ -26,7 +26,7 @@ from cupyx_accel._statements.terms import (
 )
 
 # An operand of more instructions is stored, and not worked out again for each copy in a broadcast.
-_MAX_REPEATED_COST = 8
+MAX_REPEATED_COST = 8
 
 # These are CuPy's, once the overrides have been on.
 _ndarray: Any = None
@@ -227,7 +227,7 @@ def with_costly_ones_stored(given: Sequence[Any], shape: tuple[int, ...]) -> lis
     """Return the operands with real arrays for costly temporaries that are broadcast, if any is."""
     is_costly = [
         type(each) is Temporary
-        and each.term.cost > _MAX_REPEATED_COST
+        and each.term.cost > MAX_REPEATED_COST
         and math.prod(each.shape) < math.prod(shape)
         for each in given
     ]

@@ -100,6 +100,7 @@ class Term:
     cost: int  # about how many instructions all of them take
     leaves: int
     has_array: bool
+    has_roll: bool
     may_pend: bool  # it is small enough that any three such fit one launch
     tapes: dict[tuple[int, ...], Any] = field(default_factory=dict)  # by its repeated arrays
 
@@ -118,11 +119,11 @@ class Left(enum.Enum):
 Operand: TypeAlias = Term | Number | DType
 
 
-def hollow(dtype: DType, kind: type | None = None) -> Array:
-    """Return a 0-d CuPy array with no memory, for code that looks only at its dtype."""
+def hollow(dtype: DType, ndim: int = 0, kind: type | None = None) -> Array:
+    """Return a CuPy array with no memory, for code that looks only at its dtype and rank."""
     cupy = gpu().cupy
     memory = cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(0, 0, None, 0), 0)
-    return (kind or cupy.ndarray)((), dtype, memory)
+    return (kind or cupy.ndarray)((1,) * ndim, dtype, memory)
 
 
 @functools.lru_cache(maxsize=256)
@@ -193,9 +194,19 @@ def term_of(operation: Operation, *operands: Operand) -> Term | Left:
     operations = 1 + sum(each.operations for each in inner)
     leaves = len(operands) + len(operation.rolled) + sum(each.leaves - 1 for each in inner)
     cost = loop.cost + sum(each.cost for each in inner)
+    has_roll = bool(operation.rolled) or any(each.has_roll for each in inner)
     may_pend = leaves <= _MAX_PENDING_LEAVES and operations <= _MAX_PENDING_OPERATIONS
     return Term(
-        operation, operands, loop, results, operations, cost, leaves, bool(arrays), may_pend
+        operation,
+        operands,
+        loop,
+        results,
+        operations,
+        cost,
+        leaves,
+        bool(arrays),
+        has_roll,
+        may_pend,
     )
 
 

@@ -35,6 +35,31 @@ def formula_pairs():
     yield ca.fuse(distances)(cupy.array(x), cupy.array(x[:37])), distances(x, x[:37])
 
 
+STATEMENTS = (
+    "u[1:, 2:] - u[:-1, :-2]",
+    "u.reshape(-1)[3:] // 2 + u.reshape(-1)[:-3]",
+    "u[:, :3] + u[0, 1:4]",
+    "x[:, :301].T * 2 + x[:, 1:302]",
+    "xp.roll(x, 5, 1) - xp.roll(x, -1, 0)",
+    "xp.concatenate([u, x[:, :7], x[:, 1:8]], 1)",
+    "(u // 16) ** 3.0",
+    "(x * x[0]).max(1)",
+)
+
+
+def statement_pairs():
+    """Shifted, straddling, rolled, transposed, joined and looked-up maps."""
+    x = (np.arange(301 * 1031) % 251).reshape(301, 1031)
+    given = {"x": x.astype("f4"), "u": x.astype("u1")}
+    placed = {name: cupy.array(each) for name, each in given.items()}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUPYX_COMPILE", "wait")
+        patch.setattr("cupyx_accel._kernels.map.tuning.MIN_TABULATED_SIZE", 0)
+        with ca.overrides():
+            found = [cupy.rint(eval(line, {"xp": cupy, **placed})) for line in STATEMENTS]
+    return zip(found, (eval(line, {"xp": np, **given}) for line in STATEMENTS), strict=True)
+
+
 def main():
     # The pool would round every allocation up, and reuse memory that is already initialised.
     cupy.cuda.set_allocator(None)
@@ -56,7 +81,7 @@ def main():
     ]
     with ca.accelerators("cub_block", strict=True):
         pairs.append((ca.sum(x), values.sum()))
-    pairs += [*formula_pairs(), (ca.max(x, 0, out=x[0]), values.max(0))]
+    pairs += [*formula_pairs(), *statement_pairs(), (ca.max(x, 0, out=x[0]), values.max(0))]
     pairs += [pair for family in WIDER_FAMILIES for pair in family.pairs(cupy.array)]
     for got, expected in pairs:
         np.testing.assert_array_equal(got.get(), expected)

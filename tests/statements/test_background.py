@@ -1,6 +1,7 @@
 """Nobody waits for the compiler: stock CuPy takes a call until our kernel is ready."""
 
 import io
+import math
 import os
 import subprocess
 import sys
@@ -46,8 +47,9 @@ class Compiler:
 def start_afresh(monkeypatch):
     forget_runners()
     background._jobs.clear()
+    monkeypatch.setattr(launching, "_next_planning", -math.inf)
     monkeypatch.setattr(gpu(), "_kernels", LoadedKernels())
-    monkeypatch.setattr(launching, "_allowance", 1.0)
+    monkeypatch.setattr(launching, "_PLANNING_SHARE", math.inf)
 
 
 @pytest.fixture
@@ -103,8 +105,8 @@ def test_a_failed_build_leaves_the_call_to_cupy_and_the_report_says_so(
     assert len(builder.threads) == 1
 
 
-def test_small_calls_are_not_planned_beyond_their_allowance(bench, builder, monkeypatch):
-    monkeypatch.setattr(launching, "_allowance", -1.0)
+def test_small_calls_are_not_planned_beyond_their_share_of_time(bench, builder, monkeypatch):
+    monkeypatch.setattr(launching, "_next_planning", math.inf)
     monkeypatch.setattr(launching, "make_runner", None)
     with ca.overrides():
         assert repeat(bench, 3) == 0

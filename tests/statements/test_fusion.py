@@ -39,6 +39,7 @@ def arrays():
         "r = x[1:, 1:] + 0.25 * (y[:-1, 1:] + y[1:, :-1]) - z.T[0, None, 1:].T",
         "r = cp.roll(x, 1, 0) + cp.roll(x, -1, axis=1) - 2 * x",
         "r = x * math.sqrt(2 / math.pi) + y / x.shape[0] - float(k) * z.size",
+        "r = (x * 1j + y).conj() * z.conj()",
         "r = (\n    x * y\n    + z\n)",
         "x[1:-1] = y[2:] * z[:-2] + 1",
         "x[...] = x * 2 + y",
@@ -119,6 +120,8 @@ def test_a_module_or_a_cell(bench):
         ("(x * y).cumsum(1)", 1),
         ("np.cumsum(x[0] + y, axis=0)", 1),
         ("x.astype('f8').sum(0)", 1),
+        ("np.linalg.norm(x - y, axis=1)", 1),
+        ("cp.linalg.norm(x * 2 / len(y))", 1),
         ("((x[:, None] - y) ** 2).sum(-1)", 1),
         ("(x - x.mean(-1, keepdims=True)) / cp.sqrt(x.var(-1, keepdims=True) + 1)", 4),
         ("(x * y).sum(0) * 2 + 1", 2),
@@ -167,6 +170,17 @@ def test_an_array_that_comes_twice_is_loaded_once(bench, monkeypatch):
     with ca.overrides():
         (launch,) = launches_of(monkeypatch, lambda: x * x + y * x - y)
     assert launch.program.inputs == 2
+
+
+@pytest.mark.parametrize("scale", [1e-30, 1e-19, 1e19, 1e30])
+@pytest.mark.parametrize("function", ["cp.mean", "cp.std", "cp.linalg.norm", "cp.cumsum"])
+def test_a_fused_reduction_has_the_range_of_a_named_one(bench, function, scale):
+    given = {"x": (values(5000), lambda x: x)}
+    fused, named = (
+        bench.outcome(lines, given, True, k=scale)[1][-1]
+        for lines in (f"r = {function}(abs(x) * k)", f"t = abs(x) * k\nr = {function}(t)")
+    )
+    np.testing.assert_allclose(fused, named, 1e-6)
 
 
 def test_nothing_contracts_across_operations(bench):

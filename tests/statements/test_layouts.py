@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._dispatch.plans import runners
 from cupyx_accel._kernels.map import tuning
 from tests.statements.conftest import values
 from tests.unbacked import launches_of
@@ -60,6 +61,35 @@ def test_any_layout(bench, monkeypatch, seed):
     )
     assert bench.check(line, x=x, y=y, out=out) is None
     assert bench.launches or 1 in shape
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "r = x[:n] - x[3 : n + 3]",
+        "r = (x[: 9 * n].reshape(9, n) - x[:n]) * 2",
+        "r = x[: 3 * n].reshape(n, 3) > x[:3]",
+        "r = cp.roll(x[: 5 * n].reshape(5, n), n // 3, 1)",
+        "r = cp.concatenate([x[:n], x[n : 2 * n + 1]])",
+    ],
+)
+def test_new_lengths_share_plans_and_kernels(bench, monkeypatch, line):
+    plans, programs = [], set()
+    monkeypatch.setattr(runners, "_plan", spied(runners._plan, plans))
+    for n in range(1100, 1500, 7):
+        assert bench.check(line, n=n, x=values(16_000, "i2")) is None
+    for plan in plans:
+        programs |= {step.launch.program for step in plan.awaited.steps}
+    assert 0 < len(programs) <= 4
+    assert len(plans) <= 25
+
+
+def spied(function, results):
+    def spy(*arguments):
+        results.append(function(*arguments))
+        return results[-1]
+
+    return spy
 
 
 @pytest.mark.parametrize(

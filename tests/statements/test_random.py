@@ -1,6 +1,7 @@
 """Seeded random statements, against stock CuPy. On the emulator that is NumPy, and so fewer."""
 
 import re
+import zlib
 
 import numpy as np
 import pytest
@@ -98,7 +99,9 @@ def loops_to_try():
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(("call", "codes"), loops_to_try())
-def test_a_ufunc_of_cupys_keeps_its_bits(monkeypatch, call, codes):
+def test_a_ufunc_of_cupys_keeps_its_bits(monkeypatch, every_case, call, codes):
+    if not every_case and call.startswith("special") and zlib.crc32(call.encode()) % 4:
+        pytest.skip("special functions compile slowly, so most wait for --every-case")
     import cupy
     import cupyx.scipy.special
 

@@ -13,6 +13,7 @@ from cupyx_accel._model.warn import call_from_callers_line
 from cupyx_accel._overrides.elementwise import seams, ufuncs
 from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
 from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles
 from cupyx_accel._statements.launching import is_worth_copying
 from cupyx_accel._statements.stores import apply_into
@@ -98,7 +99,7 @@ def _fill(cupy: Any, original: _Method) -> _Method:
 
 def _setitem(cupy: Any, original: _Method) -> _Method:
     ndarray, view_of = cupy.ndarray, cupy.ndarray.__base__.__getitem__
-    meet = cupy._core._memory_range.may_share_bounds
+    meet = gpu().may_share_bounds
     operation = Operation(
         "a store", copying_ufunc(cupy), lambda value, out: original(out, ..., value) or out
     )
@@ -119,7 +120,7 @@ def _setitem(cupy: Any, original: _Method) -> _Method:
                 return None
             if target._c_contiguous and value.dtype == target.dtype and meet(value, target):
                 return original(x, key, value)
-        if loses_imaginary_part(value.dtype, x.dtype):
+        if value.dtype.kind == "c" and loses_imaginary_part(value.dtype, x.dtype):
             call_from_callers_line(original, x, key, real(value))
         elif apply_into(operation, (value,), target) is NotImplemented:
             original(x, key, real(value))

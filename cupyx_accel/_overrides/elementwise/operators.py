@@ -27,6 +27,17 @@ def _unary(name: str, cupy: Any, original: _Method) -> _Method:
     return method
 
 
+def _conjugate(cupy: Any, original: _Method) -> _Method:
+    """CuPy returns a real array itself."""
+    operation = ufunc_call(stock_ufunc(cupy, "conjugate"))
+
+    def method(x: Any) -> Any:
+        result = apply(operation, (x,)) if x.dtype.kind == "c" else NotImplemented
+        return original(real(x)) if result is NotImplemented else result
+
+    return method
+
+
 def _binary(is_reflected: bool, name: str, cupy: Any, original: _Method) -> _Method:
     return binary_operator(ufunc_call(stock_ufunc(cupy, name)), is_reflected, original)
 
@@ -87,4 +98,7 @@ def _seams() -> dict[str, seams.Seam]:
     }
 
 
-SEAMS = _seams()
+SEAMS = _seams() | {
+    f"ndarray.{name}": seams.method(name, _conjugate, roles.elementwise(1))
+    for name in ("conj", "conjugate")
+}

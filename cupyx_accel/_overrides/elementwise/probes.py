@@ -26,7 +26,7 @@ def probe(
     ndarray: type, method: Callable[..., Any], dtype: DType, *numbers: Any
 ) -> tuple[Operation, tuple[Any, ...]] | None:
     """Return what `method(array, *numbers)` runs, and the operands that it puts after the array."""
-    spy = hollow(dtype, _spy(ndarray))
+    spy = hollow(dtype, kind=_spy(ndarray))
     try:
         method(spy, *numbers)
     except _CalledError as called:

@@ -123,7 +123,7 @@ def _concatenate(cupy: Any, original: _Function) -> _Function:
             casting,
         )
         key = tuple(map(fingerprint, arrays)), form
-        runner = find_runner(key) or runner_after_miss(key, len(arrays))
+        runner = find_runner(key) or runner_after_miss(key)
         if (result := runner(None, *arrays)) is not NotImplemented:
             return result
         with tally.timing_original():

@@ -17,6 +17,7 @@ class complex {
   friend complex operator*(complex a, complex b) {
     return {a.re_ * b.re_ - a.im_ * b.im_, a.re_ * b.im_ + a.im_ * b.re_};
   }
+  friend complex conj(complex a) { return {a.re_, -a.im_}; }
   friend bool operator!=(complex a, complex b) { return a.re_ != b.re_ || a.im_ != b.im_; }
 
  private:
