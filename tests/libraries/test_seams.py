@@ -230,7 +230,7 @@ def test_info_says_which_libraries_are_patched(monkeypatch, capsys):
         ("cupy._core.fusion", "_FusionHistory", "cupy.fuse"),
         ("cupy._core.fusion", "_FusionVarArray", "cupy.fuse"),
         ("cupy", "nanargmax", "cupy.nanargmax"),
-        ("cupy._sorting.search", "_where_ufunc", "cupy.where"),
+        ("cupy", "roll", "cupy.roll"),
     ],
 )
 def test_a_name_that_cupy_has_moved_costs_only_its_override(
