@@ -1,5 +1,6 @@
 """On a real GPU, whatever works in stock CuPy gives the same shape, dtype and values overridden."""
 
+import contextlib
 import importlib
 import types
 
@@ -256,3 +257,25 @@ def test_errors_are_stock_cupys(call):
     with ca.overrides(), pytest.raises(stock.type) as overridden:
         call(x)
     assert str(overridden.value) == str(stock.value)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("sum", "prod", "max", "ptp", "mean", "any", "argmin", "var", "count_nonzero"),
+        *("nansum", "nanmax", "nanmean", "nanargmax", "nanstd", "cumsum"),
+    ],
+)
+def test_results_of_fortran_ordered_arrays_lie_as_stocks_do(name):
+    import cupy
+
+    differing = []
+    for length, dtype in (128, "f4"), *((127, each) for each in ("f4", "f2", "i4", "i8", "?")):
+        x = cupy.ones((length, 3, 4), dtype, order="F")
+        with contextlib.suppress(TypeError):
+            expected = getattr(cupy, name)(x, axis=0).strides
+            with ca.overrides():
+                differing += [(length, dtype)] * (
+                    getattr(cupy, name)(x, axis=0).strides != expected
+                )
+    assert differing == []

@@ -100,9 +100,8 @@ def test_the_report_of_an_unchanged_cupy_program(tmp_path):
     )
     done = run(tmp_path, "--report", "program.py")
     assert done.stdout == "10.0 10.0 2\n", done.stderr
-    rows = sorted(
-        re.sub(r" +[\d.]+  (?=program)", " ", row) for row in done.stderr.splitlines()[2:4]
-    )
+    lines = (line for line in done.stderr.splitlines() if line.startswith(("  argmax", "  sum")))
+    rows = sorted(re.sub(r" +[\d.]+  (?=program)", " ", row) for row in lines)
     assert [" ".join(row.split()) for row in rows] == [
         "argmax stock CuPy 1 program.py:3 only CuPy finds an index over several axes",
         "sum native 2 program.py:3",

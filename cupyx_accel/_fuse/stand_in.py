@@ -34,6 +34,7 @@ _OPERATOR_OPCODES = {
     if re.fullmatch("(BINARY|COMPARE)_OP|.*MATRIX_MULTIPLY", name)
 }
 _STORE_OPCODES = {opcode.opmap.get(name) for name in ("STORE_SUBSCR", "STORE_SLICE")}
+_OVERRIDING = "cupyx_accel._statements.", "cupyx_accel._overrides.elementwise."
 # Reading these gives no way to the memory.
 _HARMLESS_ATTRIBUTES = ("strides", "device", "chunks", "chunksize", "npartitions")
 
@@ -41,6 +42,9 @@ _HARMLESS_ATTRIBUTES = ("strides", "device", "chunks", "chunksize", "npartitions
 def _callers_opcode() -> int:
     """Return the instruction that has led, perhaps through compiled code, to the asking method."""
     frame = sys._getframe(2)
+    # An overridden operator of CuPy's passes the user's instruction on.
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OVERRIDING):
+        frame = frame.f_back
     return frame.f_code.co_code[frame.f_lasti]
 
 

@@ -1,15 +1,45 @@
 """The calls for which stock CuPy's dtype or values are not NumPy's. They stay with CuPy."""
 
+import math
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.arrays import Array, Order
+from cupyx_accel._runtime.gpu import gpu
 
 
 class QuirkError(Exception):
     """Raised with the reason before anything has run, and caught by the override."""
+
+
+# From this length, CuPy gives most reductions to CUB's block algorithm.
+_MIN_CUB_BLOCK_LENGTH = 128
+_SUMS, _EXTREMES = ("sum", "prod"), ("min", "max", "ptp")
+
+
+def _suits_cub_device(function: str, a: Array, dtype: Any) -> bool:
+    own = a.dtype
+    if dtype is not None and np.dtype(dtype) != own:
+        return False
+    if function == "mean":
+        return own.char in ("efdFD" if dtype is not None else "fdFD")
+    if function in _SUMS and dtype is None:
+        return own.char in "lLqQefdFD"
+    return function in _SUMS + _EXTREMES and own.kind in "iufc"
+
+
+def result_order(function: str, a: Array, axis: Any, dtype: Any = None) -> Order:
+    """CuPy's results are in C order, but for those that CUB makes of a Fortran-ordered array."""
+    if a._c_contiguous or not a._f_contiguous or a.ndim < 3 or axis is None:
+        return "C"
+    axes = sorted(normalize_axis_tuple(axis, a.ndim))
+    if axes != list(range(len(axes))) or not gpu().cupy._core.get_reduction_accelerators():
+        return "C"
+    is_long = math.prod(a.shape[: len(axes)]) >= _MIN_CUB_BLOCK_LENGTH
+    return "K" if is_long or _suits_cub_device(function, a, dtype) else "C"
 
 
 def check_out(a: Array, out: Any) -> None:

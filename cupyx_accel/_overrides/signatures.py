@@ -1,8 +1,8 @@
 """Our reductions and scans under CuPy's signatures, with NumPy's further arguments after them.
 
 Each maker takes the name of one of our functions, and gives what binds a call of it. New results
-are in C order, since callers of CuPy hand them to kernels as C arrays. A quirk is not looked for in
-a call that has one of NumPy's further arguments, since stock CuPy could not take that call at all.
+lie in memory as CuPy's do, since its callers hand them to kernels. A quirk is not looked for in a
+call that has one of NumPy's further arguments, since stock CuPy could not take that call at all.
 """
 
 from collections.abc import Callable
@@ -39,8 +39,9 @@ def total(function: str, default_axis: int | None = None) -> Binder:
     ) -> Call:
         if out is not None and initial is None and where is True:
             quirks.check_out(a, out)
+        order = quirks.result_order(function, a, axis, dtype)
         return bind_reduction(
-            function, a, _axes(axis), dtype, out, keepdims, initial, where, order="C"
+            function, a, _axes(axis), dtype, out, keepdims, initial, where, order=order
         )
 
     return call
@@ -75,8 +76,9 @@ def truth(function: str) -> Binder:
     def call(
         a: Array, axis: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True
     ) -> Call:
+        order = quirks.result_order(function, a, axis)
         return bind_reduction(
-            function, a, _axes(axis), out=out, keepdims=keepdims, where=where, order="C"
+            function, a, _axes(axis), out=out, keepdims=keepdims, where=where, order=order
         )
 
     return call
@@ -84,7 +86,8 @@ def truth(function: str) -> Binder:
 
 def count(function: str) -> Binder:
     def call(a: Array, axis: Any = None, *, keepdims: Any = False) -> Call:
-        return bind_reduction(function, a, _axes(axis), keepdims=keepdims, order="C")
+        order = quirks.result_order(function, a, axis)
+        return bind_reduction(function, a, _axes(axis), keepdims=keepdims, order=order)
 
     return call
 
@@ -101,8 +104,9 @@ def mean(function: str) -> Binder:
     ) -> Call:
         if dtype is not None and where is True:
             quirks.check_mean(dtype)
+        order = quirks.result_order(function, a, axis, dtype)
         return bind_reduction(
-            function, a, _axes(axis), dtype, out, keepdims, where=where, order="C"
+            function, a, _axes(axis), dtype, out, keepdims, where=where, order=order
         )
 
     return call
@@ -138,7 +142,8 @@ def position(function: str) -> Binder:
         a: Array, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
     ) -> Call:
         quirks.check_position(axis, dtype)
-        return bind_reduction(function, a, axis, out=out, keepdims=keepdims, order="C")
+        order = quirks.result_order(function, a, axis)
+        return bind_reduction(function, a, axis, out=out, keepdims=keepdims, order=order)
 
     return call
 

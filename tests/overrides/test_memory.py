@@ -9,6 +9,8 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
+from cupyx_accel._ops.registry import UFUNC_METHODS
+from cupyx_accel._overrides import elementwise
 from cupyx_accel._overrides.libraries.grouped import reduce_groups
 from cupyx_accel._overrides.replacements import cupy_seams
 from cupyx_accel._runtime.gpu import gpu
@@ -87,13 +89,15 @@ CALLS = {
     "xarray weighted": lambda a: field(a).weighted(field(a)[0] + 9).mean(("y", "x")),
     "xarray sum": lambda a: field(a).sum("t", min_count=1),
 }
-for name in cupy_seams().keys() - CALLS.keys():
+CALLS |= {f"{name} reduce": by_ufunc(name) for name in UFUNC_METHODS}
+# The tests of statements hold elementwise calls to stock's very peak.
+for name in cupy_seams().keys() - CALLS.keys() - elementwise.SEAMS.keys() - {"statements"}:
     if name.startswith("ndarray."):
         CALLS[name] = lambda a, name=name: getattr(a.x, name.partition(".")[2])(axis=0)
     elif name.endswith(("quantile", "percentile")):
         CALLS[name] = lambda a, name=name: getattr(cupy, name)(a.x, 0.5, axis=1)
     else:
-        CALLS[name] = (by_ufunc if isinstance(getattr(cupy, name, 0), cupy.ufunc) else plain)(name)
+        CALLS[name] = plain(name)
 
 
 def peak_bytes(call):

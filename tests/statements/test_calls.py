@@ -170,6 +170,17 @@ def test_a_method_that_was_replaced_before_ours_is_left_alone(bench, monkeypatch
         assert x * 2 + x is bench.cupy.ndarray
 
 
+def test_a_fused_function_may_compare_with_an_array_from_outside(bench):
+    host = values(9)
+    held, x = bench.to_device(host), bench.to_device(host[::-1])
+    with ca.overrides():
+        found = ca.fuse(lambda x: (held > x + 1) | (held * x > 0))(x)
+    assert (
+        bench.to_host(found).tolist()
+        == ((host > host[::-1] + 1) | (host * host[::-1] > 0)).tolist()
+    )
+
+
 def test_bfloat16(bench):
     bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
     x = values(99).astype(bfloat16)
