@@ -32,6 +32,7 @@ class _Extras(NamedTuple):
 
 
 _NO_EXTRAS = _Extras()
+_ONLY_OUT = [_Extras(overlap) for overlap in Overlap]
 
 
 def bind_reduction(
@@ -61,15 +62,19 @@ def bind_reduction(
 
     arguments: tuple[Any, ...] = None, a
     shapes: Shapes
-    if out is initial is mean is b is None and where is True:
+    is_plain = initial is mean is b is None and where is True
+    if is_plain and out is None:
         shapes, extras = (fingerprint(a),), None
+    elif is_plain:
+        target, target_key, overlap = operands.bind_out(out, a)
+        shapes, extras, arguments = (fingerprint(a), target_key), _ONLY_OUT[overlap], (target, a)
     else:
         given = {"where": _as_mask(where), "mean": mean, "b": b, "initial": initial}
         shapes, extras, arguments = _bind_extras(a, out, given)
     has_ddof = ddof is not NO_VALUE or correction is not None
     if has_ddof:
-        is_plain = type(ddof) is int and correction is None
-        arguments += (ddof if is_plain else _ddof_or_correction(ddof, correction),)
+        is_int = type(ddof) is int and correction is None
+        arguments += (ddof if is_int else _ddof_or_correction(ddof, correction),)
     form = (
         current_priority(), _request, function, axis, dtype, keepdims, order,
         has_ddof, return_sign is not False and bool(return_sign), extras,

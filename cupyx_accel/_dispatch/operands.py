@@ -28,6 +28,7 @@ from cupyx_accel._runtime.gpu import gpu, is_device_array
 Fingerprint: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, int, int | None]
 
 _ADDRESS_MASK = MAX_ALIGNMENT - 1
+_APART, _SAME = Overlap.NONE, Overlap.SAME  # looking them up would show in a small call
 _NO_OUT = None, None, Overlap.NONE
 _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 
@@ -306,7 +307,26 @@ def check_broadcasts(array: ArraySpec, name: str, shape: tuple[int, ...]) -> Non
 
 def overlap(out: Array, inputs: Iterable[Any]) -> Overlap:
     """Return how an array lies relative to those of the inputs that are of its kind."""
-    return max(overlaps(out, inputs), default=Overlap.NONE)
+    kind, found = type(out), _APART
+    if kind is np.ndarray or kind not in ARRAY_TYPES:
+        return max(overlaps(out, inputs), default=found)
+    cuda, memory = gpu(), out.data.mem
+    for each in inputs:
+        if each is out:
+            found = _SAME
+        elif type(each) is not kind:
+            pass
+        elif (other := each.data.mem) is memory:
+            if cuda.may_share_bounds(each, out):
+                if each.data.ptr != out.data.ptr or _geometry(each) != _geometry(out):
+                    return Overlap.PARTIAL
+                found = _SAME
+        # Two blocks of CuPy's pool never overlap, but other memory may be an alias of anything.
+        elif not type(other) is type(memory) is cuda.pooled_memory:
+            found = max(found, *overlaps(out, [each]))
+            if found is Overlap.PARTIAL:
+                break
+    return found
 
 
 def overlaps(out: Array, inputs: Iterable[Any]) -> list[Overlap]:

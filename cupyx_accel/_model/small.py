@@ -9,7 +9,7 @@ MAX_RANK = 4  # kSmallRank in geometry.cuh
 MAX_REDUCED_SIZE = 2**20
 MAX_SCANNED_SIZE = 2**18
 # Arrays without gaps need few kernels anyway, and those take the GPU half the time.
-MAX_CONTIGUOUS_SIZE = 2**12
+MAX_CONTIGUOUS_SIZE = 2**13 - 1
 
 
 def is_small(request: FormulaRequest, max_size: int) -> bool:

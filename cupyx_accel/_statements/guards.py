@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import sys
 from collections.abc import Callable
 from types import FrameType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -86,6 +87,8 @@ class Looks:
 
     def variable(self, node: Node) -> Known:
         if node.form is Form.LOCAL:
+            if sys.version_info >= (3, 13):
+                return self.load("{}[{}]", self.load("{}.f_locals", self._frame), node.detail)
             return self.load("{}({}, {})", _variable_reader(), self._frame, node.detail)
         for scope in ["locals"] * (node.form is Form.NAME) + ["globals", "builtins"]:
             names = self.load(f"{{}}.f_{scope}", self._frame)

@@ -1,6 +1,7 @@
 """Running a term: in our kernel if that is ready, and else one operation at a time in CuPy."""
 
 import math
+import operator
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +23,9 @@ MIN_PLANNED_SIZE = 2**20
 _PLANNING_SHARE, _MAX_SAVED_SECONDS = 0.25, 1.0
 # Binding a known plan to new extents takes less than this, and repays itself.
 _FREE_SECONDS = 50e-6
+
+_address = operator.attrgetter("data.ptr")
+_view = operator.attrgetter("data.ptr", "shape", "strides", "dtype")
 
 # No small call is planned before this time.
 _next_planning = -math.inf
@@ -82,14 +86,14 @@ def runner_after_miss(key: Key) -> Runner:
 def tape_of(term: Term, operands: Sequence[Any]) -> Tape:
     tapes: dict[tuple[int, ...], Tape] = term.tapes
     tape = tapes.get(()) or tapes.setdefault((), Tape(term, ()))
-    if term.operations == 1:
+    if term.operations == 1 or len(tape.unrolled) < 2:
         return tape
-    arrays = [operands[place] for place in tape.unrolled]
-    if (starts := len({each.data.ptr for each in arrays})) == len(arrays):
-        return tape
+    arrays = tape.pick_unrolled(operands)
     marks: list[Any] = [*map(id, arrays)]
+    if (starts := len({*map(_address, arrays)})) == len(marks):
+        return tape
     if starts < len({*marks}):  # two slices may be equal
-        marks = [(each.data.ptr, each.shape, each.strides, each.dtype) for each in arrays]
+        marks = [*map(_view, arrays)]
     firsts = (*map(marks.index, marks),)
     if firsts not in tapes:
         repeats = list(range(term.leaves))

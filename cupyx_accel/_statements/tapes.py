@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -62,6 +63,7 @@ class Tape:
         self._arguments = self._arguments_of(term)
         # The places of the arrays that might come twice.
         self.unrolled = [p for k, p in enumerate(self._arrays) if k not in dict(self.rolls)]
+        self.pick_unrolled = operator.itemgetter(*self.unrolled or [0])
         self.formula = functools.cache(self._formula)
 
     def arrays(self, operands: Sequence[Any]) -> list[Array]:

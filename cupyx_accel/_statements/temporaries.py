@@ -1,11 +1,13 @@
 """One elementwise operation: computed at once, or left pending for its consumer."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from cupyx_accel._dispatch.operands import ARRAY_TYPES
 from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._fuse.graph import Shape
 from cupyx_accel._fuse.values import derived, memo
 from cupyx_accel._model.arrays import Array, broadcast_shapes
 from cupyx_accel._model.dtypes import DType
@@ -25,13 +27,15 @@ from cupyx_accel._statements.terms import (
     term_of,
 )
 
-# An operand of more instructions is stored, and not worked out again for each copy in a broadcast.
-MAX_REPEATED_COST = 8
+# An operand of more instructions is stored, and not worked out again for each copy in a broadcast,
+# unless all the copies together take the GPU less time than another launch would take the host.
+MAX_REPEATED_COST, _MAX_REPEATED_INSTRUCTIONS = 8, 2**26
 
 # These are CuPy's, once the overrides have been on.
 _ndarray: Any = None
 _is_fusing: Any = None
 _new = object.__new__
+_joint_shape = functools.lru_cache(maxsize=256)(broadcast_shapes)
 
 
 def prepare() -> None:
@@ -51,7 +55,7 @@ class Temporary:
     term: Term
     operands: list[Any]
     array: Array  # once it has been computed after all
-    shape: tuple[int, ...]
+    shape: Shape
     link: Link  # of its consumer
     held_bytes: int  # of the arrays that stock CuPy would have freed by now
 
@@ -167,55 +171,21 @@ def binary_operator(
         operands = others + operands if is_reflected else operands + others
         if link is None and (link := link_of_caller(2)) is None:
             return compute(term, operands, priority)
-        shape = x.shape
-        is_made = link.is_made
+        shape, is_made = x.shape, link.is_made
         holds = (
             held_bytes or (is_made[0] and type(a) is not Term) or (is_made[-1] and kind is _ndarray)
         )
         if not holds and (type(b) is Number or shape == y.shape):
-            if link.consumer is None or not term.may_pend:
-                return compute(term, operands, current_priority())
-            pending = _new(Temporary)
-            pending.term, pending.operands, pending.shape = term, operands, shape
-            pending.link, pending.held_bytes = link.consumer, 0
-            return pending
+            return _pending(term, operands, shape, link, 0)
         result = _go_on(term, operands, (y, x) if is_reflected else (x, y), link)
         return otherwise(real(x), real(y)) if result is NotImplemented else result
 
     return method
 
 
-def _go_on(term: Term, operands: list[Any], given: Sequence[Any], link: Link) -> Any:
-    """Return the result of an operation within a statement."""
-    shape, is_broadcast, held_bytes, is_made = None, False, 0, iter(link.is_made)
-    for each in given:
-        kind = type(each)
-        if kind is Temporary:
-            next(is_made)
-            held_bytes += each.held_bytes
-        elif kind is not _ndarray:
-            continue
-        elif next(is_made):
-            held_bytes += (each if each.base is None else each.base).nbytes
-        if shape is None:
-            shape = each.shape
-        elif shape != each.shape:
-            try:
-                shape, is_broadcast = broadcast_shapes(shape, each.shape), True
-            except ValueError:
-                return NotImplemented
-    assert shape is not None
-    if is_broadcast and (stored := with_costly_ones_stored(given, shape)):
-        operands.clear()
-        term, operands, _ = term_with_operands(term.operation, stored)
-        return _go_on(term, operands, stored, link)
-    hand_over(given)
-    if (
-        link.consumer is None
-        or not term.may_pend
-        # Stock CuPy would hold the result in their place, and we never hold more.
-        or (held_bytes and held_bytes > math.prod(shape) * term.dtypes[0].itemsize)
-    ):
+def _pending(term: Term, operands: list[Any], shape: Shape, link: Link, held_bytes: int) -> Any:
+    """Return a temporary, or the real result at the end of a statement or of what fits a launch."""
+    if link.consumer is None or not term.may_pend:
         return compute(term, operands, current_priority())
     pending = _new(Temporary)
     pending.term, pending.operands, pending.shape = term, operands, shape
@@ -223,12 +193,48 @@ def _go_on(term: Term, operands: list[Any], given: Sequence[Any], link: Link) ->
     return pending
 
 
-def with_costly_ones_stored(given: Sequence[Any], shape: tuple[int, ...]) -> list[Any] | None:
+def _go_on(term: Term, operands: list[Any], given: Sequence[Any], link: Link) -> Any:
+    """Return the result of an operation within a statement."""
+    shape, is_broadcast, held_bytes, place = None, False, 0, 0
+    for each in given:
+        if (kind := type(each)) is Temporary:
+            held_bytes += each.held_bytes
+        elif kind is not _ndarray:
+            continue
+        elif link.is_made[place]:
+            held_bytes += (each if each.base is None else each.base).nbytes
+        place += 1
+        if shape is None:
+            shape = each.shape
+        elif shape != each.shape:
+            try:
+                shape, is_broadcast = _joint_shape(shape, each.shape), True
+            except ValueError:
+                return NotImplemented
+    assert shape is not None
+    if (
+        is_broadcast
+        and term.cost > MAX_REPEATED_COST
+        and (stored := with_costly_ones_stored(given, shape))
+    ):
+        operands.clear()
+        term, operands, _ = term_with_operands(term.operation, stored)
+        return _go_on(term, operands, stored, link)
+    if held_bytes:
+        hand_over(given)
+        # Stock CuPy would hold the result in their place, and we never hold more.
+        if held_bytes > math.prod(shape) * term.dtypes[0].itemsize:
+            return compute(term, operands, current_priority())
+    return _pending(term, operands, shape, link, held_bytes)
+
+
+def with_costly_ones_stored(given: Sequence[Any], shape: Shape) -> list[Any] | None:
     """Return the operands with real arrays for costly temporaries that are broadcast, if any is."""
+    size = math.prod(shape)
     is_costly = [
         type(each) is Temporary
-        and each.term.cost > MAX_REPEATED_COST
-        and math.prod(each.shape) < math.prod(shape)
+        and each.term.cost > max(MAX_REPEATED_COST, _MAX_REPEATED_INSTRUCTIONS / (size or 1))
+        and math.prod(each.shape) < size
         for each in given
     ]
     if not any(is_costly):

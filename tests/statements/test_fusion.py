@@ -124,7 +124,7 @@ def test_a_module_or_a_cell(bench):
         ("np.linalg.norm(x - y, axis=1)", 1),
         ("cp.linalg.norm(x * 2 / len(y))", 1),
         ("((x[:, None] - y) ** 2).sum(-1)", 1),
-        ("(x - x.mean(-1, keepdims=True)) / cp.sqrt(x.var(-1, keepdims=True) + 1)", 4),
+        ("(x - x.mean(-1, keepdims=True)) / cp.sqrt(x.var(-1, keepdims=True) + 1)", 3),
         ("(x * y).sum(0) * 2 + 1", 2),
         ("(cp.roll(x, 1, 0) * x).sum()", 2),
     ],
@@ -162,7 +162,8 @@ def test_the_bias_and_activation_of_a_product_take_one_pass(bench, monkeypatch):
         ("r = " + " + ".join(f"x * {n}" for n in range(30)), 3),
     ],
 )
-def test_where_a_temporary_is_stored(bench, line, launches):
+def test_where_a_temporary_is_stored(bench, monkeypatch, line, launches):
+    monkeypatch.setattr("cupyx_accel._statements.temporaries._MAX_REPEATED_INSTRUCTIONS", 0)
     assert bench.check(line, launches=launches, **arrays()) is None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._dispatch.choice import Explanation, choose
+from cupyx_accel._dispatch.operands import overlap
 from cupyx_accel._dispatch.plans import request_of
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import ORIGINAL
@@ -19,7 +20,7 @@ from cupyx_accel._overrides.ufunc_methods import overridden_methods
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles, temporaries
 from cupyx_accel._statements.launching import reason_against, tape_of
-from cupyx_accel._statements.stores import apply_into, overlap_of
+from cupyx_accel._statements.stores import apply_into
 from cupyx_accel._statements.tapes import map_request
 from cupyx_accel._statements.temporaries import (
     Temporary,
@@ -96,7 +97,7 @@ def _explain(original: Any, *args: Any, **kwargs: Any) -> Explanation:
         (operation, out), given = bound, args[: original.nin]
         term, operands, _ = term_with_operands(operation, given)
         if term and term.has_array:
-            tape, in_place = tape_of(term, operands), out is not None and overlap_of(out, given)
+            tape, in_place = tape_of(term, operands), out is not None and overlap(out, given)
             form = current_priority(), map_request, name, tape, in_place is Overlap.SAME
             if not (reason := reason_against(key := (tape.bind(out, operands)[0], form))):
                 return choose(request_of(key), current_priority()).explanation
