@@ -129,3 +129,19 @@ def pytest_runtest_call(item):
         if not need or need <= budget().large_pool:
             raise
     pytest.skip(f"it needs more than {budget().large_pool:.1f} GiB of GPU memory")
+
+
+def peak_bytes(call):
+    """The most that the call holds of CuPy's pool at any time."""
+    import cupy
+
+    pool, peaks = cupy.cuda.MemoryPool(), [0]
+
+    def allocate(nbytes):
+        memory = pool.malloc(nbytes)
+        peaks.append(pool.used_bytes())
+        return memory
+
+    with cupy.cuda.using_allocator(allocate):
+        call()
+    return max(peaks)

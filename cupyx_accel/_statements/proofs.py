@@ -60,6 +60,19 @@ def _is_option(value: Any) -> bool:
     return id(type(value)) in _OPTION_IDS or id(value) in _NUMBER_IDS
 
 
+def _only_reads(role: Role, kinds: list[_Kind], keywords: tuple[str, ...]) -> bool:
+    """Return whether a call with such arguments writes to none of them, and gives an array."""
+    if role is roles.WRITE or role is roles.ON_NUMBERS or roles.may_overwrite(len(kinds), keywords):
+        return False
+    if not role.has_options:
+        are_operands = all(kind in (*_ARRAYS, _Kind.NUMBER) for kind in kinds)
+        return are_operands and len(kinds) == role.arrays and not keywords
+    leading = min(role.arrays, len(kinds) - len(keywords))
+    if role.arrays and not (leading and kinds[0] in _ARRAYS):
+        return False
+    return _Kind.INDEX not in kinds and all(kind in _OPTIONS for kind in kinds[leading:])
+
+
 class _Operation(NamedTuple):
     kind: _Kind
     role: Role | None = None
@@ -156,41 +169,23 @@ class Proof:
         )
 
     def _call(self, node: Node) -> _Operation:
-        function, *arguments = node.operands
-        known = self._value(function)
-        if known is None:
-            if (
-                function.form is not Form.ATTRIBUTE
-                or self._kind(function.operands[0]) not in _ARRAYS
-            ):
+        (function, *arguments), keywords = node.operands, node.detail
+        if (known := self._value(function)) is None:
+            is_method = function.form is Form.ATTRIBUTE
+            if not is_method or self._kind(function.operands[0]) not in _ARRAYS:
                 raise UnprovenError
             arguments.insert(0, function.operands[0])
         kinds = list(map(self._kind, arguments))
-        if known is not None and self.looks.holds("{} is len", known):
-            if node.detail or len(kinds) != 1 or kinds[0] not in _ARRAYS:
-                raise UnprovenError
+        are_numbers = all(kind is _Kind.NUMBER for kind in kinds) and not keywords
+        if known is None:
+            role = self._method_role(function.detail)
+        elif len(kinds) == 1 and kinds[0] in _ARRAYS and self.looks.holds("{} is len", known):
             return _Operation(_Kind.NUMBER)
-        are_numbers = all(kind is _Kind.NUMBER for kind in kinds) and not node.detail
-        role = (
-            self._method_role(function.detail)
-            if known is None
-            else self._callee(known, are_numbers)
-        )
-        if role is roles.WRITE or roles.may_overwrite(len(arguments), node.detail):
-            raise UnprovenError
-        if role is roles.ON_NUMBERS:
-            if not are_numbers:
-                raise UnprovenError
+        else:
+            role = self._callee(known, are_numbers)
+        if role is roles.ON_NUMBERS and are_numbers:
             return _Operation(_Kind.NUMBER)
-
-        leading = min(role.arrays, len(arguments) - len(node.detail))
-        others = kinds[leading:] if role.has_options else []
-        if not role.has_options and (node.detail or len(arguments) != role.arrays):
-            raise UnprovenError
-        allowed = (*_ARRAYS, *_OPTIONS) if role.has_options else (*_ARRAYS, _Kind.NUMBER)
-        if any(kind not in _OPTIONS for kind in others) or any(k not in allowed for k in kinds):
-            raise UnprovenError
-        if role.has_options and role.arrays and (not leading or kinds[0] not in _ARRAYS):
+        if not _only_reads(role, kinds, keywords):
             raise UnprovenError
         arrays = tuple(each for each, kind in zip(arguments, kinds, strict=True) if kind in _ARRAYS)
         return _Operation(kinds[0] if role.may_be_view else _Kind.MADE, role, arrays)

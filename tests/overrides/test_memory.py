@@ -14,6 +14,7 @@ from cupyx_accel._overrides import elementwise
 from cupyx_accel._overrides.libraries.grouped import reduce_groups
 from cupyx_accel._overrides.replacements import cupy_seams
 from cupyx_accel._runtime.gpu import gpu
+from tests.gpu_memory import peak_bytes
 from tests.unbacked import launches_of, unbacked
 
 cupy = pytest.importorskip("cupy")
@@ -98,19 +99,6 @@ for name in cupy_seams().keys() - CALLS.keys() - elementwise.SEAMS.keys() - {"st
         CALLS[name] = lambda a, name=name: getattr(cupy, name)(a.x, 0.5, axis=1)
     else:
         CALLS[name] = plain(name)
-
-
-def peak_bytes(call):
-    pool, peaks = cupy.cuda.MemoryPool(), [0]
-
-    def allocate(nbytes):
-        memory = pool.malloc(nbytes)
-        peaks.append(pool.used_bytes())
-        return memory
-
-    with cupy.cuda.using_allocator(allocate):
-        call()
-    return max(peaks)
 
 
 @pytest.mark.gpu

@@ -13,6 +13,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles, sites
+from tests.gpu_memory import peak_bytes
 from tests.statements.conftest import assert_same, fuses, values
 
 pytestmark = fuses
@@ -316,18 +317,6 @@ def test_peak_memory_is_at_most_stocks(monkeypatch, line, is_ready):
         monkeypatch.setattr("cupyx_accel._runtime.background.Job.obstacle", lambda *_: "not yet")
     names = {"x": cupy.ones(2**20), "y": cupy.ones(2**20), "index": cupy.arange(2**20)}
 
-    def peak():
-        pool, most = cupy.cuda.MemoryPool(), [0]
-
-        def allocate(size):
-            memory = pool.malloc(size)
-            most.append(pool.used_bytes())
-            return memory
-
-        with cupy.cuda.using_allocator(allocate):
-            eval(line, names)
-        return max(most)
-
-    stock = peak()
+    stock = peak_bytes(lambda: eval(line, names))
     with ca.overrides():
-        assert peak() <= stock
+        assert peak_bytes(lambda: eval(line, names)) <= stock
