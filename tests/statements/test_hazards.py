@@ -217,9 +217,11 @@ def test_a_debugger_finds_nothing_pending(bench):
         )  # fmt: skip
 
     def trace(frame, event, _):
-        if frame.f_lineno == program.__code__.co_firstlineno + 3:
+        if frame.f_code is not program.__code__:
+            return None
+        if frame.f_lineno == frame.f_code.co_firstlineno + 3:
             x.fill(7)
-        return trace if frame.f_code is program.__code__ else None
+        return trace
 
     with ca.overrides():
         before = sys.gettrace()
