@@ -113,18 +113,16 @@ PROGRAMS = {
     ),
     "heat waves": Program("heat_waves", heat_waves, "xarray, and the anomaly's gather", 0, 1e-3),
     "image statistics": Program("image_statistics", image_statistics, "launches", 1e-8),
-    "median stack": Program("median_stack", median_stack, "the stretch", 1e-5, 0.1, "stretch"),
+    "median stack": Program("median_stack", median_stack, "launches", 1e-5, 0.1, "stretch"),
     "cell statistics": Program("cell_statistics", cell_statistics, "casts and waits", 1e-9),
-    "Cox partial likelihood": Program("cox", cox, "elementwise kernels", 1e-10),
+    "Cox partial likelihood": Program("cox", cox, "launches", 1e-10),
     "k-means": Program(
         "kmeans", kmeans, "the mask and its product", 1e-4, 1e-4, "nearest", nearest_centre
     ),
-    "scikit-learn pipeline": Program("classifier", classifier, "cuSOLVER and temporaries", 0),
-    "perplexity": Program("perplexity", perplexity, "a product", 1e-4, 0, "expectation"),
+    "scikit-learn pipeline": Program("classifier", classifier, "cuSOLVER and Python", 0),
+    "perplexity": Program("perplexity", perplexity, "launches", 1e-4, 0, "expectation"),
     "ragged recordings": Program("utterances", utterances, "Python", 1e-4),
-    "diffusion": Program(
-        "diffusion", diffusion, "elementwise kernels", 1e-5, 0, "mean_of_neighbours"
-    ),
+    "diffusion": Program("diffusion", diffusion, "launches", 1e-5, 0, "mean_of_neighbours"),
 }
 
 

@@ -21,11 +21,11 @@ def summary():
         return f"{percent(geometric_mean(shares))} ({percent(min(shares))})" if shares else ""
 
     families = {
-        "single calls": _rows("maps"),
+        "elementwise calls": _rows("maps"),
         "statements, but for all pairs": [
             r for r in _rows("statements") if "None" not in r["call"]
         ],
-        "random single calls": _rows("random"),
+        "random elementwise calls": _rows("random"),
     }
     return markdown(
         ["Share of the floor: mean (worst)", "Overridden", "Stock CuPy", "PyTorch"],

@@ -57,7 +57,9 @@ def _release(*holders: object) -> None:
 
 
 def install() -> None:
-    """Send CuPy's and NumPy's reductions and scans of CuPy arrays to the accelerators.
+    """Send reductions, scans and elementwise calls on CuPy arrays to the accelerators.
+
+    The elementwise operations of one statement become one kernel.
 
     Libraries such as xarray and SciPy are patched too, now or when they are imported. It acts
     on the whole process, and a second call changes nothing. Without CuPy there is nothing to
