@@ -12,12 +12,16 @@ from cupyx_accel._model.expressions import Elementwise, node
 from cupyx_accel._model.formula import FormulaBuilder
 from cupyx_accel._model.plan import Buffer, Launch, Schedule, Step, own_operands
 from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._model.requests.fused import FusedRequest
+from cupyx_accel._model.requests.map import StockRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.precision import divided
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
 from cupyx_accel._runtime.schedules import schedule_runner
+
+_Scheduled = FormulaRequest | FusedRequest | StockRequest
 
 # The look-back's loads and stores came with Volta.
 _MIN_COMPUTE_CAPABILITY = 70
@@ -51,9 +55,13 @@ def kernel_outputs(request: FormulaRequest, works_in_place: bool = False) -> tup
     return (request.new_result(out.dtype),)
 
 
-def runner_of(request: FormulaRequest, schedule: Schedule) -> Runner:
+def runner_of(request: _Scheduled, schedule: Schedule) -> Runner:
     assert request.device is not None
     return schedule_runner(schedule, len(request.inputs), len(request.scalars), request.device)
+
+
+def schedule_plan(request: _Scheduled, schedule: Schedule) -> Plan:
+    return Plan(schedule.strategy, partial(runner_of, request, schedule), schedule.sizes)
 
 
 def into_out(schedule: Schedule, out: ArraySpec | None, inputs: int, scalars: int) -> Schedule:
@@ -75,7 +83,7 @@ def into_out(schedule: Schedule, out: ArraySpec | None, inputs: int, scalars: in
 def kernel_plan(request: FormulaRequest, schedule: Schedule) -> Plan:
     """Return the plan of a schedule whose results came from `kernel_outputs`."""
     schedule = into_out(schedule, request.out, len(request.inputs), len(request.scalars))
-    return Plan(schedule.strategy, partial(runner_of, request, schedule), schedule.sizes)
+    return schedule_plan(request, schedule)
 
 
 def _plan_mean(total: ArraySpec, target: ArraySpec) -> Launch:

@@ -16,6 +16,7 @@ from cupyx_accel._model.arrays import (
     ArraySpec,
     Overlap,
     ScalarSpec,
+    broadcasts_to,
     check_aligned,
     packed,
 )
@@ -285,6 +286,12 @@ def describe(key: Fingerprint, name: str, beside: ArraySpec | None = None) -> Ar
     return spec
 
 
+def describe_all(arrays: Sequence[Fingerprint]) -> list[ArraySpec]:
+    """Raises TypeError or ValueError unless they lie together, and kernels can read them."""
+    first = describe(arrays[0], "an array")
+    return [first, *(describe(each, "an array", first) for each in arrays[1:])]
+
+
 def describe_out(key: Fingerprint | None, beside: ArraySpec) -> ArraySpec | None:
     if key is None:
         return None
@@ -300,8 +307,7 @@ def check_out_shape(out: ArraySpec | None, shape: tuple[int, ...]) -> None:
 
 
 def check_broadcasts(array: ArraySpec, name: str, shape: tuple[int, ...]) -> None:
-    pairs = zip(reversed(array.shape), reversed(shape), strict=False)
-    if array.ndim > len(shape) or any(own not in (1, wanted) for own, wanted in pairs):
+    if not broadcasts_to(array.shape, shape):
         raise ValueError(f"{name} has shape {array.shape}, which does not broadcast to {shape}")
 
 

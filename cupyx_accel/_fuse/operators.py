@@ -15,18 +15,13 @@ import numpy as np
 from cupyx_accel._fuse.stand_in import StandIn
 from cupyx_accel._fuse.ufuncs import of_ufunc
 from cupyx_accel._fuse.values import memo, number
-from cupyx_accel._ops.elementwise import UFUNCS
+from cupyx_accel._ops.elementwise import (
+    ARITHMETIC_OPERATORS,
+    BINARY_OPERATORS,
+    UFUNCS,
+    UNARY_OPERATORS,
+)
 
-_ARITHMETIC: dict[str, np.ufunc] = {
-    "add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide,
-    "floordiv": np.floor_divide, "mod": np.remainder, "pow": np.power, "lshift": np.left_shift,
-    "rshift": np.right_shift, "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
-}  # fmt: skip
-_COMPARISONS: dict[str, np.ufunc] = {
-    "lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal, "eq": np.equal,
-    "ne": np.not_equal,
-}  # fmt: skip
-_UNARY = {"neg": np.negative, "pos": np.positive, "abs": np.absolute, "invert": np.invert}
 _CONVERSIONS = (
     bool, bytes, int, float, complex, round, repr, str, format, operator.index, operator.contains,
     copy.copy,
@@ -120,14 +115,14 @@ def _reading(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _methods() -> Iterator[tuple[str, Callable[..., Any]]]:
-    for name, ufunc in (_ARITHMETIC | _COMPARISONS).items():
-        function = getattr(operator, f"__{name}__")
+    for name, own in BINARY_OPERATORS.items():
+        ufunc, function = getattr(np, own), getattr(operator, f"__{name}__")
         yield name, _power if name == "pow" else _binary(ufunc, function)
-        if name in _ARITHMETIC:
+        if name in ARITHMETIC_OPERATORS:
             yield f"r{name}", _binary(ufunc, function, is_reflected=True)
             yield f"i{name}", _in_place(ufunc, f"__i{name}__")
-    for name, own in _UNARY.items():
-        yield name, _unary(own, getattr(operator, name))
+    for name, own in UNARY_OPERATORS.items():
+        yield name, _unary(getattr(np, own), getattr(operator, name))
     for function in _CONVERSIONS:
         yield function.__name__, _reading(function.__name__, function)
     yield "deepcopy", lambda self, copies: copy.copy(self)

@@ -1,6 +1,5 @@
 """From values to the call that computes them. Their stages are cut once, for any extents."""
 
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from cupyx_accel._fuse.graph import Shape
 from cupyx_accel._fuse.stages import cut_into_stages
 from cupyx_accel._fuse.values import Value
 from cupyx_accel._model.arrays import LAZY, Order, ScalarSpec
+from cupyx_accel._model.generated import picker
 from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.fused import FusedRequest, Stage, View
 
@@ -67,16 +67,14 @@ def program_of(*results: Value) -> Program:
         )
         for stage in stages
     )
-    slots = [*arrays, *scalars]
-    pick = operator.itemgetter(*slots if slots[1:] else [slice(slots[0], slots[0] + 1)])
+    pick = picker([*arrays, *scalars])
     long_axes = tuple(graph.without_unit_axes(shapes[slot]) for slot in arrays)
     return Program(stages, renumbered(views), long_axes, (*scalars.values(),), pick, is_lazy)
 
 
 def _request(name: str, shapes: Shapes, program: Program, order: Order) -> FusedRequest:
-    out, first, *others = shapes
-    leading = operands.describe(first, "an array")
-    inputs = leading, *(operands.describe(key, "an array", leading) for key in others)
+    out, *arrays = shapes
+    inputs = tuple(operands.describe_all(arrays))
     extents = {1: 1}
     for codes, spec in zip(program.shapes, inputs, strict=True):
         extents.update(zip(codes, graph.without_unit_axes(spec.shape), strict=True))
@@ -92,5 +90,5 @@ def _request(name: str, shapes: Shapes, program: Program, order: Order) -> Fused
         )
         for stage in program.stages
     )
-    target = operands.describe_out(out, leading)
+    target = operands.describe_out(out, inputs[0])
     return FusedRequest(name, inputs, program.scalars, stages, decoded(program.results), target)

@@ -141,7 +141,7 @@ def _number(slot: int, kind: Any, given: Any) -> Value:
 def as_dtype(value: Value, dtype: DType) -> Expression:
     if not (dtypes.is_numeric(value.dtype) and dtypes.is_numeric(dtype) and dtype.isnative):
         raise UnfollowedError("it is not numeric")
-    if value.dtype.kind == "c" and dtype.kind not in "cb":
+    if dtypes.drops_imaginary_part(value.dtype, dtype):
         raise UnfollowedError("NumPy warns of the loss of an imaginary part")
     if type(value.sample) is int and abs(value.sample) > 2**53 and dtypes.is_inexact(dtype):
         return value.expression.astype(dtypes.FLOAT64).astype(dtype)  # as NumPy rounds it

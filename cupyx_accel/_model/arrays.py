@@ -140,6 +140,11 @@ def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(joint)
 
 
+def broadcasts_to(shape: tuple[int, ...], whole: tuple[int, ...]) -> bool:
+    pairs = zip(reversed(shape), reversed(whole), strict=False)
+    return len(shape) <= len(whole) and all(own in (1, wanted) for own, wanted in pairs)
+
+
 def replaced(items: Sequence[_Item], axis: int, *new: _Item) -> tuple[_Item, ...]:
     """Return a shape, or the like, with what is new in the place of one axis."""
     return *items[:axis], *new, *items[axis + 1 :]

@@ -1,6 +1,7 @@
 """Functions that the package writes for itself, where a general one would be too slow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 
@@ -11,3 +12,8 @@ def compiled(source: str, title: str, names: dict[str, Any] | None = None) -> Ca
     (function,) = defined.values()
     function.__doc__ = source
     return function
+
+
+def picker(places: Sequence[int]) -> Callable[[Sequence[Any]], Any]:
+    """Return what takes these places from a list, as a sequence even if there is only one."""
+    return itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))

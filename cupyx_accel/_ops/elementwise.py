@@ -27,6 +27,18 @@ COMPLEX_UFUNCS = frozenset(
     sin cos tan sinh cosh tanh""".split()  # noqa: SIM905
 )
 
+# The ufuncs behind Python's operators, by the names of their methods.
+ARITHMETIC_OPERATORS = {
+    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide",
+    "floordiv": "floor_divide", "mod": "remainder", "pow": "power", "and": "bitwise_and",
+    "or": "bitwise_or", "xor": "bitwise_xor", "lshift": "left_shift", "rshift": "right_shift",
+}  # fmt: skip
+BINARY_OPERATORS = ARITHMETIC_OPERATORS | {
+    "lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal", "eq": "equal",
+    "ne": "not_equal",
+}  # fmt: skip
+UNARY_OPERATORS = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
+
 _WHERE, _IMAG = Elementwise("where", np.where), Elementwise("imag", np.imag)
 
 

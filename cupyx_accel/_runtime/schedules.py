@@ -2,21 +2,16 @@
 
 import functools
 from collections.abc import Callable
-from operator import add, attrgetter, itemgetter
+from operator import add, attrgetter
 from typing import Any
 
 from cupyx_accel._model.arrays import Array
-from cupyx_accel._model.generated import compiled
+from cupyx_accel._model.generated import compiled, picker
 from cupyx_accel._model.plan import Schedule, buffers, own_operands
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
 
 _address = attrgetter("data.ptr")
-
-
-def _picker(places: list[int]) -> Callable[[list[Any]], Any]:
-    """Return what takes these places from a list, as a sequence even if there is only one."""
-    return itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -59,7 +54,7 @@ def schedule_runner(
     distinct = {id(step.launch): step.launch for step in steps}
     launchers = {key: launcher(launch, device) for key, launch in distinct.items()}
     launches = [
-        (launchers[id(step.launch)], _picker([places[name] for name in step.operands or own]))
+        (launchers[id(step.launch)], picker([places[name] for name in step.operands or own]))
         for step in steps
     ]
 

@@ -11,7 +11,7 @@ from cupyx_accel._backends.runners import Key
 from cupyx_accel._dispatch import tally
 from cupyx_accel._dispatch.plans import find_runner, make_runner, request_of, runners
 from cupyx_accel._dispatch.priority import Priority
-from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.arrays import Array, broadcasts_to
 from cupyx_accel._model.errors import DeclinedError
 from cupyx_accel._runtime import background
 from cupyx_accel._statements.tapes import Tape, map_request
@@ -144,11 +144,6 @@ def _spare_array(term: Term, given: list[Any]) -> Array | None:
         is_own = (
             type(inner) is Term and inner.dtypes == term.dtypes and inner.operation.order == "C"
         )
-        if is_own and all(_fits_within(shape, array.shape) for shape in shapes):
+        if is_own and all(broadcasts_to(shape, array.shape) for shape in shapes):
             return array
     return None
-
-
-def _fits_within(shape: tuple[int, ...], whole: tuple[int, ...]) -> bool:
-    pairs = zip(reversed(shape), reversed(whole), strict=False)
-    return len(shape) <= len(whole) and all(own in (1, wanted) for own, wanted in pairs)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cupyx_accel._ops.elementwise import BINARY_OPERATORS
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles
 from cupyx_accel._statements.bytecode import ARITHMETIC, Form, Node, sole_consumer
@@ -153,7 +154,7 @@ class Proof:
             plain = name.removeprefix("i") if name in _UPDATES else name
             role = self._method_role(f"__{_MIRRORED[plain]}__")
             if node.operands[0].form is not Form.CONSTANT:  # NumPy's scalars call the ufunc
-                self._cupys_role(roles.OPERATOR_UFUNCS[plain])
+                self._cupys_role(BINARY_OPERATORS[plain])
             role = role._replace(gives_temporaries=name not in _UPDATES)
         else:
             role = self._method_role(f"__{name}__")

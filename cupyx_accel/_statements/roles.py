@@ -35,17 +35,6 @@ _READER, _VIEW = Role(), Role(may_be_view=True)
 # Of numbers, these give a number.
 ON_NUMBERS = Role(0, has_options=False)
 
-# By the names of their methods.
-ARITHMETIC_UFUNCS = {
-    "add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide",
-    "floordiv": "floor_divide", "mod": "remainder", "pow": "power", "and": "bitwise_and",
-    "or": "bitwise_or", "xor": "bitwise_xor", "lshift": "left_shift", "rshift": "right_shift",
-}  # fmt: skip
-OPERATOR_UFUNCS = ARITHMETIC_UFUNCS | {
-    "lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal", "eq": "equal",
-    "ne": "not_equal",
-}  # fmt: skip
-
 # CuPy's own functions and methods that only read their arguments, by how many are arrays.
 STOCK_FUNCTIONS = {
     Role(0): """arange linspace zeros ones full eye random.rand random.randn random.random

@@ -6,6 +6,7 @@ from typing import Any
 from cupyx_accel._dispatch.operands import overlap
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model.arrays import Array, Overlap
+from cupyx_accel._model.dtypes import drops_imaginary_part
 from cupyx_accel._statements.launching import compute, tape_of
 from cupyx_accel._statements.temporaries import (
     MAX_REPEATED_COST,
@@ -16,13 +17,13 @@ from cupyx_accel._statements.temporaries import (
     warning_in_stock,
     with_costly_ones_stored,
 )
-from cupyx_accel._statements.terms import Left, Operation, loses_imaginary_part
+from cupyx_accel._statements.terms import Left, Operation
 
 
 def apply_into(operation: Operation, given: Sequence[Any], out: Array) -> Any:
     """Write the result to a plain array and return that, or return NotImplemented."""
     term, operands, link = term_with_operands(operation, given)
-    if term is Left.WITH_WARNING or (term and loses_imaginary_part(term.dtypes[0], out.dtype)):
+    if term is Left.WITH_WARNING or (term and drops_imaginary_part(term.dtypes[0], out.dtype)):
         return warning_in_stock(operation, *given, out)
     if not term:
         return NotImplemented

@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._dispatch import operands
-from cupyx_accel._dispatch.operands import Fingerprint
 from cupyx_accel._fuse.values import request_for
 from cupyx_accel._model.arrays import MAX_ALIGNMENT, Array, ArraySpec, broadcast_shapes, packed
-from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.dtypes import DType, drops_imaginary_part
 from cupyx_accel._model.expressions import Expression, Input, Scalar, node
 from cupyx_accel._model.formula import Formula, FormulaBuilder, with_leaves
 from cupyx_accel._model.generated import compiled
 from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.map import Shift, StockMapRequest
 from cupyx_accel._ops.stock_loops import apply_loop
-from cupyx_accel._statements.terms import Number, Term, is_supported, loses_imaginary_part
+from cupyx_accel._statements.terms import Number, Term, is_supported
 
 _FINGERPRINT = (
     "({0}.shape, {0}.strides, {0}.dtype, "
@@ -104,12 +103,6 @@ class Tape:
         return self._builder.formula(*apply_loop(self.term.loop, self._arguments, results))
 
 
-def describe_all(arrays: Sequence[Fingerprint]) -> list[ArraySpec]:
-    """Raises TypeError or ValueError unless they lie on one GPU, and kernels can read them."""
-    first = operands.describe(arrays[0], "an array")
-    return [first, *(operands.describe(each, "an array", first) for each in arrays[1:])]
-
-
 def _new_result(like: ArraySpec, shape: tuple[int, ...], dtype: DType, order: str) -> ArraySpec:
     """Return a new array, laid out as CuPy would for this `order`."""
     if order == "C" or (order != "F" and like.is_c_contiguous):
@@ -131,14 +124,14 @@ def _check_out(term: Term, out: ArraySpec, shape: tuple[int, ...]) -> None:
     (dtype,) = term.dtypes
     if not (is_supported(out.dtype) and np.can_cast(dtype, out.dtype, casting)):
         raise TypeError(f"out cannot take {dtype}")
-    if loses_imaginary_part(dtype, out.dtype):
+    if drops_imaginary_part(dtype, out.dtype):
         raise TypeError("CuPy warns of the loss of an imaginary part")
 
 
 def map_request(function: str, shapes: Shapes, tape: Tape, in_place: bool) -> StockMapRequest:
     """The shapes are those of `out` or None and of the arrays, and then the distances of rolls."""
     term, count = tape.term, len(shapes) - len(tape.rolls)
-    specs = describe_all([each for each in shapes[:count] if each is not None])
+    specs = operands.describe_all([each for each in shapes[:count] if each is not None])
     shape = broadcast_shapes(*(spec.shape for spec in specs))
     if 0 in shape:
         raise ValueError("the result is empty")
@@ -165,7 +158,7 @@ def fed_request(
 
     `form` and the `others` after its input's shape are from the key that a real input would give.
     """
-    inputs = describe_all(shapes[1:])
+    inputs = operands.describe_all(shapes[1:])
     shape = broadcast_shapes(*(spec.shape for spec in inputs))
     request = request_for(form, packed(shape, tape.term.dtypes[0], inputs[0].device), *others)
     inputs = [a.with_unit_axes((1,) * (len(shape) - a.ndim) + a.shape) for a in inputs]

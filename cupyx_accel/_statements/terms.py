@@ -181,7 +181,7 @@ def term_of(operation: Operation, *operands: Operand) -> Term | Left:
     results = loop.outputs if operation.result is None else (operation.result,)
     if not all(map(is_supported, (*loop.inputs, *results))):
         return Left.QUIETLY
-    if loses_imaginary_part(loop.outputs[0], results[0]):
+    if dtypes.drops_imaginary_part(loop.outputs[0], results[0]):
         return Left.WITH_WARNING
     for each, dtype in zip(operands, loop.inputs, strict=True):
         if isinstance(each, Number):
@@ -208,8 +208,3 @@ def term_of(operation: Operation, *operands: Operand) -> Term | Left:
         has_roll,
         may_pend,
     )
-
-
-def loses_imaginary_part(source: DType, target: DType) -> bool:
-    """CuPy warns of that."""
-    return source.kind == "c" and target.kind not in "bc"

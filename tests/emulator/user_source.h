@@ -1,7 +1,7 @@
 // Stands in for what CUDA and CuPy's headers give a user's source, apart from CuPy's own types.
 
-#define __device__
-#define __forceinline__ inline
+#include "cuda_builtins.cuh"
+
 #define CUDART_INF_F __builtin_inff()
 
 inline void memcpy(void* to, const void* from, unsigned long bytes) {
@@ -11,13 +11,3 @@ inline void memcpy(void* to, const void* from, unsigned long bytes) {
 inline bool isnan(double x) { return x != x; }
 inline float sqrt(float x) { return __builtin_sqrtf(x); }
 inline double sqrt(double x) { return __builtin_sqrt(x); }
-
-// As in CUDA, these prefer a number to NaN.
-template <class T>
-T max(T a, T b) {
-  return a > b || b != b ? a : b;
-}
-template <class T>
-T min(T a, T b) {
-  return a < b || b != b ? a : b;
-}

@@ -1,10 +1,14 @@
 """Our own kernels."""
 
-from functools import partial
 from typing import ClassVar
 
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
-from cupyx_accel._backends.kernel_plans import kernel_outputs, kernel_plan, refusal_of_kernels
+from cupyx_accel._backends.kernel_plans import (
+    kernel_outputs,
+    kernel_plan,
+    refusal_of_kernels,
+    schedule_plan,
+)
 from cupyx_accel._backends.native import groups, order, stock_maps, windows
 from cupyx_accel._backends.user_kernels import plan_user_kernel
 from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
@@ -22,7 +26,6 @@ from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._model.requests.user_kernel import UserKernelRequest
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
-from cupyx_accel._runtime.schedules import schedule_runner
 
 
 def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
@@ -60,14 +63,7 @@ def _plan_fused(request: FusedRequest) -> Plan | Refusal:
             return Refusal(reason)
         if refusal := refusal_of_kernels(stage.request(request.function, request.inputs)):
             return refusal
-    assert request.device is not None
-    schedule = plan_fused(request, gpu().facts(request.device))
-    counts = len(request.inputs), len(request.scalars)
-    return Plan(
-        schedule.strategy,
-        partial(schedule_runner, schedule, *counts, request.device),
-        schedule.sizes,
-    )
+    return schedule_plan(request, plan_fused(request, gpu().facts(request.device)))
 
 
 class Native(Backend):

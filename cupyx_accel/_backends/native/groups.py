@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._backends.base import Plan, Planners, Refusal, Runner
-from cupyx_accel._backends.kernel_plans import refusal_of_kernels, runner_of
+from cupyx_accel._backends.kernel_plans import refusal_of_kernels, runner_of, schedule_plan
 from cupyx_accel._backends.runners import Key, Runners
 from cupyx_accel._kernels.groups import plan_grouped, tuning
 from cupyx_accel._kernels.groups.count import (
@@ -69,8 +69,7 @@ def _plan_recount(request: BincountRequest, key: Key) -> Plan:
     inputs = tuple(map(ArraySpec._make, arrays))
     request = replace(request, inputs=inputs, shape=inputs[0].shape)
     plan = plan_weighted_bincount if request.weights_sum else plan_bincount
-    schedule = plan(request, length, gpu().facts(request.device))
-    return Plan(schedule.strategy, partial(runner_of, request, schedule), schedule.sizes)
+    return schedule_plan(request, plan(request, length, gpu().facts(request.device)))
 
 
 def _plan_trim(key: Key) -> Plan:

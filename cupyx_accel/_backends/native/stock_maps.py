@@ -1,9 +1,9 @@
 """Elementwise calls and joins that stock CuPy would make, to its bits."""
 
 import math
-from functools import partial
 
 from cupyx_accel._backends.base import Plan, Planners, Refusal
+from cupyx_accel._backends.kernel_plans import schedule_plan
 from cupyx_accel._kernels.common.steps import Piece, operands
 from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
 from cupyx_accel._kernels.map import plan_map, tuning
@@ -13,13 +13,10 @@ from cupyx_accel._model.formula import Formula, with_leaves
 from cupyx_accel._model.plan import Schedule, Step
 from cupyx_accel._model.requests.map import JoinRequest, StockMapRequest, StockRequest
 from cupyx_accel._runtime.gpu import gpu
-from cupyx_accel._runtime.schedules import schedule_runner
 
 
 def _plan(request: StockRequest, schedule: Schedule) -> Plan:
-    counts = len(request.inputs), len(request.scalars)
-    prepare = partial(schedule_runner, schedule, *counts, request.device)
-    return Plan(schedule.strategy, prepare, schedule.sizes, awaited=schedule)
+    return schedule_plan(request, schedule)._replace(awaited=schedule)
 
 
 def _plan_map(request: StockMapRequest) -> Plan | Refusal:

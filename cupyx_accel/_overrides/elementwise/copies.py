@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._dispatch.priority import current_priority
-from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.dtypes import DType, drops_imaginary_part
 from cupyx_accel._model.warn import call_from_callers_line
 from cupyx_accel._overrides.elementwise import seams, ufuncs
 from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
@@ -18,12 +18,7 @@ from cupyx_accel._statements import roles
 from cupyx_accel._statements.launching import is_worth_copying
 from cupyx_accel._statements.stores import apply_into
 from cupyx_accel._statements.temporaries import Temporary, apply, real
-from cupyx_accel._statements.terms import (
-    NUMBER_TYPES,
-    Operation,
-    is_supported,
-    loses_imaginary_part,
-)
+from cupyx_accel._statements.terms import NUMBER_TYPES, Operation, is_supported
 
 _ORDERS = "K", "C", "F", "A"
 _BASIC_INDICES = frozenset([int, slice, EllipsisType, NoneType])
@@ -120,7 +115,7 @@ def _setitem(cupy: Any, original: _Method) -> _Method:
                 return None
             if target._c_contiguous and value.dtype == target.dtype and meet(value, target):
                 return original(x, key, value)
-        if value.dtype.kind == "c" and loses_imaginary_part(value.dtype, x.dtype):
+        if drops_imaginary_part(value.dtype, x.dtype):
             call_from_callers_line(original, x, key, real(value))
         elif apply_into(operation, (value,), target) is NotImplemented:
             original(x, key, real(value))

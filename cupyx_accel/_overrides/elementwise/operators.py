@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from cupyx_accel._ops.elementwise import ARITHMETIC_OPERATORS, BINARY_OPERATORS, UNARY_OPERATORS
 from cupyx_accel._overrides.elementwise import seams
 from cupyx_accel._overrides.elementwise.probes import probe
 from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
@@ -11,8 +12,6 @@ from cupyx_accel._statements import roles
 from cupyx_accel._statements.stores import apply_into
 from cupyx_accel._statements.temporaries import Temporary, apply, binary_operator, real
 from cupyx_accel._statements.terms import is_supported, number_of, ufunc_call
-
-_UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
 
 _Method = Callable[..., Any]
 
@@ -77,15 +76,15 @@ def _power(is_in_place: bool, name: str, cupy: Any, original: _Method) -> _Metho
 
 def _seams() -> dict[str, seams.Seam]:
     makers: dict[str, tuple[Any, str, roles.Role]] = {}
-    for name, ufunc in _UNARY.items():
+    for name, ufunc in UNARY_OPERATORS.items():
         makers[name] = _unary, ufunc, roles.elementwise(1)
-    for name, ufunc in roles.OPERATOR_UFUNCS.items():
+    for name, ufunc in BINARY_OPERATORS.items():
         makers[name] = (
             partial(_power, False) if name == "pow" else partial(_binary, False),
             ufunc,
             roles.elementwise(2),
         )
-    for name, ufunc in roles.ARITHMETIC_UFUNCS.items():
+    for name, ufunc in ARITHMETIC_OPERATORS.items():
         makers[f"r{name}"] = partial(_binary, True), ufunc, roles.elementwise(2)
         makers[f"i{name}"] = (
             partial(_power, True) if name == "pow" else _in_place,

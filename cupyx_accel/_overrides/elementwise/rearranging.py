@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._dispatch import tally
-from cupyx_accel._dispatch.operands import fingerprint
+from cupyx_accel._dispatch.operands import describe_all, fingerprint
 from cupyx_accel._dispatch.plans import find_runner
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
@@ -23,7 +23,6 @@ from cupyx_accel._overrides.routing import switched_on
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles
 from cupyx_accel._statements.launching import runner_after_miss
-from cupyx_accel._statements.tapes import describe_all
 from cupyx_accel._statements.temporaries import apply
 from cupyx_accel._statements.terms import Operation, Term, term_of
 

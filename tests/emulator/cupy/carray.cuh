@@ -1,8 +1,8 @@
 // Stands in for what CUDA and CuPy's headers give the loops of its plainer ufuncs.
 #pragma once
 
-#define __device__
-#define __forceinline__ inline
+#include "cuda_builtins.cuh"
+
 #define M_PI 3.14159265358979323846
 
 #define PREDICATE(name) \
@@ -16,12 +16,3 @@ inline float fabsf(float x) { return fabs(x); }
 inline float powf(float x, float y) { return pow(x, y); }
 inline float frexp(float x, int* power) { return __builtin_frexpf(x, power); }
 inline double frexp(double x, int* power) { return __builtin_frexp(x, power); }
-
-template <class T>
-T max(T a, T b) {
-  return a > b || b != b ? a : b;
-}
-template <class T>
-T min(T a, T b) {
-  return a < b || b != b ? a : b;
-}
