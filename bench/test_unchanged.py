@@ -24,7 +24,9 @@ def waiting_for_the_compiler(monkeypatch):
 
 def floor_microseconds(arrays, result):
     read = sum(map(touched_bytes, arrays.values()))
-    return (read + result.nbytes) / floor.rates()["read" if result.nbytes < read / 10 else "copy"]
+    results = result if isinstance(result, tuple) else [result]
+    written = sum(each.nbytes for each in results if each is not None)
+    return (read + written) / floor.rates()["read" if written < read / 10 else "copy"]
 
 
 def torch_call(source, arrays):
@@ -35,10 +37,12 @@ def torch_call(source, arrays):
 
 
 @pytest.mark.parametrize("name", ["overridden", "cupy", "torch"])
-@pytest.mark.parametrize("case", [*TABLE, *unchanged.random_maps()], ids=str)
+@pytest.mark.parametrize(
+    "case", [*TABLE, *unchanged.random_maps(), *unchanged.random_selections()], ids=str
+)
 def test_line(measure, row, case, name):
     if name == "torch" and case not in TABLE:
-        pytest.skip("PyTorch has no negative strides")
+        pytest.skip("the random lines are only written for CuPy")
     arrays = case.arrays(cupy)
     call = functools.partial(function_of(case.call, arrays, cp=cupy), *arrays.values())
     with ca.overrides() if name == "overridden" else contextlib.nullcontext():

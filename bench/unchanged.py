@@ -1,4 +1,4 @@
-"""Lines of plain CuPy code: those of unchanged.csv, seeded random maps, and small calls."""
+"""Lines of plain CuPy code: those of unchanged.csv, seeded random ones, and small calls."""
 
 import csv
 import math
@@ -17,10 +17,12 @@ SMALL_LINES = (
     "((x * 2.0 + 1.0) * (x - 3.0) + 0.5) / (x * x + 4.0)",
     "z[1:-1, 1:-1] = 0.25 * (x[2:, 1:-1] + x[:-2, 1:-1] + x[1:-1, 2:] + x[1:-1, :-2])",
     "((x - y) ** 2).mean()",
+    *("x[m]", "x[x > 1]", "x[m[0]]", "z[m] = 0", "cp.nonzero(m)", "cp.sort(x)", "cp.argsort(x, 0)"),
+    *("cp.argpartition(x, 5)", "cp.unique(x)", "cp.unique(x, return_counts=True)"),
 )
 # `v` has a new length at each call, and `s` is of a subclass.
 NEW_SHAPE_LINES = ("v + v", "v * 2.0", "cp.exp(-v * v) + 1", "((v - 0.5) ** 2).mean()")
-PASSED_LINES = ("s + y", "cp.exp(s)", "z[rows] = y")
+PASSED_LINES = ("s + y", "cp.exp(s)", "z[rows] = y", "x[rows]", "x[1:, 2:]", "cp.sort(x[0])")
 
 
 class Line(NamedTuple):
@@ -32,7 +34,7 @@ class Line(NamedTuple):
         return f"{self.group}-{self.inputs}-{self.call}"[:90]
 
     def arrays(self, cupy):
-        """An input is `name=dtype:shape`, and may end in a view, as in `x=f4:9x9:[1:].T`."""
+        """An input is `name=dtype:shape`, and may end in code, as in `x=f4:9x9:[1:].T`."""
         rng, found = cupy.random.RandomState(0), {}
         for each in self.inputs.split():
             name, _, described = each.partition("=")
@@ -42,7 +44,8 @@ class Line(NamedTuple):
             if dtype.kind in "iu":
                 x = abs(x * (20 if dtype.itemsize == 1 else 3000))
             x = x > 0 if dtype.kind == "b" else x.astype(dtype, copy=False)
-            found[name] = eval("x" + "".join(view), {"x": x})
+            viewed = eval("x" + "".join(view), {"x": x})
+            found[name] = x if viewed is None else viewed
         return found
 
 
@@ -54,7 +57,7 @@ def table():
 
 def function_of(source, names, **modules):
     """Return the line as a function of no arguments, whose operands are its locals."""
-    is_statement = " = " in source or " += " in source
+    is_statement = "= " in source.replace(">= ", "")
     space = dict(modules)
     exec(f"def line({', '.join(names)}): {'' if is_statement else 'return '}{source}", space)
     return space["line"]
@@ -111,3 +114,47 @@ def random_maps(seed=RANDOM_SEED, count=RANDOM_COUNT):
             other = dtype if rng.random() < 0.75 else rng.choice(dtypes)
             inputs.append(f"y={_random_operand(rng, shape, other, True)}")
         yield Line("random", " ".join(inputs), call)
+
+
+def _random_shape(rng, size, most_axes):
+    shape = [int(2 ** rng.uniform(1, 14)) for _ in range(rng.integers(most_axes))]
+    while math.prod(shape) > size // 4:
+        shape.pop()
+    shape.insert(rng.integers(len(shape) + 1), size // math.prod(shape) + int(rng.integers(3)))
+    return shape
+
+
+def _random_selection(rng, group):
+    """Return the inputs and the call. A third of the arrays have many ties, or are sorted."""
+    dtype = str(rng.choice(["f4"] * 4 + ["f8", "f2", "i4", "i8", "u2", "u1"]))
+    shape = _random_shape(rng, int(2 ** rng.uniform(20, 26)), 3)
+    if group == "sorts" and len(shape) == 1:
+        shape = [shape[0] // 300, 300]
+    axis, spelled = int(rng.integers(len(shape))), "x".join(map(str, shape))
+    kind = rng.choice([""] * 4 + [":.clip(0,2).round()", f":.sort({axis})"])
+    x = f"x={dtype}:{spelled}{kind}"
+    if group == "masks":
+        least = rng.choice([-2, 0, 0, 1, 2.5])
+        whole, along = (f"m=f4:{each}:>{least}" for each in (spelled, shape[axis]))
+        key = ":, " * axis + "m"
+        calls = [(whole, "x[m]"), (whole, "x[m] = 1"), (along, f"x[{key}]"), ("", "x[x > 2]")]
+        calls += [(along, f"x[{key}] = 1"), ("", "cp.nonzero(x > 2)"), (whole, "x[m] *= 1")]
+        mask, call = calls[rng.integers(len(calls))]
+        return f"{x} {mask}".strip(), call
+    arg, kth = rng.choice(["", "arg"]), min(int(2 ** rng.uniform(0, 12)), shape[axis] // 2)
+    wanted = rng.choice(["", ", return_counts=True", ", return_inverse=True", ", True"])
+    return x, {
+        "sorts": f"cp.{arg}sort(x, {axis})",
+        "partitions": f"cp.{arg}partition(x, {kth * rng.choice([1, -1])}, {axis})",
+        "uniques": f"cp.unique(x{wanted})",
+    }[group]
+
+
+def random_selections(seed=RANDOM_SEED, count=RANDOM_COUNT):
+    """Masks, sorts, partitions and `unique`, over dtypes, shapes, densities and kinds of data."""
+    groups = ["masks", "masks", "sorts", "partitions", "uniques"]
+    for number in range(count):
+        group = groups[number % len(groups)]
+        yield Line(
+            f"random {group}", *_random_selection(np.random.default_rng([seed, number]), group)
+        )

@@ -10,7 +10,7 @@ from tests import routes
 from tests.emulator import emulated_gpu
 from tests.machines import HAS_CUPY, Machine, has_gpu, skip_unless_installed
 
-pytest_plugins = ["tests.covers", "tests.gpu_memory"]
+pytest_plugins = ["tests.covers", "tests.gpu_memory", "tests.stock_bench"]
 
 GPU_BACKENDS = ("native", "cub_device", "cub_block", "cutensor", "default")
 

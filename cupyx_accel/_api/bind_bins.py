@@ -40,18 +40,25 @@ def _describe(name: str, first: Fingerprint, *others: Fingerprint) -> tuple[Arra
 
 
 def bind_bincount(
-    function: str, x: Any, weights: Any = None, minlength: Any = 0, bounds_scratch: bool = False
+    function: str,
+    x: Any,
+    weights: Any = None,
+    minlength: Any = 0,
+    bounds_scratch: bool = False,
+    is_bounded: bool = False,
 ) -> Call:
     x = as_integers(x, "x")
     if x.ndim != 1:
         raise ValueError(f"x must have one axis, not {x.ndim}")
     arrays = x, *_weights_beside(x, weights, function)
     shapes = as_count(minlength, "minlength"), *map(fingerprint, arrays)
-    form = current_priority(), _bincount_request, function, bounds_scratch
+    form = current_priority(), _bincount_request, function, bounds_scratch, is_bounded
     return (shapes, form), None, (None, *arrays)
 
 
-def _bincount_request(function: str, shapes: Shapes, bounds_scratch: bool) -> BincountRequest:
+def _bincount_request(
+    function: str, shapes: Shapes, bounds_scratch: bool, is_bounded: bool
+) -> BincountRequest:
     minlength, x, *weights = shapes
     inputs, total = _describe("x", x, *weights), None
     if weights:
@@ -66,6 +73,7 @@ def _bincount_request(function: str, shapes: Shapes, bounds_scratch: bool) -> Bi
         inputs[0].shape,
         (0,),
         bins=minlength,
+        is_bounded=is_bounded,
         weights_sum=total,
         bounds_scratch=bounds_scratch,
     )

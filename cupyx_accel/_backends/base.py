@@ -21,8 +21,8 @@ class Plan(NamedTuple):
     prepare: Callable[[], Runner]  # compiles and allocates, with the request's device current
     # If given, the runner takes them first, and depends on the request's extents in no other way.
     sizes: Any = None
-    # If given, stock CuPy takes the calls until the kernels of this schedule have been compiled.
-    awaited: Schedule | None = None
+    # If given, stock CuPy takes the calls until the kernels of these schedules have been compiled.
+    awaited: tuple[Schedule, ...] = ()
 
     def runner(self) -> Runner:
         """Return the runner for the request's own extents."""

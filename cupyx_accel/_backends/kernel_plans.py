@@ -64,6 +64,11 @@ def schedule_plan(request: _Scheduled, schedule: Schedule) -> Plan:
     return Plan(schedule.strategy, partial(runner_of, request, schedule), schedule.sizes)
 
 
+def stock_plan(request: StockRequest, schedule: Schedule) -> Plan:
+    """Return a plan whose calls CuPy takes until its kernels are compiled."""
+    return schedule_plan(request, schedule)._replace(awaited=(schedule,))
+
+
 def into_out(schedule: Schedule, out: ArraySpec | None, inputs: int, scalars: int) -> Schedule:
     """Return it with a last copy into `out`, if that is given and is not its result already."""
     outputs, steps, temporaries = schedule

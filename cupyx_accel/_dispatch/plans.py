@@ -44,7 +44,7 @@ def _plan(key: Key) -> Plan:
 def _prepare(choice: Choice, priority: Priority) -> Runner:
     if _logger.isEnabledFor(logging.DEBUG):
         _logger.debug("new plan: %s", choice.explanation)
-    if (awaited := choice.plan.awaited) is not None:
+    if awaited := choice.plan.awaited:
         request = cast(StockRequest, choice.request)
         return waiting_runner(
             request, awaited, lambda: tally.counted(choice.plan.prepare(), choice)

@@ -1,6 +1,6 @@
 """Runners that leave their calls to stock CuPy until their kernels are ready."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cupyx_accel._backends.base import Runner
@@ -10,16 +10,19 @@ from cupyx_accel._model.requests.map import StockRequest
 from cupyx_accel._runtime.background import job_for
 from cupyx_accel._runtime.gpu import gpu
 
-# About what our kernel saves: on the host for each launch, and on the GPU for each byte.
+# About what sparing one of CuPy's kernels saves: on the host, and on the GPU for each byte.
 _SECONDS_FOR_CALL, _SECONDS_FOR_BYTE = 3e-6, 2e-13
 
 
-def waiting_runner(request: StockRequest, schedule: Schedule, make: Callable[[], Runner]) -> Runner:
+def waiting_runner(
+    request: StockRequest, schedules: Sequence[Schedule], make: Callable[[], Runner]
+) -> Runner:
     """Return a runner that gives NotImplemented while `make` would have to wait for a compiler."""
     device, current_device = request.device, gpu().current_device
-    jobs = [job_for(program, device) for program in {s.launch.program for s in schedule.steps}]
-    moved = sum(array.footprint for array in (*request.inputs, *schedule.results))
-    saving = _SECONDS_FOR_CALL + _SECONDS_FOR_BYTE * moved
+    programs = {step.launch.program for schedule in schedules for step in schedule.steps}
+    jobs = [job_for(program, device) for program in programs]
+    moved = sum(array.footprint for array in (*request.inputs, *schedules[-1].results))
+    saving = request.passes_saved * (_SECONDS_FOR_CALL + _SECONDS_FOR_BYTE * moved)
     ready: Runner | None = None
 
     def run(*operands: Any) -> Any:

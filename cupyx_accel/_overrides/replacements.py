@@ -5,7 +5,7 @@ import importlib
 from functools import partial
 from typing import Any
 
-from cupyx_accel._overrides import elementwise, groups, order, signatures
+from cupyx_accel._overrides import elementwise, groups, order, selection, signatures
 from cupyx_accel._overrides.compositions import COMPOSITIONS
 from cupyx_accel._overrides.names import (
     Replacement,
@@ -133,5 +133,6 @@ def cupy_seams() -> Seams:
         **composition_seams("cupy.linalg", "linalg."),
         **order.SEAMS,
         **elementwise.SEAMS,
+        **selection.SEAMS,
         "statements": _statements,
     }

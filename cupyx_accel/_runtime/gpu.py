@@ -52,6 +52,7 @@ class Gpu:
         self.may_share_bounds: Callable[..., bool] = cupy._core._memory_range.may_share_bounds
         self.pooled_memory: type = cupy.cuda.memory.PooledMemory
         self.streams: dict[int, Any] = {}  # by device
+        self._item = cupy.ndarray.__base__.__getitem__
         self._set_attribute = driver.funcSetAttribute
         self._kernels = LoadedKernels()
         self._own_pool = cupy.cuda.MemoryPool()
@@ -136,6 +137,10 @@ class Gpu:
     def to_host(self, array: Array) -> Array:
         """Waits for the current stream."""
         return array.get()
+
+    def first_integer(self, array: Array) -> int:
+        """Return the first element of an array of int64. Waits for the current stream."""
+        return int(self.to_host(self._item(array, 0)))
 
     def to_device(self, values: Array) -> Array:
         """Return a copy on the current device, without a wait."""

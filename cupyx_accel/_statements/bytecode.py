@@ -29,6 +29,7 @@ class Form(enum.Enum):
     OPERATOR = enum.auto()
     CALL = enum.auto()  # of a function and its arguments; the last of them have keywords
     STORE = enum.auto()  # of a value, a container and a key
+    UPDATE = enum.auto()  # `container[key] += value`, of those three; the detail is the operator
 
 
 @dataclass(eq=False, slots=True)
@@ -53,6 +54,7 @@ _LOCALS = (
     "LOAD_FAST_BORROW_LOAD_FAST_BORROW",
 )  # fmt: skip
 _IDLE = ("NOP", "EXTENDED_ARG")
+_UPDATE_ENDING = [("SWAP", 3), ("SWAP", 2), ("STORE_SUBSCR", None)]
 _MAX_NODES = 400
 
 
@@ -120,7 +122,7 @@ class _Reader:
         return True
 
     def read(self, instruction: dis.Instruction) -> Node | None:
-        """Follow one instruction, and return its node if it is an operator or a call."""
+        """Follow one instruction, and return its node if it is an operator, a call or an item."""
         name, number, sign = instruction.opname, instruction.arg or 0, instruction.argrepr
         if instruction.is_jump_target:
             self._stack.clear()
@@ -130,6 +132,8 @@ class _Reader:
             return self._push(Form.OPERATOR, _BINARY[sign], self._pop(2))
         if name == "COMPARE_OP" and sign in COMPARISONS:  # not `bool(<)`, which converts at once
             return self._push(Form.OPERATOR, COMPARISONS[sign], self._pop(2))
+        if name == "BINARY_SUBSCR" or (name, sign) == ("BINARY_OP", "[]"):
+            return self._push(Form.ITEM, None, self._pop(2))
         if name in _UNARY:
             return self._push(Form.OPERATOR, _UNARY[name], self._pop(1))
         if name == "CALL":
@@ -139,10 +143,21 @@ class _Reader:
         self._read_other(name, number, sign, instruction.argval)
         return None
 
+    def read_update(self) -> None:
+        """Take what `_UPDATE_ENDING` is about to store as the consumer of its item and its key."""
+        if len(self._stack) < 3 or self._stack[-1].form is not Form.OPERATOR:
+            return
+        container, key, result = self._stack[-3:]
+        item, value = result.operands[0], result.operands[-1]
+        if item.form is Form.ITEM and item.operands == (container, key) and item is not value:
+            update = Node(Form.UPDATE, result.detail, (container, key, value), size=result.size)
+            item.consumer = key.consumer = update
+            key.is_shared = False
+
     def _read_other(self, name: str, number: int, sign: str, value: Any) -> None:
         if name in ("BINARY_SLICE", "STORE_SLICE"):
             self._push_slice(2)
-        if name in ("BINARY_SUBSCR", "BINARY_SLICE") or (name, sign) == ("BINARY_OP", "[]"):
+        if name == "BINARY_SLICE":
             self._push(Form.ITEM, None, self._pop(2))
         elif name in ("STORE_SUBSCR", "STORE_SLICE"):
             self._push(Form.STORE, None, self._pop(3))
@@ -164,11 +179,22 @@ class _Reader:
                 self._push_variable(value[1], is_cell=False)
 
 
+def _may_pend(node: Node) -> bool:
+    consumer = sole_consumer(node)
+    if consumer is None or node.form is not Form.ITEM:
+        return consumer is not None
+    return consumer.form is Form.UPDATE and node not in consumer.operands
+
+
 def consumed_operations(code: CodeType) -> dict[int, Node]:
-    """Return the operators and calls that have one consumer, by a frame's `f_lasti` during them."""
-    reader, found = _Reader(code), {}
-    for instruction, following in itertools.pairwise(dis.get_instructions(code)):
+    """Return the nodes whose results might stay pending, by a frame's `f_lasti` during them."""
+    reader, found, instructions = _Reader(code), {}, list(dis.get_instructions(code))
+    for index, (instruction, following) in enumerate(itertools.pairwise(instructions)):
+        if instruction.opname == "SWAP":
+            ending = instructions[index : index + len(_UPDATE_ENDING)]
+            if [(e.opname, e.arg) for e in ending if not e.is_jump_target] == _UPDATE_ENDING:
+                reader.read_update()
         if (node := reader.read(instruction)) is not None:
             # In 3.12, a call of Python code leaves the frame at the instruction's last cache entry.
             found[instruction.offset] = found[following.offset - 2] = node
-    return {offset: node for offset, node in found.items() if sole_consumer(node)}
+    return {offset: node for offset, node in found.items() if _may_pend(node)}

@@ -28,6 +28,10 @@ class Link(NamedTuple):
     consumer: "Link | None"  # None if the result must be real
 
 
+# That of the item in `x[key] += number`, whose operation can wait for the store.
+MASKED_UPDATE = Link((), None)
+
+
 class _Kind(enum.Enum):
     NAMED = enum.auto()  # a plain CuPy array that outlives the statement, or a view of one
     MADE = enum.auto()  # any other plain CuPy array
@@ -44,6 +48,8 @@ _ATTRIBUTES |= {"dtype": _Kind.OPTION, "imag": _Kind.MADE}
 _VIEWS = "T", "mT", "real"
 _SIGNS = {name: sign for sign, name in ARITHMETIC.items() if sign in ("+", "-", "*", "//", "%")}
 _UPDATES = {f"i{name}" for name in ARITHMETIC.values()}
+# CuPy picks the ufunc of a power by its exponent.
+_MASKED_UPDATES = _UPDATES - {"ipow", "imatmul"}
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _MIRRORED |= {name: f"r{name}" for name in ARITHMETIC.values()}
 
@@ -91,6 +97,10 @@ class Proof:
         """Return the link of an operation that is running, or None if its result must be real."""
         chain: list[_Operation] = []
         try:
+            if node.form is Form.ITEM:
+                assert node.consumer is not None
+                self._operation(node.consumer)
+                return MASKED_UPDATE
             chain.append(self._operation(node))
             while (consumer := self._taker(node, chain[-1])) is not None:
                 chain.append(self._operation(node := consumer))
@@ -110,15 +120,14 @@ class Proof:
             method, consumer = consumer, sole_consumer(consumer)
             if consumer is not None and consumer.operands[0] is not method:
                 return None
-        if consumer is None or consumer.form not in (Form.OPERATOR, Form.CALL, Form.STORE):
+        if consumer is None or consumer.form not in _PROVERS:
             return None
         _, role, arrays = self._operation(consumer)
         return consumer if role and role.takes_temporaries and node in arrays else None
 
     def _operation(self, node: Node) -> _Operation:
         if node not in self._operations:
-            prove = {Form.OPERATOR: self._operator, Form.CALL: self._call, Form.STORE: self._store}
-            self._operations[node] = prove[node.form](node)
+            self._operations[node] = _PROVERS[node.form](self, node)
         return self._operations[node]
 
     def _arrays_among(self, operands: tuple[Node, ...]) -> tuple[Node, ...]:
@@ -162,12 +171,27 @@ class Proof:
 
     def _store(self, node: Node) -> _Operation:
         value, target, key = node.operands
+        arrays = self._arrays_among((value,)) + self._array_in_key(target, key)
+        return _Operation(_Kind.MADE, self._method_role("__setitem__"), arrays)
+
+    def _item(self, node: Node) -> _Operation:
+        arrays = self._array_in_key(*node.operands)
+        return _Operation(_Kind.MADE, self._method_role("__getitem__"), arrays)
+
+    def _update(self, node: Node) -> _Operation:
+        target, key, value = node.operands
+        arrays = self._array_in_key(target, key)
+        if node.detail not in _MASKED_UPDATES or self._kind(value) is not _Kind.NUMBER:
+            raise UnprovenError
+        self._method_role("__getitem__")
+        self._method_role(f"__{node.detail}__")
+        return _Operation(_Kind.MADE, self._method_role("__setitem__"), arrays)
+
+    def _array_in_key(self, target: Node, key: Node) -> tuple[Node, ...]:
+        """Return the key if it is an array. The target must be one."""
         if self._kind(target) not in _ARRAYS:
             raise UnprovenError
-        self._kind(key)
-        return _Operation(
-            _Kind.MADE, self._method_role("__setitem__"), self._arrays_among((value,))
-        )
+        return (key,) if self._kind(key) in _ARRAYS else ()
 
     def _call(self, node: Node) -> _Operation:
         (function, *arguments), keywords = node.operands, node.detail
@@ -184,12 +208,14 @@ class Proof:
             return _Operation(_Kind.NUMBER)
         else:
             role = self._callee(known, are_numbers)
+        role = role.alone if role.alone and len(kinds) == 1 else role
         if role is roles.ON_NUMBERS and are_numbers:
             return _Operation(_Kind.NUMBER)
         if not _only_reads(role, kinds, keywords):
             raise UnprovenError
         arrays = tuple(each for each, kind in zip(arguments, kinds, strict=True) if kind in _ARRAYS)
-        return _Operation(kinds[0] if role.may_be_view else _Kind.MADE, role, arrays)
+        kind = _Kind.INDEX if role.gives_tuple else kinds[0] if role.may_be_view else _Kind.MADE
+        return _Operation(kind, role, arrays)
 
     def _callee(self, function: Known, are_numbers: bool) -> Role:
         """NumPy's functions and `abs` pass a call with CuPy arrays on."""
@@ -272,3 +298,12 @@ class Proof:
             return _Kind.NUMBER
         self.looks.require("{}({})", _is_option, known)
         return _Kind.OPTION
+
+
+_PROVERS = {
+    Form.OPERATOR: Proof._operator,
+    Form.CALL: Proof._call,
+    Form.STORE: Proof._store,
+    Form.ITEM: Proof._item,
+    Form.UPDATE: Proof._update,
+}

@@ -15,13 +15,15 @@ from cupyx_accel._statements.terms import NUMBER_TYPES
 
 
 class Role(NamedTuple):
-    """A function that gives a plain CuPy array."""
+    """A function that gives a plain CuPy array, or a tuple of them."""
 
     arrays: int = 1  # So many leading arguments may be arrays.
     has_options: bool = True  # It may have other arguments than those.
     takes_temporaries: bool = False
     gives_temporaries: bool = False
     may_be_view: bool = False
+    gives_tuple: bool = False
+    alone: "Role | None" = None  # It has this role instead if it is given one argument.
 
 
 def elementwise(arrays: int, has_options: bool = False) -> Role:
@@ -30,6 +32,8 @@ def elementwise(arrays: int, has_options: bool = False) -> Role:
 
 REDUCTION = Role(takes_temporaries=True)
 WRITE = Role(2, has_options=False, takes_temporaries=True)  # an update or a store
+INDEX = Role(2, has_options=False, takes_temporaries=True, may_be_view=True)
+NONZERO = Role(has_options=False, takes_temporaries=True, gives_tuple=True)
 ROLL = Role(gives_temporaries=True)
 _READER, _VIEW = Role(), Role(may_be_view=True)
 # Of numbers, these give a number.

@@ -99,6 +99,10 @@ class Tape:
             self._loaded[first] = loaded
         return self._loaded[first]
 
+    def leading_operands(self, count: int) -> Formula:
+        """Return the formula whose results are so many operands of the last operation."""
+        return self._builder.formula(*self._arguments[:count])
+
     def _formula(self, results: tuple[DType, ...]) -> Formula:
         return self._builder.formula(*apply_loop(self.term.loop, self._arguments, results))
 

@@ -6,6 +6,7 @@ operation costs one look-up in `memo`. Its operands travel beside it, in the ord
 
 import enum
 import functools
+import operator
 import os
 import re
 from collections.abc import Callable
@@ -49,6 +50,22 @@ def ufunc_call(ufunc: Any, dtype: DType | None = None, casting: str | None = Non
     options = {name: value for name, value in given.items() if value is not None}
     stock = functools.partial(ufunc, **options) if options else ufunc
     return Operation(_name(ufunc), ufunc, stock, dtype, casting)
+
+
+def stock_ufunc(cupy: Any, path: str) -> Any:
+    """Return CuPy's own ufunc of this dotted name, even while an override has its place."""
+    ufunc = operator.attrgetter(path)(cupy)
+    return getattr(ufunc, "_stock", ufunc)
+
+
+def copying_ufunc(cupy: Any) -> Any:
+    return stock_ufunc(cupy, "_core.elementwise_copy")
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def cast_to(dtype: DType) -> Operation:
+    """Return a cast that is only ever a part of a kernel, so that CuPy never runs it."""
+    return Operation("astype", copying_ufunc(gpu().cupy), NotImplemented, result=dtype)
 
 
 def _name(ufunc: Any) -> str:

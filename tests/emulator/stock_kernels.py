@@ -95,7 +95,23 @@ def emulate_stock_kernels(emulator, monkeypatch):
             return emulator.to_device(shaped)
         return cupy.ndarray(shaped.shape, array.dtype, array.data, shaped.strides)
 
-    methods = {name: through_numpy(getattr(np.ndarray, name)) for name in ("any", "take")}
+    def sort(array, axis=-1, kind=None, descending=False):
+        if not array.flags.c_contiguous:
+            raise NotImplementedError
+        view(array).sort(axis, "stable")
+
+    def argsort(array, axis=-1, kind=None, descending=False):
+        """As CuPy's, the result has the sorted axis fastest."""
+        found, axis = view(array).argsort(axis, "stable"), axis or 0
+        return cupy.moveaxis(emulator.to_device(np.moveaxis(found, axis, -1)), -1, axis)
+
+    def nonzero(array):
+        rows = emulator.to_device(np.transpose(view(array).nonzero()))
+        return tuple(real_getitem(rows, (slice(None), axis)) for axis in range(array.ndim))
+
+    plain = "any", "compress", "take"
+    methods = {name: through_numpy(getattr(np.ndarray, name)) for name in plain}
+    methods |= {"sort": sort, "argsort": argsort, "nonzero": nonzero}
     methods |= {
         "__bool__": lambda array: bool(view(array)),
         "__cupy_override_elementwise_kernel__": elementwise,
@@ -116,7 +132,7 @@ def emulate_stock_kernels(emulator, monkeypatch):
     )
     for name, method in methods.items():
         monkeypatch.setattr(cupy.ndarray, name, method, raising=False)
-    for name in ("arange", "full", "full_like", "zeros", "zeros_like"):
+    for name in ("arange", "argwhere", "full", "full_like", "zeros", "zeros_like"):
         monkeypatch.setattr(cupy, name, through_numpy(getattr(np, name)))
     # Not `cupy.concatenate` or `cupy.asarray`, which Dask and others would keep for good.
     monkeypatch.setattr(cupy._core, "concatenate_method", concatenate)

@@ -1,3 +1,3 @@
-from tests.kernels import groups, layouts, order, windows
+from tests.kernels import groups, layouts, order, selection, windows
 
-WIDER_FAMILIES = (layouts, order, groups, windows)
+WIDER_FAMILIES = (layouts, order, groups, windows, selection)

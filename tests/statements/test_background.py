@@ -16,7 +16,7 @@ from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.loaded_kernels import LoadedKernels
 from cupyx_accel._statements import launching
 from tests.machines import HAS_CUPY
-from tests.statements.conftest import assert_same, values
+from tests.stock_bench import assert_same, values
 
 X = values(999)
 

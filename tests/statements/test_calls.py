@@ -8,7 +8,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._model.warn import call_from_callers_line
-from tests.statements.conftest import values
+from tests.stock_bench import values
 
 SHAPE = (37, 52)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from tests.statements.conftest import assert_same, fuses, values
+from tests.stock_bench import assert_same, fuses, values
 from tests.unbacked import launches_of
 
 pytestmark = fuses

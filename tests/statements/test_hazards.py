@@ -14,7 +14,7 @@ import cupyx_accel as ca
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles, sites
 from tests.gpu_memory import peak_bytes
-from tests.statements.conftest import assert_same, fuses, values
+from tests.stock_bench import assert_same, fuses, values
 
 pytestmark = fuses
 

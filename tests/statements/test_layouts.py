@@ -6,7 +6,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._dispatch.plans import runners
 from cupyx_accel._kernels.map import tuning
-from tests.statements.conftest import values
+from tests.stock_bench import values
 from tests.unbacked import launches_of
 
 EXTENTS = [1, 2, 3, 5, 8, 12, 33, 70, 260, 1031]
@@ -79,7 +79,7 @@ def test_new_lengths_share_plans_and_kernels(bench, monkeypatch, line):
     for n in range(1100, 1500, 7):
         assert bench.check(line, n=n, x=values(16_000, "i2")) is None
     for plan in plans:
-        programs |= {step.launch.program for step in plan.awaited.steps}
+        programs |= {step.launch.program for step in plan.awaited[0].steps}
     assert 0 < len(programs) <= 4
     assert len(plans) <= 25
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from tests.machines import has_gpu
-from tests.statements.conftest import Bench, fuses, values
 from tests.statements.test_layouts import random_view
+from tests.stock_bench import Bench, fuses, values
 
 # NumPy's results for these are CuPy's, bit for bit, on the tests' values.
 EXACT = {

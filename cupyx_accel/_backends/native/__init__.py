@@ -9,7 +9,7 @@ from cupyx_accel._backends.kernel_plans import (
     refusal_of_kernels,
     schedule_plan,
 )
-from cupyx_accel._backends.native import groups, order, stock_maps, windows
+from cupyx_accel._backends.native import groups, masks, order, stock_maps, windows
 from cupyx_accel._backends.user_kernels import plan_user_kernel
 from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
 from cupyx_accel._kernels.detours import schedule_reduction, schedule_scan
@@ -75,6 +75,7 @@ class Native(Backend):
         FusedRequest: _plan_fused,
         UserKernelRequest: plan_user_kernel,
         **stock_maps.PLANNERS,
+        **masks.PLANNERS,
         **order.PLANNERS,
         **groups.PLANNERS,
         **windows.PLANNERS,

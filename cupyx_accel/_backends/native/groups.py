@@ -94,6 +94,8 @@ def _plan_bincount(request: BincountRequest) -> Plan:
 
         def run(sizes: Any, out: None, x: Array, *weights: Array) -> Array:
             first_sizes, specs, guess, least = sizes
+            if request.is_bounded:
+                return count(first_sizes, None, x)[:least]
             cuda.refuse_capture("bincount waits on the host for the length of its result")
             counts = count(first_sizes, None, x, *weights)
             greatest = int(cuda.to_host(counts[guess:]).view(np.uint64)[0])

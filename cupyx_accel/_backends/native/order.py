@@ -1,21 +1,28 @@
-"""Our own kernels for order statistics."""
+"""Our own kernels for order statistics and sorts."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
 from cupyx_accel._backends.base import Plan, Planners, Runner
-from cupyx_accel._backends.kernel_plans import into_out
+from cupyx_accel._backends.kernel_plans import into_out, stock_plan
 from cupyx_accel._kernels.map import plan_map
+from cupyx_accel._kernels.order.partition import plan_partition
 from cupyx_accel._kernels.order.quantiles import SCALAR_FRACTIONS
 from cupyx_accel._kernels.order.selection import plan_quantiles
+from cupyx_accel._kernels.order.sort import plan_sort
 from cupyx_accel._kernels.order.top_k import plan_top_k
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.formula import FormulaBuilder
 from cupyx_accel._model.plan import Schedule, Step
 from cupyx_accel._model.requests.base import FormulaRequest
-from cupyx_accel._model.requests.order import QuantileRequest, TopKRequest
+from cupyx_accel._model.requests.order import (
+    PartitionRequest,
+    QuantileRequest,
+    SortRequest,
+    TopKRequest,
+)
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.schedules import schedule_runner
 
@@ -69,4 +76,24 @@ def _plan_top_k(request: TopKRequest) -> Plan:
     return _plan(request, schedule, 1, lambda run: lambda *operands: run(*operands, *fractions))
 
 
-PLANNERS: Planners = {QuantileRequest: _plan_quantiles, TopKRequest: _plan_top_k}
+def _plan_sort(request: SortRequest) -> Plan:
+    return stock_plan(request, plan_sort(request, gpu().facts(request.device)))
+
+
+def _plan_partition(request: PartitionRequest) -> Plan:
+    """Its calls wait for the compiler, since CuPy would give another partition."""
+    schedule = plan_partition(request, gpu().facts(request.device))
+
+    def prepare() -> Runner:
+        run = schedule_runner(schedule, 1, SCALAR_FRACTIONS, request.device)
+        return lambda *operands: run(*operands, *[0.0] * SCALAR_FRACTIONS)
+
+    return Plan(schedule.strategy, prepare, schedule.sizes)
+
+
+PLANNERS: Planners = {
+    QuantileRequest: _plan_quantiles,
+    TopKRequest: _plan_top_k,
+    SortRequest: _plan_sort,
+    PartitionRequest: _plan_partition,
+}

@@ -3,7 +3,7 @@
 import math
 
 from cupyx_accel._backends.base import Plan, Planners, Refusal
-from cupyx_accel._backends.kernel_plans import schedule_plan
+from cupyx_accel._backends.kernel_plans import stock_plan
 from cupyx_accel._kernels.common.steps import Piece, operands
 from cupyx_accel._kernels.common.traits import reason_operands_do_not_fit
 from cupyx_accel._kernels.map import plan_map, tuning
@@ -11,12 +11,8 @@ from cupyx_accel._kernels.map.table import schedule_look_up
 from cupyx_accel._model.expressions import Input, node
 from cupyx_accel._model.formula import Formula, with_leaves
 from cupyx_accel._model.plan import Schedule, Step
-from cupyx_accel._model.requests.map import JoinRequest, StockMapRequest, StockRequest
+from cupyx_accel._model.requests.map import JoinRequest, StockMapRequest
 from cupyx_accel._runtime.gpu import gpu
-
-
-def _plan(request: StockRequest, schedule: Schedule) -> Plan:
-    return schedule_plan(request, schedule)._replace(awaited=schedule)
 
 
 def _plan_map(request: StockMapRequest) -> Plan | Refusal:
@@ -26,11 +22,11 @@ def _plan_map(request: StockMapRequest) -> Plan | Refusal:
     if not request.shifts and (
         table := schedule_look_up(formula, *arrays, gpu().facts(request.device))
     ):
-        return _plan(request, table)
+        return stock_plan(request, table)
     launch = plan_map(
         formula, *arrays, request.function, in_place=request.in_place, shifts=request.shifts
     )
-    return _plan(request, Schedule(request.outputs, (Step(launch),)))
+    return stock_plan(request, Schedule(request.outputs, (Step(launch),)))
 
 
 def _groups(request: JoinRequest) -> list[list[int]]:
@@ -65,7 +61,7 @@ def _plan_join(request: JoinRequest) -> Plan:
         names = *(each.buffer for each in sources), *[result.buffer] * len(group)
         offsets = *[0] * len(group), *(each.offset for each in targets)
         steps.append(Step(plan_map(formula, *arrays, request.function), names, offsets))
-    return _plan(request, Schedule((request.result,), tuple(steps)))
+    return stock_plan(request, Schedule((request.result,), tuple(steps)))
 
 
 PLANNERS: Planners = {StockMapRequest: _plan_map, JoinRequest: _plan_join}

@@ -39,8 +39,9 @@ struct Run {
 
   // Item `index` of the run that begins in that thread.
   static Item& shared_item(u32 thread, u32 index) {
+    // With the one added, neighbouring items lie in different banks, as those of neighbours do.
     return static_cast<Item*>(
-        dynamic_shared_memory())[index % Size * kThreads + thread + index / Size];
+        dynamic_shared_memory())[index % Size * (kThreads + 1) + thread + index / Size];
   }
 
  private:
@@ -48,6 +49,8 @@ struct Run {
     const Item a = items[lower], b = items[upper];
     if constexpr (kIsSame<Item, float>) {
       items[lower] = fmin(a, b), items[upper] = fmax(a, b);
+    } else if constexpr (sizeof(Item) == 4) {
+      items[lower] = lesser(a, b), items[upper] = greater(a, b);
     } else {
       const bool swaps = b < a;
       items[lower] = swaps ? b : a, items[upper] = swaps ? a : b;

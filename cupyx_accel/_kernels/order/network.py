@@ -25,4 +25,4 @@ def network_for(size: int, item_bytes: int, run_bytes: int) -> Network:
     """Return the least network of that size or more, with `run_bytes` for each thread if it can."""
     size = max(power_of_two_from(size), tuning.MIN_ITEMS)
     items = max(min(size, run_bytes // item_bytes), size // THREADS)
-    return Network(items, size // items, THREADS * items * item_bytes)
+    return Network(items, size // items, (THREADS + 1) * items * item_bytes)

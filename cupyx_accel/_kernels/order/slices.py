@@ -1,13 +1,14 @@
 """The slices that a kernel of order statistics walks: `Slices` in slices.cuh."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cupyx_accel._kernels.common.parameters import Fields, axes_field, index_bits, rank
 from cupyx_accel._kernels.common.source import Kernel
-from cupyx_accel._kernels.common.steps import Operand, Steps
+from cupyx_accel._kernels.common.steps import Operand, Piece, Steps, even_parts
 from cupyx_accel._kernels.common.traits import KernelTraits, kernel_traits
+from cupyx_accel._kernels.order import tuning
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.dtypes import DType
@@ -107,3 +108,35 @@ def slices_of(axes: Sequence[int], inputs: Sequence[Operand], outputs: Sequence[
 def unsliced(array: Operand) -> Operand:
     """Return it as an operand that a kernel indexes in its own way."""
     return Operand(array.buffer, ArraySpec((), (), array.dtype))
+
+
+def lies_in_columns(array: Operand, axis: int) -> bool:
+    return slices_of([axis], [array], []).are_columns
+
+
+def rows_like(steps: Steps, array: Operand, axis: int, dtype: DType | None = None) -> Operand:
+    """Return a temporary of its shape, in which the axis is the fastest."""
+    order = [*(each for each in range(array.spec.ndim) if each != axis), axis]
+    return steps.temporary(array.spec.shape, array.dtype if dtype is None else dtype, order)
+
+
+def in_pieces(
+    steps: Steps,
+    a: Operand,
+    result: Operand,
+    axis: int,
+    copied_bytes: int,
+    plan: Callable[[Operand, Operand], None],
+) -> None:
+    """Plan some slices at a time, if the plan copies so many bytes for each element."""
+    shape = a.spec.shape
+    kept = [each for each in range(len(shape)) if each != axis]
+    if not kept or a.spec.size * copied_bytes <= tuning.MAX_COPIED_BYTES:
+        plan(a, result)
+        return
+    longest = max(kept, key=shape.__getitem__)
+    most = tuning.MAX_COPIED_BYTES * shape[longest] // (a.spec.size * copied_bytes)
+    if longest > axis:  # a narrow strip of columns would use only a part of each sector
+        most = max(most, tuning.STRIP_BYTES // a.dtype.itemsize)
+    parts = even_parts(shape[longest], max(most, 1))
+    steps.in_pieces(([Piece(x).along(longest, part) for x in (a, result)] for part in parts), plan)

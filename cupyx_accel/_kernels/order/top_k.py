@@ -1,4 +1,4 @@
-"""Plans `top_k` from best.cu, compact.cu and merge.cu, and the kernels of other families."""
+"""Plans `top_k` from best.cu, a partition, merges, and the kernels of other families."""
 
 import math
 from typing import NamedTuple, TypeAlias
@@ -7,18 +7,16 @@ from cupyx_accel._kernels.common.integers import (
     ceil_div,
     power_of_two_from,
     power_of_two_up_to,
-    round_up,
 )
 from cupyx_accel._kernels.common.parameters import Fields, divisor
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
-from cupyx_accel._kernels.common.steps import Operand, Steps, index_dtype, operands
+from cupyx_accel._kernels.common.steps import Operand, Steps, operands
 from cupyx_accel._kernels.order import tuning
 from cupyx_accel._kernels.order.network import largest_network, network_for
-from cupyx_accel._kernels.order.quantiles import Quantiles
-from cupyx_accel._kernels.order.selection import select
-from cupyx_accel._kernels.order.slices import Slices, slices_of, unsliced
+from cupyx_accel._kernels.order.partition import partition
+from cupyx_accel._kernels.order.slices import Slices, slices_of
+from cupyx_accel._kernels.order.sort import Sorted, merge
 from cupyx_accel._kernels.reduce import plan_reduction
-from cupyx_accel._kernels.scan.counts import accumulate
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec, replaced
 from cupyx_accel._model.dtypes import DType
@@ -27,7 +25,6 @@ from cupyx_accel._model.operators import Operator, Options
 from cupyx_accel._model.plan import Device, Schedule
 from cupyx_accel._model.requests.order import TopKRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
-from cupyx_accel._ops.quantiles import QuantileMethod, Rounding
 from cupyx_accel._ops.registry import REDUCTIONS
 
 _Best: TypeAlias = tuple[Operand, Operand]  # values and positions
@@ -84,7 +81,8 @@ class _Planner:
             source, target = (spare, best) if merges % 2 else (best, spare)
             self.keep_best(a, shortlist, source, piece=min(k, largest))
             for done in range(merges):
-                self.merge(source, target, largest << done)
+                run = largest << done
+                merge(self.steps, self.axis, Sorted(*source), Sorted(*target), run, self.is_largest)
                 source, target = target, source
 
     def best_groups(self, a: Operand) -> _Shortlist:
@@ -108,49 +106,10 @@ class _Planner:
         self.top_k(delegates, best, is_sorted=False)
         return _Shortlist(best[1], size)
 
-    def threshold(self, a: Operand) -> Operand:
-        """Select the k-th best number of each slice, or the worst if it has fewer.
-
-        Among n numbers that is rank `n * 1 - k` or `n * 0 + k - 1`: a quantile with an offset,
-        whose fraction is `is_largest`.
-        """
-        offset = self.k if self.is_largest else 1 - self.k
-        quantiles = Quantiles(
-            QuantileMethod(offset=offset, rounding=Rounding.DOWN), True, 0, 1, 1, 0
-        )
-        found = self.temporary(a.spec, 1, a.spec.dtype)
-        select(self.steps, a, [self.axis], quantiles, found)
-        return found
-
     def best_elements(self, a: Operand) -> _Shortlist:
-        """List the positions of the k best, rising, as groups of one."""
-        threshold, positions = self.threshold(a), self.temporary(a.spec, self.k, dtypes.INTP)
-        slices = slices_of([self.axis], [a, threshold, unsliced(a)], [positions])
-        lanes = 1 if slices.are_columns else WARP_SIZE
-        chunks = ceil_div(4 * self.busy_threads, slices.number * lanes)
-        chunk = round_up(ceil_div(slices.length, chunks), tuning.MIN_CHUNK_ELEMENTS * lanes)
-        chunks = ceil_div(slices.length, chunk)
-        fields: Fields = {
-            **self.ranking,
-            "k": self.k,
-            "slice_count": divisor(slices.number, slices.bits),
-            "chunks": chunks,
-            "chunk_length": chunk,
-        }
-        counts = self.steps.temporary((slices.number, chunks, 2), index_dtype(slices.bits))
-        slices = slices._replace(inputs=[a, threshold], outputs=[counts, positions])
-
-        def compact(strategy: str, writes: bool) -> None:
-            kernel = Kernel(
-                "order/compact.cu", "Compact", (slices.ranks[0], lanes, writes), slices.bits
-            )
-            blocks = ceil_div(slices.number * chunks * lanes, THREADS)
-            slices.launch(self.steps, strategy, kernel, fields, blocks)
-
-        compact("counting what beats the k-th best", writes=False)
-        if chunks > 1:
-            accumulate(self.steps, counts, axis=1)
-        compact("listing the k best", writes=True)
+        """List the positions of the k best as groups of one. Among equal values, they rise."""
+        positions = self.temporary(a.spec, self.k, dtypes.INTP)
+        partition(self.steps, a, self.axis, self.k, self.is_largest, positions, "Positions")
         return _Shortlist(positions, 1)
 
     def keep_best(
@@ -189,21 +148,6 @@ class _Planner:
             fields,
             ceil_div(slices.number * pieces * threads, THREADS),
             network.shared_bytes if threads > WARP_SIZE else 0,
-        )
-
-    def merge(self, source: _Best, target: _Best, run_length: int) -> None:
-        slices = slices_of([self.axis], source, target)
-        threads = ceil_div(slices.length, tuning.MERGED_ITEMS)
-        threads = threads if slices.are_columns else round_up(threads, WARP_SIZE)
-        fields: Fields = {
-            **self.ranking,
-            "run_length": run_length,
-            "fastest": divisor(slices.number if slices.are_columns else threads, slices.bits),
-        }
-        arguments = slices.ranks[0], tuning.MERGED_ITEMS, not slices.are_columns
-        kernel = Kernel("order/merge.cu", "MergeRuns", arguments, slices.bits)
-        slices.launch(
-            self.steps, "merging runs", kernel, fields, ceil_div(slices.number * threads, THREADS)
         )
 
 

@@ -54,5 +54,23 @@ MAX_STREAMED_RUNS = 4
 STREAMING_ROW_THREADS = 2
 # Threads for each multiprocessor that keep it busy.
 BUSY_THREADS = 1024
-MIN_CHUNK_ELEMENTS = 64  # for each thread that compacts
+
+# A partition sorts slices of up to so many values, or positions. Below the size, it sorts as many
+# positions as values, since that takes only one launch.
+MAX_SORTED_VALUES = 2048
+MAX_SORTED_POSITIONS = 256
+MIN_SELECTED_SIZE = 2**21
+# Otherwise it gives each multiprocessor so many threads, each with so many elements or more.
+PARTITION_THREADS = 8192
+MIN_CHUNK_ELEMENTS = 64
+
+# A thread's part of a sort, unless a multiprocessor would then get fewer than so many threads.
+SORTED_RUN_BYTES = 128
+SORTING_THREADS = 256
+# The outputs of a thread that merges.
 MERGED_ITEMS = 16
+# The resident blocks of a multiprocessor that sorts, and of one that merges.
+SORTING_BLOCKS = 3
+MERGING_BLOCKS = 4
+# A sort or a partition takes its slices in pieces, so that their copies stay within this.
+MAX_COPIED_BYTES = 64 << 20

@@ -52,10 +52,11 @@ class BinRequest(FormulaRequest):
         return f"{self.subject}{' with weights' * bool(self.weights_sum)}"
 
 
+@dataclass(slots=True)
 class BincountRequest(BinRequest):
     """`bins` is the least length of the result."""
 
-    __slots__ = ()
+    is_bounded: bool = False  # every value is known to lie below that, so nothing need wait
 
 
 @dataclass(slots=True)

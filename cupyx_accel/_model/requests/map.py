@@ -1,7 +1,7 @@
 """The requests of formulas with no reduction."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from cupyx_accel._model.arrays import ArraySpec, ScalarSpec
 from cupyx_accel._model.expressions import Expression
@@ -28,6 +28,9 @@ class MapRequest(FormulaRequest):
 @dataclass(slots=True)
 class StockRequest:
     """A call whose results have stock CuPy's bits, so that CuPy can take it at any time."""
+
+    # About how many kernels of CuPy's it spares, which tells how soon compiling is repaid.
+    passes_saved: ClassVar[int] = 1
 
     function: str
     inputs: tuple[ArraySpec, ...]

@@ -1,10 +1,11 @@
-"""The requests of order statistics. Their formulas give no more than the dtypes."""
+"""The requests of order statistics and sorts. Their formulas give no more than the dtypes."""
 
 import math
 from dataclasses import dataclass
 
-from cupyx_accel._model.arrays import replaced
+from cupyx_accel._model.arrays import ArraySpec, replaced
 from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._model.requests.map import StockRequest
 
 
 @dataclass(slots=True)
@@ -56,3 +57,22 @@ class TopKRequest(FormulaRequest):
 
     def __str__(self) -> str:
         return f"{self.subject} along axis {self.axes[0]}, for k={self.k}"
+
+
+@dataclass(slots=True)
+class SortRequest(StockRequest):
+    """A stable sort of real numbers with NaN last, along an axis of two or more elements."""
+
+    passes_saved = 20
+
+    axis: int
+    result: ArraySpec
+    gives_positions: bool
+    in_place: bool  # the result is the input
+
+
+@dataclass(slots=True)
+class PartitionRequest(SortRequest):
+    """Only the element of one rank need be in its sorted place. The order is not CuPy's own."""
+
+    rank: int

@@ -6,14 +6,20 @@ from typing import Any
 from cupyx_accel._model import dtypes
 from cupyx_accel._overrides.elementwise import seams
 from cupyx_accel._overrides.elementwise.probes import probe
-from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
 from cupyx_accel._overrides.routing import switched_on
+from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles
 from cupyx_accel._statements.stores import apply_into
 from cupyx_accel._statements.temporaries import Temporary, apply, real
-from cupyx_accel._statements.terms import is_supported, ufunc_call
+from cupyx_accel._statements.terms import is_supported, stock_ufunc, ufunc_call
 
 _Function = Callable[..., Any]
+
+
+def _nonzero(condition: Any) -> Any:
+    """Somebody else may have replaced the method, and must not see a temporary."""
+    method = gpu().cupy.ndarray.nonzero
+    return method(condition if id(method) in roles.ROLES else real(condition))
 
 
 def _where(cupy: Any, original: _Function) -> _Function:
@@ -26,6 +32,8 @@ def _where(cupy: Any, original: _Function) -> _Function:
                 condition = real(condition).astype(dtypes.BOOL)
             if (result := apply(operation, (condition, x, y))) is not NotImplemented:
                 return result
+        if is_array and x is y is None:
+            return _nonzero(condition)
         return original(real(condition), real(x), real(y))
 
     return where
@@ -63,7 +71,7 @@ def _clip(is_method: bool, cupy: Any, original: _Function) -> _Function:
 
 _CLIP = roles.elementwise(3, has_options=True)
 SEAMS = {
-    "where": seams.function("where", _where, roles.elementwise(3)),
+    "where": seams.function("where", _where, roles.elementwise(3)._replace(alone=roles.NONZERO)),
     "clip": seams.function("clip", lambda *given: _clip(False, *given), _CLIP),
     "ndarray.clip": seams.method("clip", lambda *given: _clip(True, *given), _CLIP),
 }

@@ -11,23 +11,23 @@ from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model.dtypes import DType, drops_imaginary_part
 from cupyx_accel._model.warn import call_from_callers_line
 from cupyx_accel._overrides.elementwise import seams, ufuncs
-from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
 from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles
 from cupyx_accel._statements.launching import is_worth_copying
 from cupyx_accel._statements.stores import apply_into
 from cupyx_accel._statements.temporaries import Temporary, apply, real
-from cupyx_accel._statements.terms import NUMBER_TYPES, Operation, is_supported
+from cupyx_accel._statements.terms import (
+    NUMBER_TYPES,
+    Operation,
+    copying_ufunc,
+    is_supported,
+)
 
 _ORDERS = "K", "C", "F", "A"
-_BASIC_INDICES = frozenset([int, slice, EllipsisType, NoneType])
+BASIC_INDICES = frozenset([int, slice, EllipsisType, NoneType])
 
 _Method = Callable[..., Any]
-
-
-def copying_ufunc(cupy: Any) -> Any:
-    return stock_ufunc(cupy, "_core.elementwise_copy")
 
 
 def _astype(cupy: Any, original: _Method) -> _Method:
@@ -92,7 +92,8 @@ def _fill(cupy: Any, original: _Method) -> _Method:
     return fill
 
 
-def _setitem(cupy: Any, original: _Method) -> _Method:
+def store_into_view(cupy: Any, original: _Method) -> _Method:
+    """Return `__setitem__` for a key of basic indices."""
     ndarray, view_of = cupy.ndarray, cupy.ndarray.__base__.__getitem__
     meet = gpu().may_share_bounds
     operation = Operation(
@@ -104,7 +105,6 @@ def _setitem(cupy: Any, original: _Method) -> _Method:
         if not (
             type(x) is ndarray
             and (kind is Temporary or (kind is ndarray and is_worth_copying(x)))
-            and _BASIC_INDICES.issuperset(map(type, key) if type(key) is tuple else [type(key)])
             and current_priority().takes_maps
         ):
             return original(x, key, value.computed() if kind is Temporary else value)
@@ -131,7 +131,6 @@ def _copyto(cupy: Any) -> list[Replacement]:
 SEAMS = {
     "ndarray.astype": seams.method("astype", _astype, roles.elementwise(1, has_options=True)),
     "ndarray.fill": seams.method("fill", _fill),
-    "ndarray.__setitem__": seams.method("__setitem__", _setitem, roles.WRITE),
     "ascontiguousarray": seams.function("_core.ascontiguousarray", _ascontiguousarray),
     "copyto": _copyto,
 }

@@ -7,11 +7,10 @@ from typing import Any
 from cupyx_accel._ops.elementwise import ARITHMETIC_OPERATORS, BINARY_OPERATORS, UNARY_OPERATORS
 from cupyx_accel._overrides.elementwise import seams
 from cupyx_accel._overrides.elementwise.probes import probe
-from cupyx_accel._overrides.elementwise.ufuncs import stock_ufunc
 from cupyx_accel._statements import roles
 from cupyx_accel._statements.stores import apply_into
 from cupyx_accel._statements.temporaries import Temporary, apply, binary_operator, real
-from cupyx_accel._statements.terms import is_supported, number_of, ufunc_call
+from cupyx_accel._statements.terms import is_supported, number_of, stock_ufunc, ufunc_call
 
 _Method = Callable[..., Any]
 

@@ -18,13 +18,11 @@ from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.map import JoinRequest
 from cupyx_accel._ops.stock_loops import apply_loop
 from cupyx_accel._overrides.elementwise import seams
-from cupyx_accel._overrides.elementwise.copies import copying_ufunc
 from cupyx_accel._overrides.routing import switched_on
-from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles
 from cupyx_accel._statements.launching import runner_after_miss
 from cupyx_accel._statements.temporaries import apply
-from cupyx_accel._statements.terms import Operation, Term, term_of
+from cupyx_accel._statements.terms import Operation, Term, cast_to, copying_ufunc, term_of
 
 # CuPy joins more arrays than this in one kernel of its own, if they are small.
 _MAX_JOINED = 16
@@ -88,10 +86,9 @@ def _join_request(
     if dtype is None and own[2:]:
         raise TypeError("CuPy promotes three dtypes in an order of its own")
     dtype = (dtypes.promote(*own) if own[1:] else own[0]) if dtype is None else dtype
-    cast = Operation(function, copying_ufunc(gpu().cupy), NotImplemented, result=dtype)
     casts: list[Expression] = []
     for k, array in enumerate(inputs):
-        term = term_of(cast, array.dtype)
+        term = term_of(cast_to(dtype), array.dtype)
         if not (isinstance(term, Term) and np.can_cast(array.dtype, dtype, casting)):
             raise TypeError(f"CuPy has its own ways from {array.dtype} to {dtype}")
         casts += apply_loop(term.loop, [node(Input(k), array.dtype)], [dtype])

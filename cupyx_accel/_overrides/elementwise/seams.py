@@ -25,14 +25,14 @@ def _override(make: Maker, cupy: Any, original: Any, path: str | None) -> Any:
 
 
 def method(name: str, make: Maker, role: Role | None = None) -> Seam:
-    """If the role gives temporaries, the override is their method too."""
+    """If the role gives temporaries or indices, the override is a temporary's method too."""
 
     def seam(cupy: Any) -> list[Replacement]:
         temporaries.prepare()
         override = _override(make, cupy, require(cupy.ndarray, name), None)
         if role is not None:
             roles.assign(override, role)
-        if role is not None and role.gives_temporaries:
+        if role is not None and (role.gives_temporaries or role.gives_tuple):
             setattr(Temporary, name, override)
         return [as_method(cupy, name, override)]
 

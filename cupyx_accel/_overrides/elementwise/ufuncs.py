@@ -14,7 +14,6 @@ from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import ORIGINAL
 from cupyx_accel._model.arrays import Overlap
 from cupyx_accel._overrides.names import Replacement, forwarding_members
-from cupyx_accel._overrides.patches import require
 from cupyx_accel._overrides.routing import switched_on
 from cupyx_accel._overrides.ufunc_methods import overridden_methods
 from cupyx_accel._runtime.gpu import gpu
@@ -31,11 +30,6 @@ from cupyx_accel._statements.temporaries import (
 from cupyx_accel._statements.terms import Operation, ufunc_call
 
 _CASTINGS = "no", "equiv", "safe", "same_kind", "unsafe"
-
-
-def stock_ufunc(cupy: Any, path: str) -> Any:
-    ufunc = require(cupy, path)
-    return getattr(ufunc, "_stock", ufunc)
 
 
 def _bind(

@@ -1,3 +1,5 @@
+"""Runs lines of CuPy code in stock and under the overrides, on the emulator and on a GPU."""
+
 import contextlib
 import sys
 

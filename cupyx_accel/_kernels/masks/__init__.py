@@ -1,0 +1,1 @@
+"""Boolean masks: the elements that they choose, their indices, and stores through them."""

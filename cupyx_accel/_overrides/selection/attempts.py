@@ -1,0 +1,20 @@
+"""Trying our way of a call that stock CuPy can take at any time."""
+
+from collections.abc import Callable
+from typing import Any
+
+from cupyx_accel._dispatch import tally
+from cupyx_accel._dispatch.priority import current_priority
+from cupyx_accel._overrides.routing import obstacles, reason_of_obstacle, switched_on
+from cupyx_accel._runtime.stock import stock_cupy_is_wanted
+
+
+def attempt(function: str, ours: Callable[..., Any], *arguments: Any) -> Any:
+    """Return the result, or NotImplemented."""
+    if not (switched_on.is_set() and current_priority().takes_maps) or stock_cupy_is_wanted():
+        return NotImplemented
+    try:
+        return ours(*arguments)
+    except obstacles() as error:
+        tally.count_left_to_original(function, reason_of_obstacle(error))
+        return NotImplemented

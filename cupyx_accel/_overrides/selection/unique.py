@@ -1,0 +1,173 @@
+"""`unique` and `lexsort`. They are written in CuPy's own calls, which the overrides then take."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cupyx_accel._api.bind_bins import bind_bincount
+from cupyx_accel._api.call import run_step
+from cupyx_accel._fuse.fused import fuse
+from cupyx_accel._model.arrays import Array
+from cupyx_accel._overrides.elementwise import seams
+from cupyx_accel._overrides.names import Replacement
+from cupyx_accel._overrides.selection.attempts import attempt
+from cupyx_accel._runtime.gpu import gpu
+
+_Function = Callable[..., Any]
+
+# Integers are counted from this size on, if each value of their range has so many elements.
+_MIN_COUNTED_SIZE, _ELEMENTS_FOR_EACH_VALUE, _MAX_COUNTED_RANGE = 2**18, 4, 2**22
+# Below this length, the few launches of CuPy's `lexsort` are quicker than radix sorts.
+_MIN_RADIX_LENGTH = 2**17
+
+
+class _Wanted(NamedTuple):
+    indices: Any
+    inverse: Any
+    counts: Any
+
+
+def _lexical_order(keys: Iterable[Array]) -> Array:
+    """Return the stable order in which the last key counts most."""
+    cupy, order = gpu().cupy, None
+    for key in keys:
+        ordered = key if order is None else key[order]
+        if key.dtype.char in "fd":  # a radix sort would put a NaN with its sign set first
+            ordered = cupy.where(ordered != ordered, math.nan, ordered)
+        ranks = ordered.argsort()
+        del ordered
+        order = ranks if order is None else order[ranks]
+    return order
+
+
+def _lexsort(cupy: Any, original: _Function) -> _Function:
+    def lexsort(keys: Any) -> Any:
+        order = NotImplemented
+        is_plain = type(keys) is cupy.ndarray and keys.ndim == 2 and keys.dtype.kind in "biuf"
+        if is_plain and keys.size and keys.shape[1] >= _MIN_RADIX_LENGTH:
+            order = attempt("lexsort", _lexical_order, keys)
+        return original(keys) if order is NotImplemented else order
+
+    return lexsort
+
+
+def _runs(ordered: Array, order: Array, differs: Array, wanted: _Wanted) -> list[Array]:
+    """Return the results, given whether each of the sorted items differs from the one before."""
+    cupy = gpu().cupy
+    if not any(wanted):
+        return [ordered[differs]]
+    starts = cupy.flatnonzero(differs)
+    results = [ordered[starts]]
+    if wanted.indices:
+        results.append(order[starts])
+    if wanted.inverse:
+        results.append(inverse := cupy.empty(len(ordered), np.intp))
+        inverse[order] = cupy.cumsum(differs) - 1
+    if wanted.counts:
+        results.append(counts := cupy.empty(len(starts), np.intp))
+        counts[:-1] = starts[1:] - starts[:-1]
+        counts[-1:] = len(ordered) - starts[-1:]
+    return results
+
+
+def _by_sorting(flat: Array, wanted: _Wanted, equal_nan: Any) -> list[Array]:
+    cupy = gpu().cupy
+    order = flat.argsort() if wanted.indices or wanted.inverse else None
+    ordered = cupy.sort(flat) if order is None else flat[order]
+    differs, later, earlier = cupy.empty(flat.shape, bool), ordered[1:], ordered[:-1]
+    differs[:1] = True
+    if equal_nan and flat.dtype.kind == "f":
+        differs[1:] = (later != earlier) & (earlier == earlier)
+    else:
+        differs[1:] = later != earlier
+    return _runs(ordered, order, differs, wanted)
+
+
+@fuse
+def _extremes(x: Any) -> tuple[Any, Any]:
+    return x.min(), x.max()
+
+
+def _by_counting(flat: Array, wanted: _Wanted) -> list[Array] | None:
+    """Return None if the values range too widely."""
+    cupy, dtype = gpu().cupy, flat.dtype
+    if dtype.itemsize <= 2:
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    else:
+        low, high = gpu().to_host(cupy.stack(_extremes(flat))).tolist()
+    limit = min(flat.size // _ELEMENTS_FOR_EACH_VALUE, _MAX_COUNTED_RANGE)
+    if high - low >= limit:
+        return None
+    # Subtracting takes a pass, which a few more bins spare. It may wrap round.
+    low = 0 if low >= 0 and high < min(limit, 2 * (high - low) + 256) else low
+    labels = (flat - low if low else flat).view(f"u{dtype.itemsize}")
+    counts = run_step(bind_bincount("unique", labels, None, high - low + 1, is_bounded=True))
+    present = cupy.flatnonzero(counts)
+    results = [present.astype(dtype) + low if low else present.astype(dtype)]
+    if wanted.inverse:
+        results.append((cupy.cumsum(counts != 0) - 1)[labels])
+    return [*results, counts[present]] if wanted.counts else results
+
+
+def _of_elements(a: Array, wanted: _Wanted, equal_nan: Any) -> list[Array]:
+    flat = a.ravel()
+    may_count = a.dtype.kind in "biu" and a.size >= _MIN_COUNTED_SIZE and not wanted.indices
+    results = (may_count and _by_counting(flat, wanted)) or _by_sorting(flat, wanted, equal_nan)
+    if wanted.inverse:
+        place = 1 + bool(wanted.indices)
+        results[place] = results[place].reshape(a.shape)
+    return results
+
+
+def _of_slices(a: Array, wanted: _Wanted, axis: int) -> Any:
+    """As in NumPy, no slice with a NaN equals another."""
+    cupy = gpu().cupy
+    slices = cupy.moveaxis(a, axis, 0)
+    # We sort once for each element of a slice, and CuPy waits once for each comparison of two.
+    if a.size // len(slices) > len(slices) * len(slices).bit_length() // 2:
+        return NotImplemented
+    rows = slices.reshape(len(slices), -1)
+    order = _lexical_order(rows.T[::-1])
+    ordered, differs = rows[order], cupy.empty(len(rows), bool)
+    differs[:1] = True
+    differs[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    values, *others = _runs(ordered, order, differs, wanted)
+    return [cupy.moveaxis(values.reshape(len(values), *slices.shape[1:]), 0, axis), *others]
+
+
+def _unique(cupy: Any, original: _Function) -> _Function:
+    def unique(
+        ar: Any,
+        return_index: Any = False,
+        return_inverse: Any = False,
+        return_counts: Any = False,
+        axis: Any = None,
+        *,
+        equal_nan: Any = True,
+        **others: Any,
+    ) -> Any:
+        wanted, results = _Wanted(return_index, return_inverse, return_counts), NotImplemented
+        if type(ar) is cupy.ndarray and ar.size > 1 and ar.dtype.kind in "biuf" and not others:
+            if axis is None:
+                results = attempt("unique", _of_elements, ar, wanted, equal_nan)
+            elif type(axis) is int:
+                results = attempt("unique", _of_slices, ar, wanted, axis)
+        if results is NotImplemented:
+            return original(ar, *wanted, axis, equal_nan=equal_nan, **others)
+        return tuple(results) if results[1:] else results[0]
+
+    return unique
+
+
+def _unique_seam(cupy: Any) -> list[Replacement]:
+    """The array API's forms of it find it in its own module."""
+    replacements = seams.function("unique", _unique)(cupy)
+    return [
+        *replacements,
+        Replacement(cupy._manipulation.add_remove, "unique", replacements[0].value),
+    ]
+
+
+SEAMS = {"unique": _unique_seam, "lexsort": seams.function("lexsort", _lexsort)}
