@@ -48,7 +48,8 @@ def large_calls():
         with waiting_overrides(), pytest.MonkeyPatch.context() as patch:
             patch.setattr(gpu(), "first_integer", lambda marks: 1)
             x[unbacked((4,), "?")]
-            x[unbacked(x.shape, "?")] = 1
+            m = unbacked(x.shape, "?")
+            m[m] = False
             cupy.argpartition(x, 5)
 
     return [call, lambda: _sorted(unbacked((100, 9000), "f2"))]

@@ -80,7 +80,7 @@ def test_a_call_is_one_launch_with_stocks_result(bench, line):
         "r = x[:0] + 1",
         "r = x.astype('f4', copy=False)",
         "r = cp.ascontiguousarray(x)",
-        "x[m] = 1",
+        "x[[1, 2]] = 1",
         "x[[0, 2]] = y[:2]",
         "x[1:] = x[1:]",
         "x.fill(-0.0)",

@@ -11,7 +11,6 @@ from cupyx_accel._api.call import run_step
 from cupyx_accel._fuse.fused import fuse
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.elementwise import seams
-from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._overrides.selection.attempts import attempt
 from cupyx_accel._runtime.gpu import gpu
 
@@ -137,37 +136,52 @@ def _of_slices(a: Array, wanted: _Wanted, axis: int) -> Any:
     return [cupy.moveaxis(values.reshape(len(values), *slices.shape[1:]), 0, axis), *others]
 
 
-def _unique(cupy: Any, original: _Function) -> _Function:
+def _attempt(ours: _Function, a: Any, *options: Any) -> Any:
+    is_plain = type(a) is gpu().cupy.ndarray and a.size > 1 and a.dtype.kind in "biuf"
+    results = attempt("unique", ours, a, *options) if is_plain else NotImplemented
+    if results is NotImplemented:
+        return results
+    return tuple(results) if results[1:] else results[0]
+
+
+def _unique_of_slices(cupy: Any, original: _Function) -> _Function:
     def unique(
         ar: Any,
         return_index: Any = False,
         return_inverse: Any = False,
         return_counts: Any = False,
         axis: Any = None,
-        *,
-        equal_nan: Any = True,
         **others: Any,
     ) -> Any:
-        wanted, results = _Wanted(return_index, return_inverse, return_counts), NotImplemented
-        if type(ar) is cupy.ndarray and ar.size > 1 and ar.dtype.kind in "biuf" and not others:
-            if axis is None:
-                results = attempt("unique", _of_elements, ar, wanted, equal_nan)
-            elif type(axis) is int:
-                results = attempt("unique", _of_slices, ar, wanted, axis)
-        if results is NotImplemented:
-            return original(ar, *wanted, axis, equal_nan=equal_nan, **others)
-        return tuple(results) if results[1:] else results[0]
+        wanted, result = _Wanted(return_index, return_inverse, return_counts), NotImplemented
+        if type(axis) is int and others.keys() <= {"equal_nan"}:
+            result = _attempt(_of_slices, ar, wanted, axis)
+        return original(ar, *wanted, axis, **others) if result is NotImplemented else result
 
     return unique
 
 
-def _unique_seam(cupy: Any) -> list[Replacement]:
-    """The array API's forms of it find it in its own module."""
-    replacements = seams.function("unique", _unique)(cupy)
-    return [
-        *replacements,
-        Replacement(cupy._manipulation.add_remove, "unique", replacements[0].value),
-    ]
+def _unique_of_elements(cupy: Any, original: _Function) -> _Function:
+    """`unique` without an axis calls this, and so do the array API's forms of it."""
+
+    def unique(
+        ar: Any,
+        return_index: Any = False,
+        return_inverse: Any = False,
+        return_counts: Any = False,
+        equal_nan: Any = True,
+        inverse_shape: Any = None,
+    ) -> Any:
+        wanted = _Wanted(return_index, return_inverse, return_counts)
+        if (result := _attempt(_of_elements, ar, wanted, equal_nan)) is NotImplemented:
+            return original(ar, *wanted, equal_nan, inverse_shape)
+        return result
+
+    return unique
 
 
-SEAMS = {"unique": _unique_seam, "lexsort": seams.function("lexsort", _lexsort)}
+SEAMS = {
+    "unique": seams.function("_manipulation.add_remove._unique_1d", _unique_of_elements),
+    "unique along an axis": seams.function("unique", _unique_of_slices),
+    "lexsort": seams.function("lexsort", _lexsort),
+}
