@@ -31,7 +31,7 @@ struct Keys {
   static Key of(Value value) {
     if constexpr (kHasNan) {
       const Key bits = reinterpret<Key>(value);
-      return is_nan(value) ? kLast : bits ^ (spread_sign(bits) | kSign);
+      return (bits ^ (spread_sign(bits) | kSign)) | (is_nan(value) ? kLast : 0);
     } else {
       return Key(value) - Key(lowest<Value>());
     }

@@ -7,7 +7,7 @@
 
 namespace accel {
 
-// With `HasPositions`, the second input holds a `Given` for each value, which moves with it.
+// All arrays lie in rows. With `HasPositions`, the second input holds a `Given` for each value.
 template <class Formula, int KeptRank, int Items, bool WritesValues, bool HasPositions, class Given,
           class Position>
 class MergeRuns {
@@ -24,56 +24,55 @@ class MergeRuns {
   static void run(const Arguments& arguments, const Parameters& p) {
     const auto [slice, tile] = p.tiles.divide(blockIdx.x);
     const Offsets start = p.slices.kept.locate(slice);
-    const auto at = [&](Index place) { return start + p.slices.along.locate(place); };
-    const auto value = [&](Index place) {
-      return load<Stored>(arguments.address<0, Stored>(at(place)));
-    };
     const Index first = tile * kTile, begin = first & -2 * p.run_length;
     const Index middle = lesser(begin + p.run_length, p.slices.length);
     const Index end = lesser(middle + p.run_length, p.slices.length);
     const int thread = threadIdx.x, count = lesser<Index>(end - first, kTile);
+    const Stored* values = computed_here(arguments.address<0, Stored>(start));
+    const auto key = [&](Index place) { return p.ranking.key(load<Stored>(values + place)); };
 
     __shared__ Index taken[2];  // from the left run, before the tile and up to its end
     if (thread < 2 * kWarpSize) {
       const Index merged = first - begin + (thread < kWarpSize ? 0 : count);
-      const Index found = search_in_warp(
-          greater<Index>(merged - (end - middle), 0), lesser(merged, middle - begin), [&](Index i) {
-            return p.ranking.key(value(begin + i)) <= p.ranking.key(value(middle + merged - 1 - i));
-          });
+      const Index found =
+          search_in_warp(greater<Index>(merged - (end - middle), 0), lesser(merged, middle - begin),
+                         [&](Index i) { return key(begin + i) <= key(middle + merged - 1 - i); });
       if (thread % kWarpSize == 0) taken[thread / kWarpSize] = found;
     }
     __syncthreads();
     const int lefts = taken[1] - taken[0];
     const Index left = begin + taken[0], right = middle + (first - left) - lefts;
     // The tile's elements are numbered through its part of the left run, and then of the right.
-    const auto place_of = [&](int number) { return (number < lefts ? left : right) + number; };
+    const auto place_of = [&](int number) {
+      number = lesser(number, count - 1);
+      return (number < lefts ? left : right) + number;
+    };
 
-    Stored values[Items] = {};
-    for_each_own(count, [&](int i, int number) { values[i] = value(place_of(number)); });
-    for_each_own(count, [&](int i, int number) { shared<Key>(number) = p.ranking.key(values[i]); });
+    Key keys[Items];
+#pragma unroll
+    for (int i = 0; i < Items; ++i) keys[i] = key(place_of(i * kThreads + thread));
+#pragma unroll
+    for (int i = 0; i < Items; ++i) shared<Key>(thread, i * kThreads) = keys[i];
     __syncthreads();
-    int sources[Items];
-    merge_own(lefts, count, sources);
+    int numbers[Items];
+    merge_own(lefts, count, numbers);
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < Items; ++i) shared<int>(thread * Items + i) = sources[i];
+    for (int i = 0; i < Items; ++i) (&shared<int>(thread * Items))[i] = numbers[i];
     __syncthreads();
 
+    Index places[Items];
+#pragma unroll
+    for (int i = 0; i < Items; ++i) {
+      const bool is_own = i * kThreads < count - thread;
+      places[i] = is_own ? place_of(shared<int>(thread, i * kThreads)) : first;
+    }
     if constexpr (WritesValues) {
-      for_each_own(count, [&](int i, int rank) { values[i] = value(place_of(shared<int>(rank))); });
-      for_each_own(count, [&](int i, int rank) {
-        store(arguments.address<kInputs, Stored>(at(first + rank)), values[i]);
-      });
+      gather(values, places, arguments.address<kInputs, Stored>(start) + first, count);
     }
     if constexpr (HasPositions) {
-      Given given[Items] = {};
-      for_each_own(count, [&](int i, int rank) {
-        given[i] = load<Given>(arguments.address<1, Given>(at(place_of(shared<int>(rank)))));
-      });
-      for_each_own(count, [&](int i, int rank) {
-        store(arguments.address<kInputs + WritesValues, Position>(at(first + rank)),
-              Position(given[i]));
-      });
+      Position* positions = arguments.address<kInputs + WritesValues, Position>(start);
+      gather(computed_here(arguments.address<1, Given>(start)), places, positions + first, count);
     }
   }
 
@@ -83,15 +82,21 @@ class MergeRuns {
 
   // A gap after each 128 bytes spreads the threads' runs over the banks.
   template <class T>
-  static T& shared(u32 index) {
-    return static_cast<T*>(dynamic_shared_memory())[index + index / (128 / u32(sizeof(T)))];
+  static T& shared(u32 index, u32 whole_lines = 0) {
+    constexpr u32 kLine = 128 / sizeof(T);
+    return static_cast<T*>(
+        dynamic_shared_memory())[index + index / kLine + whole_lines / kLine * (kLine + 1)];
   }
 
-  template <class Body>
-  static void for_each_own(int count, Body body) {
+  template <class Source, class Target>
+  static void gather(const Source* source, const Index (&places)[Items], Target* tile, int count) {
+    Source items[Items];
+#pragma unroll
+    for (int i = 0; i < Items; ++i) items[i] = load<Source>(source + places[i]);
+    Target* own = computed_here(tile + threadIdx.x);
 #pragma unroll
     for (int i = 0; i < Items; ++i) {
-      if (const int index = i * kThreads + threadIdx.x; index < count) body(i, index);
+      if (i * kThreads < count - int(threadIdx.x)) store(own + i * kThreads, Target(items[i]));
     }
   }
 
@@ -118,7 +123,7 @@ class MergeRuns {
       shared<Key>(probe) <= shared<Key>(lefts + merged - 1 - probe) ? left = probe + 1
                                                                     : high = probe;
     }
-    const auto key = [&](int number) { return shared<Key>(lesser(number, count - 1)); };
+    const auto key = [&](int number) { return shared<Key>(lesser(number, kTile - 1)); };
     int right = lefts + merged - left;
     Key left_key = key(left), right_key = key(right);
 #pragma unroll

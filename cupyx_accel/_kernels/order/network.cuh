@@ -39,9 +39,12 @@ struct Run {
 
   // Item `index` of the run that begins in that thread.
   static Item& shared_item(u32 thread, u32 index) {
-    // With the one added, neighbouring items lie in different banks, as those of neighbours do.
-    return static_cast<Item*>(
-        dynamic_shared_memory())[index % Size * (kThreads + 1) + thread + index / Size];
+    return static_cast<Item*>(dynamic_shared_memory())[shared_index(thread, index)];
+  }
+
+  // With the one added, neighbouring items lie in different banks, as those of neighbours do.
+  static constexpr u32 shared_index(u32 thread, u32 index) {
+    return index % Size * (kThreads + 1) + thread + index / Size;
   }
 
  private:

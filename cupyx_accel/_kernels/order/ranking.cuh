@@ -32,7 +32,7 @@ struct Ranking {
   Key key(Stored stored) const {
     const auto value = K::value(stored);
     // Adding zero makes the two zeros equal.
-    return is_nan(value) ? K::kLast : K::of(value + 0) ^ Key(inversion);
+    return (K::of(value + 0) ^ Key(inversion)) | (is_nan(value) ? K::kLast : 0);
   }
 
   // A key has lost the sign of a zero and the bits of a NaN, so those are read again.

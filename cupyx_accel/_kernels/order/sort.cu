@@ -18,12 +18,9 @@ class Entries {
   using Entry = typename Choose<kIsPair, Ranked<Key>, Key>::Type;
   static constexpr int kPositionBits = 13;
 
-  static Entry padding() {
-    if constexpr (kIsPair) {
-      return Entry::padding();
-    } else {
-      return K::kLast;
-    }
+  // No element sorts after it, so it pads the end of a piece.
+  static Stored last() {
+    return convert<Stored>(K::kHasNan ? K::value_of(K::kLast) : highest<typename K::Value>());
   }
 
   static Entry of(Stored stored, int position) {
@@ -34,8 +31,8 @@ class Entries {
       return (K::kHasNan ? key & -kPositions : key << kPositionBits) | position;
     } else if constexpr (K::kHasNan) {
       // Only zeros and NaNs tie with other bits than their own. The positive numbers make way.
-      const Key moved = key > kZero ? key + kPositions : key == kZero ? key | position : key;
-      return key == K::kLast ? kNans | position : moved;
+      const Key moved = lesser(key, kNans - kPositions) + (key > kZero ? kPositions : 0);
+      return moved | (key == kZero | key == K::kLast ? position : 0);
     } else {
       return key;
     }
@@ -49,16 +46,20 @@ class Entries {
     }
   }
 
-  // `read(position)` gives an element whose bits the entry does not hold.
-  template <class Read>
-  static Stored value(Entry entry, Read read) {
+  // Unless the element must be read again from its position, `value` gives it.
+  static bool holds_bits(Entry entry) {
     if constexpr (NeedsPosition) {
-      return read(position(entry));
-    } else if constexpr (K::kHasNan) {
-      if (entry - kZero < kPositions || entry >= kNans) return read(position(entry));
-      return convert<Stored>(K::value_of(entry > kZero ? entry - kPositions : entry));
+      return false;
     } else {
-      return convert<Stored>(K::value_of(entry));
+      return !K::kHasNan || (entry - kZero >= kPositions & entry < kNans);
+    }
+  }
+
+  static Stored value(Entry entry) {
+    if constexpr (NeedsPosition) {
+      return {};
+    } else {
+      return convert<Stored>(K::value_of(K::kHasNan && entry > kZero ? entry - kPositions : entry));
     }
   }
 
@@ -69,92 +70,123 @@ class Entries {
 
 // It writes values, positions of type `Position`, or both. Memory is walked along the slices where
 // they are rows, and otherwise across them.
-template <class Formula, int KeptRank, int Items, bool WritesValues, bool WritesPositions,
-          class Position, bool ReadsRows, bool WritesRows>
+template <class Formula, int KeptRank, int Items, int Lanes, bool WritesValues,
+          bool WritesPositions, class Position, bool ReadsRows, bool WritesRows>
 class SortInRegisters {
  public:
   struct Parameters {
     Slices<KeptRank, 1> slices;
     Divisor pieces;  // of a slice
-    i64 size_bits;   // of a piece
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
-    const Tile tile(p);
-    Stored values[Items] = {};
-    tile.template for_each<ReadsRows>([&](int i, const Spot& spot) {
-      if (spot.is_inside) values[i] = load<Stored>(arguments.address<0, Stored>(spot.at));
-    });
-    tile.template for_each<ReadsRows>([&](int i, const Spot& spot) {
-      spot.shared = spot.is_inside ? E::of(values[i], spot.rank) : E::padding();
-    });
+    const Walk<ReadsRows> reads(p);
+    const auto source = reads.template addresses<0, Stored>(arguments);
+    Stored values[Items];
+#pragma unroll
+    for (int i = 0; i < Items; ++i) {
+      values[i] = E::last();
+      if (reads.is_inside(i)) values[i] = load<Stored>(source(i));
+    }
+#pragma unroll
+    for (int i = 0; i < Items; ++i) reads.shared(i) = E::of(values[i], reads.rank(i));
     __syncthreads();
     Sorted sorted;
 #pragma unroll
     for (int i = 0; i < Items; ++i) sorted.items[i] = Sorted::shared_item(threadIdx.x, i);
-    sorted.sort((1 << tile.size_bits) / Items);
+    sorted.sort(Lanes);
     sorted.share();
 
+    const Walk<WritesRows> writes(p);
     if constexpr (WritesValues) {
-      tile.template for_each<WritesRows>([&](int i, const Spot& spot) {
-        if (!spot.is_inside) return;
-        values[i] = E::value(spot.shared, [&](int position) {
-          const Offsets at = spot.at + p.slices.along.locate(position - spot.rank);
-          return load<Stored>(arguments.address<0, Stored>(at));
-        });
-      });
-      __syncthreads();  // in place, all those reads must come before the first write
-    }
-    tile.template for_each<WritesRows>([&](int i, const Spot& spot) {
-      if (!spot.is_inside) return;
-      if constexpr (WritesValues) store(arguments.address<kInputs, Stored>(spot.at), values[i]);
-      if constexpr (WritesPositions) {
-        store(arguments.address<kInputs + WritesValues, Position>(spot.at),
-              Position(tile.first + E::position(spot.shared)));
+      find_values(arguments, writes, values);
+      __syncthreads();  // in place, all reads must come before the first write
+      const auto target = writes.template addresses<kInputs, Stored>(arguments);
+#pragma unroll
+      for (int i = 0; i < Items; ++i) {
+        if (writes.is_inside(i)) store(target(i), values[i]);
       }
-    });
+    }
+    if constexpr (WritesPositions) {
+      const auto target = writes.template addresses<kInputs + WritesValues, Position>(arguments);
+#pragma unroll
+      for (int i = 0; i < Items; ++i) {
+        const Position position = writes.first + E::position(writes.shared(i));
+        if (writes.is_inside(i)) store(target(i), position);
+      }
+    }
   }
 
  private:
   using Stored = TypeAt<0, typename Formula::Inputs>;
   using E = Entries<Stored, WritesPositions>;
   using Sorted = Run<typename E::Entry, Items>;
-  static constexpr int kTile = Items * kThreads;
-  static_assert(kTile <= 1 << E::kPositionBits);
+  // A block takes the same piece of `kWidth` neighbouring slices.
+  static constexpr int kSize = Items * Lanes, kWidth = kThreads / Lanes;
+  static_assert(kSize <= 1 << E::kPositionBits);
 
-  struct Spot {
-    int rank;  // in the piece
-    bool is_inside;
-    Offsets at;
-    typename E::Entry& shared;
-  };
+  // The places that a thread moves. Each lies at a constant distance from its first.
+  template <bool AlongRows>
+  class Walk {
+   public:
+    Index first;  // the position at which the piece begins
 
-  // A block's share: the same piece of some neighbouring slices.
-  struct Tile {
-    const Slices<KeptRank, 1>& slices;
-    int size_bits, width, length;
-    Index first_slice, first;
-
-    explicit Tile(const Parameters& p)
-        : slices(p.slices), size_bits(p.size_bits), width(kTile >> size_bits) {
+    explicit Walk(const Parameters& p) : slices_(p.slices) {
       const auto [group, piece] = p.pieces.divide(blockIdx.x);
-      first_slice = group * width, first = piece << size_bits;
-      length = lesser<Index>(Index(slices.length) - first, 1 << size_bits);
+      // Otherwise the compiler would keep the places of the reads in registers for the writes.
+      const u32 thread = pinned(threadIdx.x) % kThreads;
+      x_ = AlongRows ? thread / kSize : thread % kWidth;
+      rank_ = AlongRows ? thread % kSize : thread / kWidth * Items;
+      first = piece * kSize, slice_ = group * kWidth + x_;
+      ranks_left_ = lesser<Index>(Index(slices_.length) - first, kSize) - rank_;
+      slices_left_ = lesser<Index>(Index(slices_.count) - slice_, kWidth);
     }
 
-    template <bool AlongRows, class Body>
-    void for_each(Body body) const {
-#pragma unroll
-      for (int i = 0; i < Items; ++i) {
-        const u32 flat = i * kThreads + threadIdx.x;
-        const int x = AlongRows ? flat >> size_bits : threadIdx.x & (width - 1);
-        const int rank = AlongRows ? flat & ((1 << size_bits) - 1) : (flat << size_bits) / kTile;
-        body(i, Spot{rank, rank < length && first_slice + x < Index(slices.count),
-                     slices.kept.locate(first_slice + x) + slices.along.locate(first + rank),
-                     Sorted::shared_item(0, AlongRows ? flat : (x << size_bits) + rank)});
-      }
+    int rank(int i) const { return rank_ + rank_step(i); }
+    bool is_inside(int i) const { return rank_step(i) < ranks_left_ && x_step(i) < slices_left_; }
+
+    typename E::Entry& shared(int i) const {
+      const int step = x_step(i) * kSize + rank_step(i);
+      return (&Sorted::shared_item(0, x_ * kSize + rank_))[Sorted::shared_index(0, step)];
     }
+
+    // Gives the address of place `i` in an array, or of the rank so much further on.
+    template <int K, class T>
+    auto addresses(const Arguments& arguments) const {
+      const Offsets start = slices_.kept.locate(slice_);
+      T* own = computed_here(arguments.address<K, T>(start + slices_.along.locate(first + rank_)));
+      return [=, *this](int i, int further = 0) {
+        const Index across = KeptRank == 1 ? slices_.kept.locate(x_step(i))[K]
+                                           : slices_.kept.locate(slice_ + x_step(i))[K] - start[K];
+        return own + (across + slices_.along.locate(rank_step(i) + further)[K]);
+      };
+    }
+
+   private:
+    static constexpr int x_step(int i) { return AlongRows ? i * kThreads / kSize : 0; }
+    static constexpr int rank_step(int i) { return AlongRows ? i * kThreads % kSize : i; }
+
+    const Slices<KeptRank, 1>& slices_;
+    int x_, rank_, ranks_left_, slices_left_;
+    Index slice_;
   };
+
+  static void find_values(const Arguments& arguments, const Walk<WritesRows>& walk,
+                          Stored (&values)[Items]) {
+    bool are_known = true;
+#pragma unroll
+    for (int i = 0; i < Items; ++i) {
+      values[i] = E::value(walk.shared(i));
+      are_known &= E::holds_bits(walk.shared(i)) | !walk.is_inside(i);
+    }
+    if (are_known) return;
+    const auto source = walk.template addresses<0, Stored>(arguments);
+#pragma unroll
+    for (int i = 0; i < Items; ++i) {
+      if (!walk.is_inside(i) || E::holds_bits(walk.shared(i))) continue;
+      values[i] = load<Stored>(source(i, E::position(walk.shared(i)) - walk.rank(i)));
+    }
+  }
 };
 
 }  // namespace accel

@@ -1,5 +1,6 @@
 """Plans stable sorts along an axis: sort.cu, and for long slices passes of merge.cu after it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cupyx_accel._kernels.common.integers import ceil_div
@@ -11,6 +12,7 @@ from cupyx_accel._kernels.order import tuning
 from cupyx_accel._kernels.order.network import largest_network, network_for
 from cupyx_accel._kernels.order.slices import in_pieces, lies_in_columns, rows_like, slices_of
 from cupyx_accel._model.cuda_types import cuda_type
+from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.plan import Device, Schedule
 from cupyx_accel._model.requests.order import SortRequest
 
@@ -48,22 +50,22 @@ def _sort_pieces(steps: Steps, a: Operand, axis: int, piece: int, target: Sorted
     network = network_for(min(slices.length, piece), entry_bytes, run_bytes)
     pieces = ceil_div(slices.length, network.size)
     arguments: tuple[str | int, ...] = (
-        *(slices.ranks[0], network.items, bool(target.values), bool(target.positions)),
-        target.position_type,
+        *(slices.ranks[0], network.items, network.lanes),
+        *(bool(target.values), bool(target.positions), target.position_type),
         *(not lies_in_columns(each, axis) for each in (a, target.arrays[0])),
     )
     slices.launch(
         steps,
         f"sorting {network.size} elements in the registers of {network.lanes} threads",
         Kernel("order/sort.cu", "SortInRegisters", arguments, slices.bits, tuning.SORTING_BLOCKS),
-        {"pieces": divisor(pieces, slices.bits), "size_bits": network.size.bit_length() - 1},
+        {"pieces": divisor(pieces, slices.bits)},
         ceil_div(slices.number, THREADS // network.lanes) * pieces,
         network.shared_bytes,
     )
 
 
-def merge(
-    steps: Steps, axis: int, source: Sorted, target: Sorted, run: int, is_largest: bool = False
+def _merge(
+    steps: Steps, axis: int, source: Sorted, target: Sorted, run: int, is_largest: bool
 ) -> None:
     """Merge the sorted runs of this length two by two."""
     slices = slices_of([axis], source.arrays, target.arrays)
@@ -84,29 +86,36 @@ def merge(
     slices.launch(steps, "merging runs", kernel, fields, slices.number * tiles, shared_bytes)
 
 
-def _sort_long(steps: Steps, a: Operand, axis: int, piece: int, bits: int, end: Sorted) -> None:
-    """The passes go to and fro between two buffers, of which sorted rows of values can be one."""
+def sort_by_merging(
+    steps: Steps,
+    axis: int,
+    sort_pieces: Callable[[Sorted], None],
+    piece: int,
+    held: tuple[DType, DType],
+    end: Sorted,
+    is_largest: bool = False,
+) -> None:
+    """Merge sorted pieces into `end`. `held` are the dtypes of values and positions on the way.
+
+    The passes go to and fro between two buffers, of which rows of sorted values can be one.
+    """
+    like = end.arrays[0]
 
     def new_buffer() -> Sorted:
-        positions = end.positions and rows_like(steps, a, axis, index_dtype(bits))
-        return Sorted(rows_like(steps, a, axis), positions)
+        values = rows_like(steps, like, axis, held[0])
+        return Sorted(values, end.positions and rows_like(steps, like, axis, held[1]))
 
-    passes = (ceil_div(a.spec.shape[axis], piece) - 1).bit_length()
-    is_turned = end.values is not None and lies_in_columns(end.values, axis)
-    last = new_buffer() if is_turned else end
+    passes = (ceil_div(like.spec.shape[axis], piece) - 1).bit_length()
+    last = end if like.spec.element_strides[axis] == 1 else new_buffer()
     odd = new_buffer()
     even = last if last.values or passes == 1 else new_buffer()
     stages = [odd if left % 2 else even for left in range(passes, 0, -1)] + [last]
-    if lies_in_columns(a, axis):
-        rows = stages[0].arrays[0]
-        steps.add(plan_copy(a.spec, rows.spec), a, rows)
-        a = rows
-    _sort_pieces(steps, a, axis, piece, stages[0])
+    sort_pieces(stages[0])
     for done in range(passes):
-        merge(steps, axis, stages[done], stages[done + 1], piece << done)
-    if is_turned:
-        (rows,), (result,) = last.arrays, end.arrays
-        steps.add(plan_copy(rows.spec, result.spec), rows, result)
+        _merge(steps, axis, stages[done], stages[done + 1], piece << done, is_largest)
+    if last is not end:
+        for rows, result in zip(last.arrays, end.arrays, strict=True):
+            steps.add(plan_copy(rows.spec, result.spec), rows, result)
 
 
 def plan_sort(request: SortRequest, device: Device) -> Schedule:
@@ -117,10 +126,17 @@ def plan_sort(request: SortRequest, device: Device) -> Schedule:
 
     def plan(a: Operand, result: Operand) -> None:
         end = Sorted(None, result) if gives_positions else Sorted(result, None)
+
+        def sort_pieces(target: Sorted) -> None:
+            rows = target.arrays[0] if lies_in_columns(a, axis) else a
+            if rows is not a:
+                steps.add(plan_copy(a.spec, rows.spec), a, rows)
+            _sort_pieces(steps, rows, axis, piece, target)
+
         if a.spec.shape[axis] <= piece:
             _sort_pieces(steps, a, axis, piece, end)
         else:
-            _sort_long(steps, a, axis, piece, bits, end)
+            sort_by_merging(steps, axis, sort_pieces, piece, (a.dtype, index_dtype(bits)), end)
 
     # CuPy's own scratch for positions is larger than all of ours.
     is_bounded = a.spec.shape[axis] > piece and not gives_positions

@@ -1,7 +1,7 @@
 """Plans `top_k` from best.cu, a partition, merges, and the kernels of other families."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from cupyx_accel._kernels.common.integers import (
     ceil_div,
@@ -15,7 +15,7 @@ from cupyx_accel._kernels.order import tuning
 from cupyx_accel._kernels.order.network import largest_network, network_for
 from cupyx_accel._kernels.order.partition import partition
 from cupyx_accel._kernels.order.slices import Slices, slices_of
-from cupyx_accel._kernels.order.sort import Sorted, merge
+from cupyx_accel._kernels.order.sort import Sorted, sort_by_merging
 from cupyx_accel._kernels.reduce import plan_reduction
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec, replaced
@@ -75,15 +75,15 @@ class _Planner:
             self.keep_best(a, None, best)
         else:
             shortlist = None if k == length else self.best_elements(a)
-            merges = (ceil_div(k, largest) - 1).bit_length() if is_sorted else 0
-            # Merges go to and fro between two buffers, and the last must end in `best`.
-            spare = self.new_best(a.spec) if merges else best
-            source, target = (spare, best) if merges % 2 else (best, spare)
-            self.keep_best(a, shortlist, source, piece=min(k, largest))
-            for done in range(merges):
-                run = largest << done
-                merge(self.steps, self.axis, Sorted(*source), Sorted(*target), run, self.is_largest)
-                source, target = target, source
+
+            def sort_pieces(target: Any) -> None:
+                self.keep_best(a, shortlist, target, piece=min(k, largest))
+
+            if k <= largest or not is_sorted:
+                sort_pieces(best)
+                return
+            held, end = (a.dtype, dtypes.INTP), Sorted(*best)
+            sort_by_merging(self.steps, self.axis, sort_pieces, largest, held, end, self.is_largest)
 
     def best_groups(self, a: Operand) -> _Shortlist:
         """Rank the groups by their best elements. No other group can hold one of the k best."""
