@@ -152,6 +152,8 @@ def _number(value: Any, dtype: DType) -> _Part:
             stored: Any = np.asarray(value, dtype)[()]
     except (ArithmeticError, TypeError, ValueError):
         return None, []
+    if stored == 0:  # CuPy sets it by memset, which makes -0.0 positive
+        stored = dtype.type(0)
     stored = bool(stored) if dtype.kind == "b" else stored
     return number_of(stored), [stored]
 

@@ -82,7 +82,8 @@ def emulate_stock_kernels(emulator, monkeypatch):
         if np.isscalar(value) and not is_advanced(key):
             real_getitem(array, key).fill(value)
         else:
-            view(array)[viewed(key)] = viewed(value)
+            is_zero = np.isscalar(value) and value == 0  # CuPy loses its sign
+            view(array)[viewed(key)] = 0 if is_zero else viewed(value)
 
     def getitem(array, key):
         if is_advanced(key):

@@ -40,7 +40,7 @@ def waits(bench, monkeypatch):
         ("r = cp.compress(w, x, 1)", 3),
         ("r = x.compress(y[0, :, 0], axis=-2)", 3),
         ("r = np.compress(m.ravel(), x)", 2),
-        ("r = x[v, :4, 0]", 0),
+        ("r = x[v, :4, 0]", None),
         ("r = x[v, [0]]", 0),
         ("r = x[m[:0]]", 0),
         ("r = x.compress(w[:5], 1)", 0),

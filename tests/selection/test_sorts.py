@@ -140,6 +140,11 @@ def test_a_partition_is_the_same_before_its_kernel_is_ready(bench, monkeypatch, 
     assert_same(*found)
 
 
+def test_a_short_sort_of_one_axis_is_ours_if_no_nan_can_come_first(bench):
+    check_sorts(bench, awkward((500,), "i4"), 0)
+    assert bench.check("r = x.argsort()", 0, x=awkward((500,), "f8")) is None
+
+
 def test_explain_names_the_kernels(bench):
     x = bench.to_device(np.zeros((2, 20_000), "f4"))
     with ca.overrides():

@@ -1,5 +1,5 @@
-// A stable partition of each slice about a threshold: the elements that beat it, those that tie with
-// it, and the rest.
+// A stable partition of each slice about a threshold: the elements that beat it, those that tie
+// with it, and the rest.
 //
 // Slices are cut into chunks, with a warp or a thread for each. One launch counts the first two
 // kinds in each chunk. A scan adds the counts up, and a second launch then knows every place.
@@ -18,7 +18,7 @@ class Partition {
   struct Parameters {
     Slices<KeptRank, 1> slices;
     Ranking<Stored> ranking;
-    i64 kept;  // places of each slice
+    i64 kept;         // places of each slice
     Divisor fastest;  // the chunks of a slice for warps, and the number of slices for threads
     i64 chunks;
     i64 chunk_length;

@@ -46,7 +46,8 @@ def _sort_pieces(steps: Steps, a: Operand, axis: int, piece: int, target: Sorted
     # A small array gets more threads for each slice, since its time is that of one thread.
     busy_threads = tuning.SORTING_THREADS * steps.device.multiprocessors
     is_small = a.spec.size * entry_bytes < busy_threads * tuning.MAX_RUN_BYTES
-    run_bytes = tuning.MIN_ITEMS * entry_bytes if is_small else tuning.SORTED_RUN_BYTES
+    run_bytes = tuning.MAX_RUN_BYTES // (2 if slices.length <= tuning.MAX_LIGHT_SORT else 1)
+    run_bytes = tuning.MIN_ITEMS * entry_bytes if is_small else run_bytes
     network = network_for(min(slices.length, piece), entry_bytes, run_bytes)
     pieces = ceil_div(slices.length, network.size)
     arguments: tuple[str | int, ...] = (
@@ -69,7 +70,7 @@ def _merge(
 ) -> None:
     """Merge the sorted runs of this length two by two."""
     slices = slices_of([axis], source.arrays, target.arrays)
-    items = min(tuning.MERGED_ITEMS, 2 * run // THREADS)
+    items = tuning.MERGED_ITEMS
     tile, key_bytes = items * THREADS, slices.key_bytes
     tiles = ceil_div(slices.length, tile)
     arguments = (

@@ -64,13 +64,14 @@ MIN_SELECTED_SIZE = 2**21
 PARTITION_THREADS = 8192
 MIN_CHUNK_ELEMENTS = 64
 
-# A thread's part of a sort, unless a multiprocessor would then get fewer than so many threads.
-SORTED_RUN_BYTES = 128
+# Slices up to this length wait for memory, so their threads take half runs and more of them fit.
+MAX_LIGHT_SORT = 64
+# The runs are shortest if a multiprocessor would otherwise get fewer than so many threads.
 SORTING_THREADS = 256
 # The outputs of a thread that merges.
-MERGED_ITEMS = 16
+MERGED_ITEMS = 8
 # The resident blocks of a multiprocessor that sorts, and of one that merges.
 SORTING_BLOCKS = 3
-MERGING_BLOCKS = 4
+MERGING_BLOCKS = 6
 # A sort or a partition takes its slices in pieces, so that their copies stay within this.
 MAX_COPIED_BYTES = 64 << 20

@@ -12,7 +12,7 @@ from cupyx_accel._api.call import Call
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.plans import find_runner, make_runner
 from cupyx_accel._dispatch.priority import current_priority
-from cupyx_accel._dispatch.tally import timing_original
+from cupyx_accel._dispatch.tally import count_left_to_original, timing_original
 from cupyx_accel._kernels.order import tuning
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, packed
@@ -26,6 +26,7 @@ from cupyx_accel._runtime.stock import stock_cupy
 from cupyx_accel._statements.launching import runner_after_miss
 
 _Function = Callable[..., Any]
+_RADIX_SORT = "for one axis, CuPy has a radix sort"
 
 
 def _request(function: str, shapes: Shapes, axis: int, in_place: bool) -> SortRequest:
@@ -68,6 +69,12 @@ def _call(function: str, a: Array, axis: int, in_place: bool, *rank: int) -> Cal
     return key, out, (out, a)
 
 
+def _suits_radix_sort(flat: Array) -> bool:
+    """Return whether CuPy's is quicker, or has an order of its own: it puts -NaN first."""
+    kind = flat.dtype.char
+    return kind in "fd" or (kind != "e" and flat.size > tuning.MAX_SORTED_VALUES)
+
+
 @functools.cache
 def _can_descend() -> bool:
     """CuPy has the option from 14.3 on."""
@@ -81,8 +88,8 @@ def _bind_sort(
         raise QuirkError(f"it takes no {' or '.join(others)}")
     if kind is not None and not (type(kind) is str and kind == "stable"):
         raise QuirkError("CuPy has no such kind of sort")
-    if (a.ndim == 1 or axis is None) and a.dtype != np.float16:
-        raise QuirkError("for one axis, CuPy has a radix sort")
+    if (a.ndim == 1 or axis is None) and _suits_radix_sort(a):
+        raise QuirkError(_RADIX_SORT)
     return _call(function, *_checked(a, axis, in_place), in_place)
 
 
@@ -129,13 +136,28 @@ def _run(call: Call) -> Any:
     return result if out is None else None
 
 
-def _override(name: str, in_place: bool, cupy: Any, original: _Function) -> _Function:
-    bind = _bind_partition if name.endswith("partition") else _bind_sort
-    return make_override(name, partial(bind, name, in_place), original, run=_run)
+def _override(name: str, is_method: bool, cupy: Any, original: _Function) -> _Function:
+    in_place = is_method and not name.startswith("arg")
+    if name.endswith("partition"):
+        return make_override(name, partial(_bind_partition, name, in_place), original, run=_run)
+    override = make_override(name, partial(_bind_sort, name, in_place), original, run=_run)
+
+    def sort(*args: Any, **kwargs: Any) -> Any:
+        """The usual call that stays with CuPy must not pay for a refusal."""
+        a = args[0] if args else None
+        if not (type(a) is cupy.ndarray and a.ndim == 1 and _suits_radix_sort(a)):
+            return override(*args, **kwargs)
+        if not is_method:  # CuPy's function calls the method, which counts the call
+            return original(*args, **kwargs)
+        count_left_to_original(name, _RADIX_SORT)
+        with timing_original():
+            return original(*args, **kwargs)
+
+    vars(sort)["explain_override"] = vars(override)["explain_override"]
+    return sort
 
 
 _NAMES = "sort", "argsort", "partition", "argpartition"
 SEAMS = {name: seams.function(name, partial(_override, name, False)) for name in _NAMES} | {
-    f"ndarray.{name}": seams.method(name, partial(_override, name, not name.startswith("arg")))
-    for name in _NAMES
+    f"ndarray.{name}": seams.method(name, partial(_override, name, True)) for name in _NAMES
 }

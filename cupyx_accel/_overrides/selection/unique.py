@@ -19,7 +19,7 @@ _Function = Callable[..., Any]
 # Integers are counted from this size on, if each value of their range has so many elements.
 _MIN_COUNTED_SIZE, _ELEMENTS_FOR_EACH_VALUE, _MAX_COUNTED_RANGE = 2**18, 4, 2**22
 # Below this length, the few launches of CuPy's `lexsort` are quicker than radix sorts.
-_MIN_RADIX_LENGTH = 2**17
+_MIN_RADIX_LENGTH = 2**18
 
 
 class _Wanted(NamedTuple):
@@ -52,22 +52,21 @@ def _lexsort(cupy: Any, original: _Function) -> _Function:
     return lexsort
 
 
-def _runs(ordered: Array, order: Array, differs: Array, wanted: _Wanted) -> list[Array]:
-    """Return the results, given whether each of the sorted items differs from the one before."""
+def _runs(ordered: Array, order: Array, borders: Array, wanted: _Wanted) -> list[Array]:
+    """Return the results. `borders` holds before each run of equal items, and after the last."""
     cupy = gpu().cupy
     if not any(wanted):
-        return [ordered[differs]]
-    starts = cupy.flatnonzero(differs)
+        return [ordered[borders[:-1]]]
+    ends = cupy.flatnonzero(borders)
+    starts = ends[:-1]
     results = [ordered[starts]]
     if wanted.indices:
         results.append(order[starts])
     if wanted.inverse:
         results.append(inverse := cupy.empty(len(ordered), np.intp))
-        inverse[order] = cupy.cumsum(differs) - 1
+        inverse[order] = cupy.cumsum(borders[:-1]) - 1
     if wanted.counts:
-        results.append(counts := cupy.empty(len(starts), np.intp))
-        counts[:-1] = starts[1:] - starts[:-1]
-        counts[-1:] = len(ordered) - starts[-1:]
+        results.append(ends[1:] - starts)
     return results
 
 
@@ -75,13 +74,12 @@ def _by_sorting(flat: Array, wanted: _Wanted, equal_nan: Any) -> list[Array]:
     cupy = gpu().cupy
     order = flat.argsort() if wanted.indices or wanted.inverse else None
     ordered = cupy.sort(flat) if order is None else flat[order]
-    differs, later, earlier = cupy.empty(flat.shape, bool), ordered[1:], ordered[:-1]
-    differs[:1] = True
+    borders, later, earlier = cupy.ones(len(flat) + 1, bool), ordered[1:], ordered[:-1]
     if equal_nan and flat.dtype.kind == "f":
-        differs[1:] = (later != earlier) & (earlier == earlier)
+        borders[1:-1] = (later != earlier) & (earlier == earlier)
     else:
-        differs[1:] = later != earlier
-    return _runs(ordered, order, differs, wanted)
+        borders[1:-1] = later != earlier
+    return _runs(ordered, order, borders, wanted)
 
 
 @fuse
@@ -129,10 +127,9 @@ def _of_slices(a: Array, wanted: _Wanted, axis: int) -> Any:
         return NotImplemented
     rows = slices.reshape(len(slices), -1)
     order = _lexical_order(rows.T[::-1])
-    ordered, differs = rows[order], cupy.empty(len(rows), bool)
-    differs[:1] = True
-    differs[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
-    values, *others = _runs(ordered, order, differs, wanted)
+    ordered, borders = rows[order], cupy.ones(len(rows) + 1, bool)
+    borders[1:-1] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    values, *others = _runs(ordered, order, borders, wanted)
     return [cupy.moveaxis(values.reshape(len(values), *slices.shape[1:]), 0, axis), *others]
 
 
