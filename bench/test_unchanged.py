@@ -25,7 +25,7 @@ def waiting_for_the_compiler(monkeypatch):
 def floor_microseconds(arrays, result):
     read = sum(map(touched_bytes, arrays.values()))
     results = result if isinstance(result, tuple) else [result]
-    written = sum(each.nbytes for each in results if each is not None)
+    written = sum(getattr(each, "nbytes", 0) for each in results)
     return (read + written) / floor.rates()["read" if written < read / 10 else "copy"]
 
 
@@ -41,8 +41,8 @@ def torch_call(source, arrays):
     "case", [*TABLE, *unchanged.random_maps(), *unchanged.random_selections()], ids=str
 )
 def test_line(measure, row, case, name):
-    if name == "torch" and case not in TABLE:
-        pytest.skip("the random lines are only written for CuPy")
+    if name == "torch" and not TABLE.get(case):
+        pytest.skip("the line is only written for CuPy")
     arrays = case.arrays(cupy)
     call = functools.partial(function_of(case.call, arrays, cp=cupy), *arrays.values())
     with ca.overrides() if name == "overridden" else contextlib.nullcontext():

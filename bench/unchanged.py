@@ -10,6 +10,7 @@ import numpy as np
 # The kernels were tuned on other seeds.
 RANDOM_SEED, RANDOM_COUNT = 2027, 100
 RANDOM_BYTES = 2**28
+SPARSE_ENTRIES = 10**8
 
 SMALL_LINES = (
     *("x + y", "x * 2.0", "cp.exp(x)", "x.astype('f8')", "z += y", "z[1:, 1:] = y[1:, :-1]"),
@@ -19,10 +20,19 @@ SMALL_LINES = (
     "((x - y) ** 2).mean()",
     *("x[m]", "x[x > 1]", "x[m[0]]", "z[m] = 0", "cp.nonzero(m)", "cp.sort(x)", "cp.argsort(x, 0)"),
     *("cp.argpartition(x, 5)", "cp.unique(x)", "cp.unique(x, return_counts=True)"),
+    *("cp.einsum('ij,ij->i', x, y)", "x[0] @ y[0]", "cp.trapezoid(x)", "cp.allclose(x, y)"),
 )
 # `v` has a new length at each call, and `s` is of a subclass.
 NEW_SHAPE_LINES = ("v + v", "v * 2.0", "cp.exp(-v * v) + 1", "((v - 0.5) ** 2).mean()")
-PASSED_LINES = ("s + y", "cp.exp(s)", "z[rows] = y", "x[rows]", "x[1:, 2:]", "cp.sort(x[0])")
+PASSED_LINES = (
+    "s + y",
+    "cp.exp(s)",
+    "z[rows] = y",
+    "x[rows]",
+    "x[1:, 2:]",
+    "cp.sort(x[0])",
+    "x @ y",
+)
 
 
 class Line(NamedTuple):
@@ -39,7 +49,11 @@ class Line(NamedTuple):
         for each in self.inputs.split():
             name, _, described = each.partition("=")
             dtype, shape, *view = described.split(":", 2)
-            dtype, shape = np.dtype(dtype), tuple(map(int, shape.split("x")))
+            shape = tuple(map(int, shape.split("x")))
+            if dtype == "csr":
+                found[name] = _sparse_rows(cupy, rng, shape, int(*view or [SPARSE_ENTRIES]))
+                continue
+            dtype = np.dtype(dtype)
             x = rng.standard_normal(shape, "f4")
             if dtype.kind in "iu":
                 x = abs(x * (20 if dtype.itemsize == 1 else 3000))
@@ -47,6 +61,18 @@ class Line(NamedTuple):
             viewed = eval("x" + "".join(view), {"x": x})
             found[name] = x if viewed is None else viewed
         return found
+
+
+def _sparse_rows(cupy, rng, shape, entries):
+    """Every row has as many entries, one at a random place in each of so many even stretches."""
+    from cupyx.scipy import sparse
+
+    (rows, columns), each = shape, entries // shape[0]
+    stretch = columns // each
+    indices = rng.randint(0, stretch, (rows, each), "i4") + cupy.arange(each, dtype="i4") * stretch
+    indptr = cupy.arange(rows + 1, dtype="i4") * each
+    data = rng.standard_normal(rows * each, "f4")
+    return sparse.csr_matrix((data, indices.ravel(), indptr), shape)
 
 
 def table():
@@ -65,6 +91,8 @@ def function_of(source, names, **modules):
 
 def touched_bytes(array):
     """A step along the fastest axis leaves gaps, which count as far as they share a sector."""
+    if hasattr(array, "indptr"):
+        return array.data.nbytes + array.indices.nbytes + array.indptr.nbytes
     moving = [
         (abs(step), n) for step, n in zip(array.strides, array.shape, strict=True) if step and n > 1
     ]

@@ -21,7 +21,7 @@ from cupyx_accel._model.arrays import Array, ArraySpec, Order, Overlap, broadcas
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.reduce import ReduceRequest
-from cupyx_accel._ops.weighted import average_formula, vecdot_formula
+from cupyx_accel._ops.weighted import average_formula, product_sum_formula
 
 _Shape = tuple[int, ...]
 
@@ -119,8 +119,8 @@ def _vecdot_request(
     result = dtypes.promote(first.dtype, second.dtype) if dtype is None else dtype
     _check_cast("x1", first.dtype, result)
     _check_cast("x2", second.dtype, result)
-    formula, axes = vecdot_formula(first.dtype, second.dtype, result), (axis % len(shape),)
-    inputs = first, second
+    formula = product_sum_formula((first.dtype, second.dtype), result, conjugates=True)
+    inputs, axes = (first, second), (axis % len(shape),)
     request = ReduceRequest(function, formula, inputs, shape, axes, "K", out, overlap, keepdims)
     if out is not None:
         _check_cast("the result", result, out.dtype)

@@ -18,6 +18,7 @@ _LIBRARY_COST, _UNKNOWN_COST = 400, 60
 _MIN_LIBRARY_LENGTH = 1000
 _ALIASES = {"true_divide": "divide", "copy": "positive", "where": "positive", "clip": "minimum"}
 _ALIASES |= {"fix": "trunc", "nextafter": "ldexp", "divmod": "remainder"}
+_ALIASES |= {"is_close": "divide", "is_close_complex": "hypot"}
 
 
 class Loop(NamedTuple):

@@ -1,4 +1,4 @@
-"""The formulas of `vecdot` and `average`. Half types are multiplied in float32."""
+"""The formulas of sums of products, and of `average`. Half types are multiplied in float32."""
 
 import functools
 
@@ -14,12 +14,15 @@ from cupyx_accel._ops.elementwise import apply
 
 
 @functools.lru_cache(maxsize=256)
-def vecdot_formula(first: DType, second: DType, result: DType) -> Formula:
+def product_sum_formula(inputs: tuple[DType, ...], result: DType, conjugates: bool) -> Formula:
+    """With `conjugates`, the first factor is conjugated."""
     builder, number = FormulaBuilder(), dtypes.arithmetic(result)
-    x1, x2 = (builder.input(dtype).astype(result).astype(number) for dtype in (first, second))
-    if first.kind == "c":
-        x1 = apply(np.conjugate, x1)
-    return builder.formula(added_up(apply(np.multiply, x1, x2), result))
+    product, *others = (builder.input(dtype).astype(result).astype(number) for dtype in inputs)
+    if conjugates and inputs[0].kind == "c":
+        product = apply(np.conjugate, product)
+    for factor in others:
+        product = apply(np.multiply, product, factor)
+    return builder.formula(added_up(product, result))
 
 
 @functools.lru_cache(maxsize=256)

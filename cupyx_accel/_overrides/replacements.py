@@ -5,7 +5,7 @@ import importlib
 from functools import partial
 from typing import Any
 
-from cupyx_accel._overrides import elementwise, groups, order, selection, signatures
+from cupyx_accel._overrides import contractions, elementwise, groups, order, selection, signatures
 from cupyx_accel._overrides.compositions import COMPOSITIONS
 from cupyx_accel._overrides.names import (
     Replacement,
@@ -134,5 +134,6 @@ def cupy_seams() -> Seams:
         **order.SEAMS,
         **elementwise.SEAMS,
         **selection.SEAMS,
+        **contractions.SEAMS,
         "statements": _statements,
     }

@@ -50,7 +50,8 @@ def reason_against(key: Key) -> str:
     return ""
 
 
-def _planned(key: Key) -> Runner:
+def planned_runner(key: Key) -> Runner:
+    """Return a runner, which gives NotImplemented if we do not take such a call."""
     try:
         return make_runner(key)
     except DeclinedError as error:
@@ -77,7 +78,7 @@ def runner_after_miss(key: Key) -> Runner:
     start = time.perf_counter()
     if start < _next_planning and not background.waits and _is_small(key):
         return _declining(key, "too small or rare so far to repay planning")
-    runner = _planned(key)
+    runner = planned_runner(key)
     if (taken := time.perf_counter() - start) > _FREE_SECONDS and _is_small(key):
         _next_planning = max(_next_planning, start - _MAX_SAVED_SECONDS) + taken / _PLANNING_SHARE
     return runner

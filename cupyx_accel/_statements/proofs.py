@@ -69,11 +69,13 @@ def _is_option(value: Any) -> bool:
 
 def _only_reads(role: Role, kinds: list[_Kind], keywords: tuple[str, ...]) -> bool:
     """Return whether a call with such arguments writes to none of them, and gives an array."""
-    if role is roles.WRITE or role is roles.ON_NUMBERS or roles.may_overwrite(len(kinds), keywords):
+    if role is roles.WRITE or role is roles.ON_NUMBERS:
         return False
     if not role.has_options:
         are_operands = all(kind in (*_ARRAYS, _Kind.NUMBER) for kind in kinds)
         return are_operands and len(kinds) == role.arrays and not keywords
+    if roles.may_overwrite(len(kinds), keywords):
+        return False
     leading = min(role.arrays, len(kinds) - len(keywords))
     if role.arrays and not (leading and kinds[0] in _ARRAYS):
         return False

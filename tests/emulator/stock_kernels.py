@@ -96,6 +96,9 @@ def emulate_stock_kernels(emulator, monkeypatch):
             return emulator.to_device(shaped)
         return cupy.ndarray(shaped.shape, array.dtype, array.data, shaped.strides)
 
+    def matmul(a, b, out=None):
+        return through_numpy(np.matmul)(a, b)
+
     def sort(array, axis=-1, kind=None, descending=False):
         if not array.flags.c_contiguous:
             raise NotImplementedError
@@ -138,6 +141,7 @@ def emulate_stock_kernels(emulator, monkeypatch):
     # Not `cupy.concatenate` or `cupy.asarray`, which Dask and others would keep for good.
     monkeypatch.setattr(cupy._core, "concatenate_method", concatenate)
     monkeypatch.setattr(cupy._core, "array", array)
+    monkeypatch.setattr(cupy._core, "matmul", matmul)
     monkeypatch.setattr(cupy.cuda, "Device", contextlib.nullcontext)
     monkeypatch.setattr(cupy.cuda, "Event", HostEvent)
     monkeypatch.setattr(cupy.cuda, "get_elapsed_time", lambda a, b: b.milliseconds - a.milliseconds)

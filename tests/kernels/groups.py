@@ -19,6 +19,7 @@ class Route(NamedTuple):
     shape: tuple[int, ...]
     groups: int
     has_labels: bool
+    func: str = "sum"
 
     def __str__(self):
         return self.name
@@ -30,13 +31,14 @@ class Route(NamedTuple):
         make, usual = (labels_of, "random") if self.has_labels else (offsets_of, "giant")
         return make(kind or usual, self.shape[0], self.groups)
 
-    def bound(self, a, index, func="sum"):
+    def bound(self, a, index, func=None):
         """The function, its arguments and its keywords."""
+        func = func or self.func
         if self.has_labels:
             return ca.group_reduce, (a, index, func), {"size": self.groups}
         return ca.segment_reduce, (a, index, func), {}
 
-    def __call__(self, a, index, func="sum"):
+    def __call__(self, a, index, func=None):
         function, arguments, keywords = self.bound(a, index, func)
         return function(*arguments, **keywords)
 
@@ -49,7 +51,9 @@ LABEL_ROUTES = [
     Route("own bins", "32 of 12 bins", (20_001,), 12, True),
     Route("bins in turns", "8 of 100 bins", (20_001,), 100, True),
     Route("shared bins", "1 of 700 bins", (12_001,), 700, True),
-    Route("buckets", "offsets; then a search for the cuts; then 1 of", (40_001,), 9000, True),
+    Route(
+        "buckets", "offsets; then a search for the cuts; then 1 of", (40_001,), 9000, True, "nansum"
+    ),
     Route("sorted rows", "a stable scatter", (17_001, 12), 16, True),
 ]
 ROUTES = SEGMENT_ROUTES + LABEL_ROUTES
@@ -61,6 +65,7 @@ def large_calls():
     return [
         functools.partial(ca.segment_reduce, x, unbacked((1001,), "i8"), "argmax"),
         functools.partial(ca.group_reduce, unbacked((2**28, 32)), labels, "nanvar", size=100),
+        functools.partial(ca.group_reduce, x, labels, "sum", size=9000),
         functools.partial(ca.histogram, x, 10**6, (0, 1)),
         functools.partial(ca.histogram, x, 1000, (0, 1), weights=x),
         functools.partial(ca.histogram, x, 9000, (0, 1), weights=x),
@@ -83,4 +88,6 @@ def pairs(to_device):
         counts, _ = ca.histogram(to_device(x), 50, (9, 2**19), weights=weights)
         found.append((counts, np.histogram(x, 50, (9, 2**19), weights=weights)[0]))
     sums = ca.group_reduce(to_device(x), x * 16, "max", size=2**24)
+    weights, labels = x % 99 * np.where(x % 7, 1, 2.0**-30), x % 30_000
+    found.append((ca.bincount(to_device(labels), weights), np.bincount(labels, weights)))
     return [*found, (sums, ca.group_reduce(x, x * 16, "max", size=2**24))]

@@ -28,7 +28,7 @@ def scan_on_host(request: ScanRequest, out: Array, *operands: Any) -> Any:
     if formula.is_partial:
         return _states(request, values, dtype)
 
-    result = np.empty_like(values, dtype, request.order, shape=shape)
+    result = np.empty_like(values, dtype, "K" if request.order == "K" else "C", shape=shape)
     source, target = (np.moveaxis(array, request.result_axis, -1) for array in (values, result))
     if request.reverse:
         source, target = source[..., ::-1], target[..., ::-1]

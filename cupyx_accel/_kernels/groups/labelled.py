@@ -12,6 +12,7 @@ from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.bins import needs_sort, plan_bins
 from cupyx_accel._kernels.groups.columns import plan_columns
 from cupyx_accel._kernels.groups.digitize import Binning
+from cupyx_accel._kernels.groups.exact import plan_exact_sums, suits_exact_sums
 from cupyx_accel._kernels.groups.shares import WalkPlanner
 from cupyx_accel._kernels.groups.sort import sort_into_buckets
 from cupyx_accel._model.arrays import ArraySpec
@@ -43,6 +44,9 @@ def plan_labelled(
             steps, bits, labels, None, groups, 0, groups.bit_length()
         )
         return plan_columns(whole, offsets, order)
+
+    if axis is not None and binning is None and suits_exact_sums(whole):
+        return plan_exact_sums(whole, labels)
 
     def plan(values: Operand, labels: Operand, targets: Sequence[Operand] = results) -> None:
         if axis is None:

@@ -48,6 +48,10 @@ COPIED_PIECE, UNCOPIED_PIECE = 1 << 23, 1 << 28
 # Each piece reads and writes the state of every group, which so many labels for each pay for.
 PIECE_FOR_EACH_GROUP = 16
 
+# Sums of floats into so many groups are exact, unless those need more windows of shared memory.
+MIN_EXACT_GROUPS, MAX_EXACT_WINDOWS = 2048, 4
+EXACT_THREADS, EXACT_LOADS = 1024, 4
+
 # The radix sort: the bits of a digit, and a block's threads and their items.
 MIN_DIGIT_BITS, MAX_DIGIT_BITS = 4, 9
 SORT_THREADS, SORT_BLOCKS = 1024, 1

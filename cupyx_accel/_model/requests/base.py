@@ -32,7 +32,7 @@ class FormulaRequest:
     inputs: tuple[ArraySpec, ...]
     shape: tuple[int, ...]  # that the inputs broadcast to
     axes: tuple[int, ...]  # sorted, and none negative
-    order: Order = "K"
+    order: Order | tuple[int, ...] = "K"  # or the result's own axes, from slowest to fastest
     out: ArraySpec | None = None
     overlap: Overlap = Overlap.NONE  # worked out for device arrays only
 
@@ -74,7 +74,8 @@ class FormulaRequest:
         return input_order
 
     def new_result(self, dtype: DType) -> ArraySpec:
-        shape, first, order = self.result_shape, self.inputs[0], None
+        shape, first = self.result_shape, self.inputs[0]
+        order = self.order if isinstance(self.order, tuple) else None
         if self.order == "K" and len(shape) > 1 and not first.is_c_contiguous:
             order = self._result_order(first.broadcast_to(self.shape).memory_order)
         return packed(shape, dtype, first.device, order)

@@ -15,6 +15,7 @@ from cupyx_accel._overrides.libraries import (
     ndimage,
     scipy_special,
     sklearn,
+    sparse,
 )
 from cupyx_accel._overrides.libraries.xarray import arrays, groupby, rolling, rolling_exp, weighted
 from cupyx_accel._overrides.patches import Seams
@@ -39,6 +40,7 @@ LIBRARIES: dict[str, dict[str, Seams]] = {
         "cupyx.scipy.special": cupyx_scipy.SPECIAL_SEAMS,
         "cupyx.scipy.stats": cupyx_scipy.STATS_SEAMS,
         "cupyx.scipy.ndimage._measurements": ndimage.SEAMS,
+        "cupyx.scipy.sparse._compressed": sparse.SEAMS,
     },
     "array_api_compat": {
         "array_api_compat.cupy": array_api_compat.SEAMS,

@@ -9,9 +9,9 @@ from cupyx_accel._dispatch.tally import timing_original
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.warn import call_from_callers_line
 from cupyx_accel._ops.elementwise import ARITHMETIC_OPERATORS
+from cupyx_accel._overrides.attempts import attempt
 from cupyx_accel._overrides.elementwise import seams
 from cupyx_accel._overrides.elementwise.copies import BASIC_INDICES, store_into_view
-from cupyx_accel._overrides.selection.attempts import attempt
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import masks, roles
 from cupyx_accel._statements.proofs import MASKED_UPDATE

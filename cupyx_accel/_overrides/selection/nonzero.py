@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from cupyx_accel._dispatch.tally import timing_original
+from cupyx_accel._overrides.attempts import attempt
 from cupyx_accel._overrides.elementwise import seams
-from cupyx_accel._overrides.selection.attempts import attempt
 from cupyx_accel._runtime.stock import stock_cupy
 from cupyx_accel._statements import masks, roles
 from cupyx_accel._statements.temporaries import Temporary, real

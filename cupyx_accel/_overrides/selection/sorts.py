@@ -144,7 +144,7 @@ def _override(name: str, is_method: bool, cupy: Any, original: _Function) -> _Fu
 
     def sort(*args: Any, **kwargs: Any) -> Any:
         """The usual call that stays with CuPy must not pay for a refusal."""
-        a = args[0] if args else None
+        a: Any = args[0] if args else None
         if not (type(a) is cupy.ndarray and a.ndim == 1 and _suits_radix_sort(a)):
             return override(*args, **kwargs)
         if not is_method:  # CuPy's function calls the method, which counts the call

@@ -10,8 +10,8 @@ from cupyx_accel._api.bind_bins import bind_bincount
 from cupyx_accel._api.call import run_step
 from cupyx_accel._fuse.fused import fuse
 from cupyx_accel._model.arrays import Array
+from cupyx_accel._overrides.attempts import attempt
 from cupyx_accel._overrides.elementwise import seams
-from cupyx_accel._overrides.selection.attempts import attempt
 from cupyx_accel._runtime.gpu import gpu
 
 _Function = Callable[..., Any]

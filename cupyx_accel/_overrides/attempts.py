@@ -1,4 +1,4 @@
-"""Trying our way of a call that stock CuPy can take at any time."""
+"""Trying our way of a call, for the overrides that decide for themselves when CuPy runs."""
 
 from collections.abc import Callable
 from typing import Any
