@@ -5,6 +5,9 @@ import sys
 _COPIES = (
     "a statement",
     "a store",
+    "a store through a mask",
+    "an index by a mask",
+    "nonzero",
     "astype",
     "clip",
     "concatenate",

@@ -16,6 +16,7 @@ FUNCTIONS = ["sum", "mean", "max", "min", "argmax", "argmin"]
 def sparse(bench, monkeypatch):
     if bench.is_emulated:  # a matrix asks cuSPARSE for a descriptor
         monkeypatch.setitem(sys.modules, "cupyx.cusparse", mock.Mock())
+    monkeypatch.setattr("cupyx_accel._overrides.libraries.sparse._MIN_GROUPED_ENTRIES", 0)
     module = pytest.importorskip("cupyx.scipy.sparse")
     if not hasattr(module, "csr_array"):
         pytest.skip("this CuPy has no sparse arrays")

@@ -6,7 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 import cupyx_accel as ca
+from cupyx_accel._api.call import run
+from cupyx_accel._dispatch.operands import fingerprint
+from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._overrides.libraries.grouped import reduce_groups
+from cupyx_accel._overrides.libraries.sparse import _slices_request
 from tests.grouped import labels_of, offsets_of
 from tests.unbacked import unbacked
 
@@ -59,6 +63,11 @@ LABEL_ROUTES = [
 ROUTES = SEGMENT_ROUTES + LABEL_ROUTES
 
 
+def sparse_extremes(func, length, *arrays):
+    key = (length, *map(fingerprint, arrays)), (current_priority(), _slices_request, func)
+    return run((key, None, (None, *arrays)))
+
+
 def large_calls():
     """Calls on `unbacked` arrays, whose kernels NVRTC must compile."""
     x, labels = unbacked((2**28,)), unbacked((2**28,), "i4")
@@ -66,6 +75,7 @@ def large_calls():
         functools.partial(ca.segment_reduce, x, unbacked((1001,), "i8"), "argmax"),
         functools.partial(ca.group_reduce, unbacked((2**28, 32)), labels, "nanvar", size=100),
         functools.partial(ca.group_reduce, x, labels, "sum", size=9000),
+        functools.partial(sparse_extremes, "argmin", 10**6, x, labels, labels[:1000]),
         functools.partial(ca.histogram, x, 10**6, (0, 1)),
         functools.partial(ca.histogram, x, 1000, (0, 1), weights=x),
         functools.partial(ca.histogram, x, 9000, (0, 1), weights=x),
@@ -88,6 +98,8 @@ def pairs(to_device):
         counts, _ = ca.histogram(to_device(x), 50, (9, 2**19), weights=weights)
         found.append((counts, np.histogram(x, 50, (9, 2**19), weights=weights)[0]))
     sums = ca.group_reduce(to_device(x), x * 16, "max", size=2**24)
+    parts = np.array([-1, 0, -2], "f4"), np.array([0, 1, 0]), np.array([0, 2, 2, 3])
+    found.append((sparse_extremes("argmax", 3, *map(to_device, parts)), np.array([1, 0, 1])))
     weights, labels = x % 99 * np.where(x % 7, 1, 2.0**-30), x % 30_000
     found.append((ca.bincount(to_device(labels), weights), np.bincount(labels, weights)))
     return [*found, (sums, ca.group_reduce(x, x * 16, "max", size=2**24))]

@@ -16,6 +16,7 @@ from cupyx_accel._kernels.groups.count import (
     plan_histogram,
     plan_weighted_bincount,
 )
+from cupyx_accel._kernels.groups.sparse import plan_sparse_extremes
 from cupyx_accel._kernels.map import plan_copy
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec, packed
@@ -27,6 +28,7 @@ from cupyx_accel._model.requests.groups import (
     HistogramRequest,
     LabelRequest,
     SegmentRequest,
+    SparseExtremeRequest,
 )
 from cupyx_accel._ops.binning import bincount_length, check_bincount_range, density
 from cupyx_accel._runtime.gpu import gpu
@@ -115,7 +117,12 @@ def _plan_bincount(request: BincountRequest) -> Plan:
     return Plan(first.strategy, prepare, (first.sizes, specs, guess, request.bins))
 
 
+def _plan_sparse_extremes(request: SparseExtremeRequest) -> Plan:
+    return schedule_plan(request, plan_sparse_extremes(request, gpu().facts(request.device)))
+
+
 PLANNERS: Planners = {
+    SparseExtremeRequest: _plan_sparse_extremes,
     SegmentRequest: _plan_grouped,
     LabelRequest: _plan_grouped,
     BincountRequest: _plan_bincount,

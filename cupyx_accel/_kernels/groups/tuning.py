@@ -49,8 +49,11 @@ COPIED_PIECE, UNCOPIED_PIECE = 1 << 23, 1 << 28
 PIECE_FOR_EACH_GROUP = 16
 
 # Sums of floats into so many groups are exact, unless those need more windows of shared memory.
-MIN_EXACT_GROUPS, MAX_EXACT_WINDOWS = 2048, 4
+MIN_EXACT_GROUPS, MAX_EXACT_WINDOWS = 1152, 4
 EXACT_THREADS, EXACT_LOADS = 1024, 4
+
+# sparse.cu: a slice gets lanes until each has about so many entries.
+SPARSE_ENTRIES_FOR_EACH_LANE = 4
 
 # The radix sort: the bits of a digit, and a block's threads and their items.
 MIN_DIGIT_BITS, MAX_DIGIT_BITS = 4, 9

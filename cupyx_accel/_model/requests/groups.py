@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.requests.base import FormulaRequest
+from cupyx_accel._model.requests.map import StockRequest
 
 
 @dataclass(slots=True)
@@ -64,3 +65,13 @@ class HistogramRequest(BinRequest):
     """The second input is the edges, and the scalars are the estimate of `_ops/binning.py`."""
 
     is_density: bool = False
+
+
+@dataclass(slots=True)
+class SparseExtremeRequest(StockRequest):
+    """`max`, `min`, `argmax` or `argmin` of each compressed slice of a canonical sparse matrix.
+
+    The inputs are its data, indices and offsets.
+    """
+
+    length: int  # of a slice

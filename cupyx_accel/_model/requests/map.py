@@ -27,7 +27,7 @@ class MapRequest(FormulaRequest):
 
 @dataclass(slots=True)
 class StockRequest:
-    """A call whose results have stock CuPy's bits, so that CuPy can take it at any time."""
+    """A call of one of CuPy's own names. If it has CuPy's bits, CuPy can take it at any time."""
 
     # About how many kernels of CuPy's it spares, which tells how soon compiling is repaid.
     passes_saved: ClassVar[int] = 1

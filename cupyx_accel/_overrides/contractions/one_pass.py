@@ -24,7 +24,7 @@ def _trapezoid(cupy: Any, original: _Function) -> _Function:
                 else cupy.diff(x, axis=axis)
             )
         later, earlier = y[(..., slice(1, None), *after)], y[(..., slice(-1), *after)]
-        return (dx * (later + earlier) / 2.0).sum(axis)
+        return (dx * (later + earlier) * 0.5).sum(axis)
 
     return trapezoid
 

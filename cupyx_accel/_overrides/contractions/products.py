@@ -9,7 +9,6 @@ from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import timing_original
 from cupyx_accel._overrides.attempts import attempt
 from cupyx_accel._overrides.contractions.subscripts import (
-    MAX_BATCHED_REUSE,
     Product,
     contraction_request,
 )
@@ -20,8 +19,6 @@ from cupyx_accel._statements.launching import planned_runner
 _Function = Callable[..., Any]
 
 _STRICT, _CONJUGATED = Product(is_strict=True), Product(conjugates=True, is_strict=True)
-# Matrices with longer sides are too large for us, and must not pay for being asked about.
-_MAX_SHORTEST_SIDE = 3 * MAX_BATCHED_REUSE
 # By whether each operand of `matmul` is a vector.
 _MATMUL = {
     (True, True): "j,j",

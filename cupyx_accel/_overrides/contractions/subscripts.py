@@ -17,8 +17,9 @@ from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.weighted import product_sum_formula
 
 # We take up to so many multiplications for each element that is read or written. Beyond that,
-# cuBLAS gains by reusing what it loads. It is much slower on a batch of small matrices than on one.
-MAX_REUSE, MAX_BATCHED_REUSE = 1.5, 4
+# cuBLAS gains by reusing what it loads. It is slow on a batch of small products, so they get more.
+MAX_REUSE, MAX_SMALL_REUSE = 2, 3
+MAX_SMALL_PRODUCT = 4096  # multiplications
 MAX_OPERANDS = 8
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
@@ -125,11 +126,12 @@ def contraction_request(
         for term, array in zip(terms, inputs, strict=True)
     ]
     long_kept = [label for label in kept if extents[label] > 1]
-    is_batched = product.is_strict or any(
-        all(label in term for term in moving) for label in long_kept
+    batch = math.prod(extents[each] for each in long_kept if all(each in term for term in moving))
+    work, moved = (
+        math.prod(shape),
+        sum(each.size for each in inputs) + math.prod(shape[: len(kept)]),
     )
-    moved = sum(each.size for each in inputs) + math.prod(shape[: len(kept)])
-    if 2 * math.prod(shape) > int(2 * (MAX_BATCHED_REUSE if is_batched else MAX_REUSE)) * moved:
+    if work > (MAX_SMALL_REUSE if work <= batch * MAX_SMALL_PRODUCT else MAX_REUSE) * moved:
         raise ValueError("it is a true product of matrices, for which cuBLAS is quicker")
     if product.is_optimized and len(arrays) > 2 and len(long_kept) > 1:
         raise ValueError("the result's strides depend on the order that CuPy finds")

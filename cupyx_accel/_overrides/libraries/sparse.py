@@ -7,17 +7,23 @@ import numpy as np
 from cupyx_accel._api.bind_bins import bind_bincount
 from cupyx_accel._api.bind_groups import bind_groups, bind_segments
 from cupyx_accel._api.call import run, run_step
+from cupyx_accel._dispatch.operands import describe_all, fingerprint
+from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.replay import Shapes
+from cupyx_accel._model.requests.groups import SparseExtremeRequest
 from cupyx_accel._overrides.libraries.seams import diverted
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._runtime.gpu import gpu
 
 _TITLE = "a sparse reduction"
+# With fewer entries, converting a matrix takes less time than the launches for its groups.
+_MIN_GROUPED_ENTRIES = 2**22
 
 
-def _checked_axis(matrix: Any, axis: Any, dtype_codes: str) -> int | None:
+def _checked_axis(matrix: Any, axis: Any, dtype_codes: str) -> Any:
     if matrix.dtype.char not in dtype_codes:
         raise QuirkError(f"CuPy has its own ways with a sparse matrix of {matrix.dtype}")
     if len(matrix.shape) != 2 or not matrix.data.size:
@@ -37,11 +43,7 @@ def _of_entries(matrix: Any, axis: int, func: str, dtype: DType | None = None) -
     data, count = matrix.data, matrix.shape[1 - axis]
     if _is_compressed(matrix, axis):
         return run(bind_segments("segment_reduce", data, matrix.indptr, func, dtype=dtype))
-    return run(
-        bind_groups(
-            "group_reduce", data, matrix.indices, func, 0, count, dtype=dtype, bounds_scratch=True
-        )
-    )
+    return run(bind_groups("group_reduce", data, matrix.indices, func, 0, count, dtype=dtype))
 
 
 def _is_matrix(matrix: Any) -> bool:
@@ -71,25 +73,38 @@ def _mean(self: Any, axis: Any = None) -> Array:
     return (total / divisor).astype(dtype)
 
 
-def _extreme(func: str, self: Any, axis: Any = None) -> Any:
-    """Without an axis, CuPy's own call reduces the entries, which the overrides take."""
-    if axis is None:
-        return NotImplemented
-    axis, matrix, cupy = _checked_axis(self, axis, "fd"), self, gpu().cupy
-    assert axis is not None
-    count, length = self.shape[1 - axis], self.shape[axis]
-    if not (_is_compressed(self, axis) or self.has_canonical_format):
-        matrix = self.copy()
+def _slices_request(function: str, shapes: Shapes) -> SparseExtremeRequest:
+    data, *others = describe_all(shapes[1:])
+    assert data.device is not None
+    return SparseExtremeRequest(function, (data, *others), data.device, (), shapes[0])
+
+
+def _of_slices(self: Any, axis: int, func: str) -> Array:
+    """Reduce each slice with its implicit zeros. Across the compressed axis, that takes a copy."""
+    matrix = self.tocsr() if axis else self.tocsc()
     matrix.sum_duplicates()
-    if _is_compressed(matrix, axis):
-        entries = matrix.indptr[1:] - matrix.indptr[:-1]
-    else:
-        entries = run_step(bind_bincount(_TITLE, matrix.indices, None, count, is_bounded=True))
-    values = _of_entries(matrix, axis, func)
-    beats_zero = (values > 0 if func == "max" else values < 0) | (values != values)
-    places = cupy.flatnonzero((beats_zero & (entries > 0)) | ((entries == length) & (values != 0)))
+    arrays = matrix.data, matrix.indices, matrix.indptr
+    key = (self.shape[axis], *map(fingerprint, arrays)), (current_priority(), _slices_request, func)
+    return run((key, None, (None, *arrays)))
+
+
+def _of_groups(self: Any, axis: int, func: str) -> Array:
+    """Give the same as `_of_slices`, across the compressed axis and without converting it."""
+    matrix, count = self if self.has_canonical_format else self.copy(), self.shape[1 - axis]
+    matrix.sum_duplicates()
+    entries = run_step(bind_bincount(_TITLE, matrix.indices, None, count, is_bounded=True))
+    values, length = _of_entries(matrix, axis, func), self.shape[axis]
+    loses = values <= 0 if func == "max" else values >= 0
+    return gpu().cupy.where((entries == 0) | (loses & (entries < length)), 0, values)
+
+
+def _extreme(func: str, self: Any, axis: Any) -> Any:
+    axis, cupy = _checked_axis(self, axis, "fd"), gpu().cupy
+    is_grouped = not _is_compressed(self, axis) and self.data.size >= _MIN_GROUPED_ENTRIES
+    values = (_of_groups if is_grouped else _of_slices)(self, axis, func)
+    count, places = len(values), cupy.flatnonzero(values)
     values, places = values[places], places.astype(np.int32 if count < 2**31 else np.int64)
-    zeros, build = cupy.zeros_like(places), self._coo_container._from_parts
+    zeros, build = cupy.zeros(places.shape, places.dtype), self._coo_container._from_parts
     if not _is_matrix(self):
         return build(values, zeros, places, shape=(count,))
     if axis == 0:
@@ -97,36 +112,14 @@ def _extreme(func: str, self: Any, axis: Any = None) -> Any:
     return build(values, places, zeros, shape=(count, 1))
 
 
-def _first_gaps(matrix: Any) -> Array:
-    """Return the index of the first implicit zero of each compressed slice, or else its length."""
-    cupy, indices, starts, ends = gpu().cupy, matrix.indices, matrix.indptr[:-1], matrix.indptr[1:]
-    ends_run = cupy.empty(indices.shape, bool)
-    ends_run[:-1] = indices[1:] - indices[:-1] != 1
-    ends_run[ends - 1] = True
-    last = run(bind_segments("segment_reduce", ends_run, matrix.indptr, "argmax"))
-    firsts = indices[cupy.minimum(starts, indices.size - 1)]
-    return cupy.where((ends > starts) & (firsts == 0), last - starts + 1, 0)
-
-
-def _position(func: str, self: Any, axis: Any = None) -> Any:
-    """It is the index that a dense array gives, even beside a stored zero or a NaN."""
-    if axis is None:
-        return NotImplemented
-    axis, cupy = _checked_axis(self, axis, "fd"), gpu().cupy
-    assert axis is not None
-    # Only the slices' own order shows where their first implicit zeros are.
-    matrix = self.tocsr() if axis else self.tocsc()
-    matrix.sum_duplicates()
-    best, gaps = _of_entries(matrix, axis, func), _first_gaps(matrix)
-    values, stored = matrix.data[best], matrix.indices[best]
-    loses = values < 0 if func == "argmax" else values > 0
-    loses = (gaps < self.shape[axis]) & (loses | ((values == 0) & (gaps < stored)))
-    is_empty = matrix.indptr[1:] == matrix.indptr[:-1]
-    return _shaped(self, axis, cupy.where(loses | is_empty, gaps, stored))
+def _position(func: str, self: Any, axis: Any) -> Array:
+    found = _of_slices(self, axis := _checked_axis(self, axis, "fd"), func)
+    return (found[:, None] if axis else found[None, :]) if _is_matrix(self) else found
 
 
 def _for(func: str, attempt: Any) -> Any:
-    return lambda self, axis=None: attempt(func, self, axis)
+    """Without an axis, CuPy's own call reduces the entries, which the overrides take."""
+    return lambda self, axis=None: NotImplemented if axis is None else attempt(func, self, axis)
 
 
 def _seams(attempts: dict[str, Any], *needs: str) -> Any:

@@ -19,7 +19,7 @@ _Function = Callable[..., Any]
 # Integers are counted from this size on, if each value of their range has so many elements.
 _MIN_COUNTED_SIZE, _ELEMENTS_FOR_EACH_VALUE, _MAX_COUNTED_RANGE = 2**18, 4, 2**22
 # Below this length, the few launches of CuPy's `lexsort` are quicker than radix sorts.
-_MIN_RADIX_LENGTH = 2**18
+_MIN_RADIX_LENGTH = 2**19
 
 
 class _Wanted(NamedTuple):
