@@ -85,7 +85,15 @@ def test_einsum_has_stocks_strides(bench):
             "cp.einsum('ij,j', x, v, out=v)",
             "cp.einsum('i;,j', x, v)",
         ),
-        *("x @ x", "x @ v", "x[None] @ x", "v @ v[1:]", "v @ v[:1]", "cp.matmul(v, v[0, ...])"),
+        *(
+            "x @ x",
+            "x @ v",
+            "x[None] @ x",
+            "x[None, :12, :12] @ x[:12, :12]",
+            "v @ v[1:]",
+            "v @ v[:1]",
+            "cp.matmul(v, v[0, ...])",
+        ),
     ],
 )
 def test_true_products_and_bad_arguments_go_to_cupy(bench, monkeypatch, line):

@@ -28,7 +28,8 @@ def plan_sparse_extremes(request: SparseExtremeRequest, device: Device) -> Sched
         "strides": [each.stride for each in inputs],
     }
     steps.launch(
-        f"{lanes} lanes for each slice", Kernel("groups/sparse.cu", "SparseExtremes", arguments, bits),
+        f"{lanes} lanes for each slice",
+        Kernel("groups/sparse.cu", "SparseExtremes", arguments, bits),
         fields, inputs, operands("result", [result]), blocks=ceil_div(slices * lanes, THREADS),
     )  # fmt: skip
     return steps.schedule([result])

@@ -9,6 +9,7 @@ from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import timing_original
 from cupyx_accel._overrides.attempts import attempt
 from cupyx_accel._overrides.contractions.subscripts import (
+    MAX_SMALL_PRODUCT,
     Product,
     contraction_request,
 )
@@ -103,14 +104,14 @@ def _vdot(cupy: Any, original: _Function) -> _Function:
 
 
 def _matmul(cupy: Any, original: _Function) -> _Function:
-    """One matrix times another, or times a vector, stays with cuBLAS."""
+    """It takes products of vectors, and batches of those or of small matrices."""
     ndarray = cupy.ndarray
 
     def matmul(a: Any, b: Any, *args: Any, **kwargs: Any) -> Any:
         is_plain = type(a) is type(b) is ndarray and not args and kwargs.get("out") is None
         if is_plain and max(a.ndim, b.ndim) != 2:
-            sides = (*a.shape[-2:], *b.shape[-2:])
-            if len(sides) < 4 or min(sides) <= _MAX_SHORTEST_SIDE:
+            results = (a.shape[-2] if a.ndim > 1 else 1) * (b.shape[-1] if b.ndim > 1 else 1)
+            if a.ndim and (results == 1 or results * a.shape[-1] <= MAX_SMALL_PRODUCT):
                 subscripts = _MATMUL[a.ndim == 1, b.ndim == 1]
                 return _contracted("matmul", lambda: original(a, b), subscripts, _STRICT, a, b)
         return original(a, b, *args, **kwargs)
