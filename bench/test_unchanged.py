@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import itertools
+import math
+import re
 import statistics
 import time
 
@@ -12,9 +14,14 @@ import pytest
 import cupyx_accel as ca
 from bench import floor, timing, unchanged
 from bench.unchanged import Line, function_of, touched_bytes
+from cupyx_accel._dispatch.plans import forget_runners
+from cupyx_accel._dispatch.tally import counting_calls
+from cupyx_accel._overrides.contractions import products, subscripts
 
 TABLE = unchanged.table()
 CALLS, TURNS = 300, 9
+# A statement's proof is compiled into a guard within so many runs.
+GUARDED_AFTER = 4
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +54,8 @@ def test_line(measure, row, case, name):
     call = functools.partial(function_of(case.call, arrays, cp=cupy), *arrays.values())
     with ca.overrides() if name == "overridden" else contextlib.nullcontext():
         if name == "overridden":
+            for _ in range(GUARDED_AFTER):
+                call()
             row(case)["floor"] = round(floor_microseconds(arrays, call()), 1)
         row(case)[name] = measure(torch_call(TABLE[case], arrays) if name == "torch" else call)
 
@@ -76,3 +85,29 @@ def test_small_line(row, case):
             times[name].append((time.perf_counter() - start) / CALLS * 1e6)
     medians = {name: round(statistics.median(each[1:]), 1) for name, each in times.items()}
     row(case, "unchanged_small").update(medians)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Line("products", each, call)
+        for call, inputs in unchanged.PRODUCTS.items()
+        for each in inputs
+    ],
+    ids=str,
+)
+def test_product(monkeypatch, row, case):
+    arrays, found = case.arrays(cupy), row(case, "products")
+    call = functools.partial(function_of(case.call, arrays, cp=cupy), *arrays.values())
+    found["cupy"] = round(timing.microseconds(call), 1)
+    with ca.overrides():
+        with counting_calls() as tally:
+            call()
+        found["is_taken"] = int(
+            any(re.match(r" *(einsum|matmul) +native", each) for each in str(tally).splitlines())
+        )
+        monkeypatch.setattr(products, "MAX_SMALL_PRODUCT", math.inf)
+        for name in "MAX_REUSE", "MAX_SMALL_REUSE":
+            monkeypatch.setattr(subscripts, name, 100)
+        forget_runners()
+        found["ours"] = round(timing.microseconds(call), 1)

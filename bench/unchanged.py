@@ -34,6 +34,16 @@ PASSED_LINES = (
     "x @ y",
 )
 
+# Inputs on both sides of the line between our sums of products and cuBLAS.
+PRODUCTS = {
+    "x @ y": [
+        f"x=f4:{2 * 10**7 // n**2}x{n}x{n} y=f4:{2 * 10**7 // n**2}x{n}x{n}"
+        for n in (3, 6, 9, 12, 24)
+    ]
+    + [f"x=f4:{10**8 // n**2}x{n}x{n} y=f4:{10**8 // n**2}x{n}x1" for n in (16, 64, 512)],
+    "cp.einsum('ni,ij->nj', x, y)": [f"x=f4:{3 * 10**7 // n}x{n} y=f4:{n}x{n}" for n in (2, 4, 8)],
+}
+
 
 class Line(NamedTuple):
     group: str

@@ -5,6 +5,8 @@ from statistics import geometric_mean, median
 from bench import results
 from bench.cells import markdown, percent, ratio, time
 
+SELECTIONS = "masks", "sorts", "partitions", "uniques"
+
 
 def _rows(group):
     return [row for row in results.rows("unchanged") if row["group"] == group]
@@ -15,18 +17,11 @@ def _line(row):
     return f"`{call}`"
 
 
-def summary():
+def _summary(families):
     def cell(rows, name):
         shares = [row["floor"] / row[name] for row in rows if name in row]
         return f"{percent(geometric_mean(shares))} ({percent(min(shares))})" if shares else ""
 
-    families = {
-        "elementwise calls": _rows("maps"),
-        "statements, but for all pairs": [
-            r for r in _rows("statements") if "None" not in r["call"]
-        ],
-        "random elementwise calls": _rows("random"),
-    }
     return markdown(
         ["Share of the floor: mean (worst)", "Overridden", "Stock CuPy", "PyTorch"],
         [
@@ -36,6 +31,54 @@ def summary():
             ]
             for name, rows in families.items()
         ],
+    )
+
+
+def summary():
+    return _summary(
+        {
+            "elementwise calls": _rows("maps"),
+            "random elementwise calls": _rows("random"),
+            "statements, but for all pairs": [
+                r for r in _rows("statements") if "None" not in r["call"]
+            ],
+            "masks": _rows("masks"),
+            "sorts along an axis": [row for row in _rows("sorts") if "axis" in row["call"]],
+            "partitions": _rows("partitions"),
+            "`unique`": _rows("uniques"),
+            "sums of products": _rows("contractions"),
+            "sparse reductions": _rows("sparse"),
+        }
+    )
+
+
+def random_selections():
+    def cells(rows):
+        gains = [row["cupy"] / row["overridden"] for row in rows]
+        share = geometric_mean(row["floor"] / row["overridden"] for row in rows)
+        return (
+            len(rows),
+            percent(share),
+            *(ratio(1, each) for each in (geometric_mean(gains), min(gains))),
+        )
+
+    return markdown(
+        ["Random calls", "Number", "Mean share", "Stock / ours: mean", "Least"],
+        [[group, *cells(_rows(f"random {group}"))] for group in SELECTIONS],
+    )
+
+
+def products():
+    return markdown(
+        ["Line", "Of", "Runs in", "Our kernel", "Stock CuPy", "Stock / ours"],
+        [
+            [
+                *(_line(row), f"`{row['inputs']}`", "our kernel" if row["is_taken"] else "cuBLAS"),
+                *(time(row["ours"]), time(row["cupy"]), ratio(row["ours"], row["cupy"])),
+            ]
+            for row in results.rows("products")
+        ],
+        text_columns=3,
     )
 
 
@@ -54,8 +97,9 @@ def _lines(rows, peers):
     )
 
 
-def lines():
-    return _lines(_rows("maps") + _rows("statements"), {"cupy": "Stock CuPy", "torch": "PyTorch"})
+def lines(*groups):
+    rows = [row for group in groups for row in _rows(group)]
+    return _lines(rows, {"cupy": "Stock CuPy", "torch": "PyTorch"})
 
 
 def worst():
@@ -112,7 +156,11 @@ def fields_headline():
 
 TABLES = {
     "unchanged": summary,
-    "unchanged_lines": lines,
+    "unchanged_lines": lambda: lines("maps", "statements"),
+    "selection_lines": lambda: lines(*SELECTIONS),
+    "random_selections": random_selections,
+    "contraction_lines": lambda: lines("contractions", "sparse"),
+    "products": products,
     "unchanged_worst": worst,
     "unchanged_small": small,
     "fields": fields,

@@ -127,10 +127,9 @@ def contraction_request(
     ]
     long_kept = [label for label in kept if extents[label] > 1]
     batch = math.prod(extents[each] for each in long_kept if all(each in term for term in moving))
-    work, moved = (
-        math.prod(shape),
-        sum(each.size for each in inputs) + math.prod(shape[: len(kept)]),
-    )
+    work, read = math.prod(shape), sum(each.size for each in inputs)
+    # A result that is larger than the operands is cuBLAS's best case, and gains us nothing.
+    moved = read + min(math.prod(shape[: len(kept)]), read)
     if work > (MAX_SMALL_REUSE if work <= batch * MAX_SMALL_PRODUCT else MAX_REUSE) * moved:
         raise ValueError("it is a true product of matrices, for which cuBLAS is quicker")
     if product.is_optimized and len(arrays) > 2 and len(long_kept) > 1:
