@@ -10,7 +10,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._ops.registry import UFUNC_METHODS
-from cupyx_accel._overrides import elementwise
+from cupyx_accel._overrides import contractions, elementwise, selection
 from cupyx_accel._overrides.libraries.grouped import reduce_groups
 from cupyx_accel._overrides.replacements import cupy_seams
 from cupyx_accel._runtime.gpu import gpu
@@ -69,6 +69,14 @@ CALLS = {
     "histogram": lambda a: cupy.histogram(a.x, 100),
     "histogram weighted": lambda a: cupy.histogram(a.x, 100, (0, 1), weights=a.x),
     "histogram weighted finely": lambda a: cupy.histogram(a.x, 9000, (0, 1), weights=a.x),
+    "mask": lambda a: a.x[a.x > 0.5],
+    "mask of columns": lambda a: a.x[:, a.x[0] > 0.5],
+    "nonzero": lambda a: cupy.nonzero(a.x > 0.9),
+    "unique": lambda a: cupy.unique(a.labels, return_inverse=True),
+    "unique floats": lambda a: cupy.unique(a.x, return_counts=True),
+    "partition": lambda a: cupy.partition(a.x, 5),
+    "einsum": lambda a: cupy.einsum("ij,ij->i", a.x, a.x),
+    "trapezoid": lambda a: cupy.trapezoid(a.x),
     "sum across the result": lambda a: a.x.reshape(2, ROWS, -1).T.sum(2),
     "sum broadcast": lambda a: cupy.broadcast_to(a.x.reshape(2, -1, 1), (2, SIZE // 2, 2)).sum(0),
     "cumsum transposed": lambda a: a.x.T.cumsum(1),
@@ -92,7 +100,8 @@ CALLS = {
 }
 CALLS |= {f"{name} reduce": by_ufunc(name) for name in UFUNC_METHODS}
 # The tests of statements hold elementwise calls to stock's very peak.
-for name in cupy_seams().keys() - CALLS.keys() - elementwise.SEAMS.keys() - {"statements"}:
+NAMED_ABOVE = {*elementwise.SEAMS, *selection.SEAMS, *contractions.SEAMS, "statements"}
+for name in cupy_seams().keys() - CALLS.keys() - NAMED_ABOVE:
     if name.startswith("ndarray."):
         CALLS[name] = lambda a, name=name: getattr(a.x, name.partition(".")[2])(axis=0)
     elif name.endswith(("quantile", "percentile")):

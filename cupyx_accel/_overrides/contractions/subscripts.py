@@ -128,9 +128,12 @@ def contraction_request(
     long_kept = [label for label in kept if extents[label] > 1]
     batch = math.prod(extents[each] for each in long_kept if all(each in term for term in moving))
     work, read = math.prod(shape), sum(each.size for each in inputs)
-    # A result that is larger than the operands is cuBLAS's best case, and gains us nothing.
-    moved = read + min(math.prod(shape[: len(kept)]), read)
-    if work > (MAX_SMALL_REUSE if work <= batch * MAX_SMALL_PRODUCT else MAX_REUSE) * moved:
+    written = math.prod(shape[: len(kept)])
+    if work <= batch * MAX_SMALL_PRODUCT:
+        most = MAX_SMALL_REUSE * (read + written)
+    else:  # a result that is larger than the operands is cuBLAS's best case
+        most = MAX_REUSE * (read + min(written, read))
+    if work > most:
         raise ValueError("it is a true product of matrices, for which cuBLAS is quicker")
     if product.is_optimized and len(arrays) > 2 and len(long_kept) > 1:
         raise ValueError("the result's strides depend on the order that CuPy finds")
