@@ -27,6 +27,7 @@ from cupyx_accel._statements.terms import (
     Term,
     cast_to,
     dtype_of,
+    is_supported,
     number_of,
     stock_ufunc,
     term_of,
@@ -145,7 +146,8 @@ def _cast(part: _Part, dtype: DType) -> _Part:
 
 def _number(value: Any, dtype: DType) -> _Part:
     """CuPy has NumPy convert it, whose errors and warnings are left to that."""
-    if isinstance(value, complex | np.complexfloating) and dtype.kind != "c":
+    is_complex = isinstance(value, complex | np.complexfloating)
+    if not is_supported(dtype) or (is_complex and dtype.kind != "c"):
         return None, []
     try:
         with np.errstate(all="raise"):

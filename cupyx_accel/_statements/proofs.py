@@ -69,7 +69,7 @@ def _is_option(value: Any) -> bool:
 
 def _only_reads(role: Role, kinds: list[_Kind], keywords: tuple[str, ...]) -> bool:
     """Return whether a call with such arguments writes to none of them, and gives an array."""
-    if role is roles.WRITE or role is roles.ON_NUMBERS:
+    if role is roles.WRITE or role is roles.INDEX or role is roles.ON_NUMBERS:
         return False
     if not role.has_options:
         are_operands = all(kind in (*_ARRAYS, _Kind.NUMBER) for kind in kinds)

@@ -84,6 +84,8 @@ def test_einsum_has_stocks_strides(bench):
             "cp.einsum('ii,i', x[1:], v)",
             "cp.einsum('ij,j', x, v, out=v)",
             "cp.einsum('i;,j', x, v)",
+            "cp.einsum('ij,j- >i', x, v)",
+            "cp.einsum('. ..j,j', x, v)",
         ),
         *(
             "x @ x",
@@ -117,6 +119,12 @@ def test_vectors(bench, dtypes):
         found, launches = outcomes(bench, function, a, b)
         assert (launches, found.shape, found.dtype) == (1, (), function(a, b).dtype)
         assert_same(bench.to_host(found), np.asarray(function(a, b)))
+
+
+def test_three_dtypes_are_promoted_together(bench):
+    arrays = [values((4, 5), dtype) for dtype in ("i2", "u2", "f4")]
+    found, launches = outcomes(bench, lambda *x: np.einsum("ij,ij,ij->i", *x), *arrays)
+    assert (launches, found.dtype) == (1, "f4")
 
 
 def test_vdot_flattens_in_c_order(bench):

@@ -75,6 +75,14 @@ def test_the_answer_is_the_dense_arrays(bench, sparse, kind, function, axis):
         np.testing.assert_allclose(on_host(bench, found), expected, 2e-7)
 
 
+def test_offsets_of_another_dtype_go_to_cupy(bench, sparse, monkeypatch):
+    matrix = compressed(bench, sparse.csr_matrix, *awkward())
+    matrix.indptr = bench.to_device(bench.to_host(matrix.indptr).astype("i8"))
+    monkeypatch.setattr(type(matrix), "_min_or_max", lambda *_: "CuPy's")
+    with ca.overrides():
+        assert matrix.max(axis=1) == "CuPy's"
+
+
 def described(result):
     parts = [result] if not hasattr(result, "nnz") else [result.data, result.row, result.col]
     return [

@@ -129,7 +129,12 @@ def test_a_mask_in_the_statement_is_not_stored(bench, waits, line, launches, cou
         *("r = Foreign()[x > 0]", "Foreign()[x > 0] = 1", "f[x > 0] += 1", "r = f[x > 0]"),
         *("x[x > 0] += poke(x)", "x[x > 0] = poke(x)", "x[m] += poke(m)", "x[x > 0] += f"),
         *("r = cp.nonzero(m) + (x + 1)", "r = cp.where(m) * (x + 1)", "r = x[(r := x > 0)], r"),
-        *("x[(r := x > 0)] += 1", "x[x > 0], y[y > 0] = x[0, 0, 0] + 1, 2", "r = (x + 1)[x > 0]"),
+        *(
+            "x[(r := x > 0)] += 1",
+            "x[x > 0], y[y > 0] = x[0, 0, 0] + 1, 2",
+            "r = (x + 1)[x > 0]",
+            "r = (x + 1).__getitem__(m)",
+        ),
     ],
 )
 def test_no_other_code_meets_what_is_pending(bench, line):
@@ -171,6 +176,10 @@ def test_a_packed_mask_of_unlike_operands(bench):
     x, row, column = values((300, 256)), values((256,), "i1"), values((300, 1), "f2")
     line = "r = cp.flatnonzero((x[1:] > x[:-1, ::-1]) ^ (x[1:] > row) ^ (x[1:] > column[1:]))"
     assert bench.check(line, 2, x=x, row=row, column=column) is None
+
+
+def test_a_structured_array_goes_to_cupy(bench):
+    bench.check("x.view('f4,f4')[v] = 0", 0, **arrays())
 
 
 def test_every_kernel_gives_numpys_answer(bench):

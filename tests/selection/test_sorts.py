@@ -86,7 +86,13 @@ def test_copies_are_made_of_some_slices_at_a_time(bench, monkeypatch, axis):
     [
         *("r = cp.sort(x.T)", "r = np.argsort(x[::-1, 1:], axis=0)", "r = x.argsort(1, 'stable')"),
         *("r = cp.sort(x, None)", "r = x.argsort(None)", "r = cp.sort(x[:, :1], 1)", "x.T.sort()"),
-        *("r = cp.sort(x, 3)", "r = cp.sort(x, 1.0)", "r = x.sort(axis=np.int64(-2))"),
+        *(
+            "r = cp.sort(x, 3)",
+            "r = x[:, :1].argsort(0)",
+            "r = x[:1, :, :1].argsort(1)",
+            "r = cp.sort(x, 1.0)",
+            "r = x.sort(axis=np.int64(-2))",
+        ),
     ],
 )
 def test_layouts_and_errors_are_stocks(bench, line):

@@ -9,8 +9,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from cupyx_accel._dispatch import operands
-from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.reduce import ReduceRequest
@@ -22,7 +23,7 @@ MAX_REUSE, MAX_SMALL_REUSE = 2, 3
 MAX_SMALL_PRODUCT = 4096  # multiplications
 MAX_OPERANDS = 8
 
-_TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
+_TERM = re.compile(r"([a-zA-Z ]*)(\.\.\.)?([a-zA-Z ]*)")
 _Labels = tuple[int, ...]
 
 
@@ -38,7 +39,7 @@ def _labels(term: str, ndim: int | None, ellipsis_axes: int = 0) -> _Labels:
     """The result's `ndim` is None."""
     if (parts := _TERM.fullmatch(term)) is None:
         raise ValueError(f"{term!r} is no term")
-    before, ellipsis, after = parts.groups()
+    before, ellipsis, after = (part.replace(" ", "") for part in parts.groups(""))
     spare = ellipsis_axes if ndim is None else ndim - len(before + after)
     if spare < 0 or (spare and not ellipsis):
         raise ValueError(f"{term!r} does not fit its axes")
@@ -47,7 +48,7 @@ def _labels(term: str, ndim: int | None, ellipsis_axes: int = 0) -> _Labels:
 
 @functools.lru_cache(maxsize=1024)
 def _parsed(subscripts: str, ndims: tuple[int, ...]) -> tuple[list[_Labels], _Labels]:
-    given, arrow, result = subscripts.replace(" ", "").partition("->")
+    given, arrow, result = subscripts.partition("->")
     terms = [_labels(*pair) for pair in zip(given.split(","), ndims, strict=True)]
     every = [label for term in terms for label in term]
     if not arrow:
@@ -142,6 +143,6 @@ def contraction_request(
     ranked = iter(label for label in stored if label in long_kept)
     order = tuple(kept.index(next(ranked) if label in long_kept else label) for label in kept)
     own = tuple(each.dtype for each in arrays)
-    formula = product_sum_formula(own, functools.reduce(dtypes.promote, own), product.conjugates)
+    formula = product_sum_formula(own, np.result_type(*own), product.conjugates)
     axes = tuple(range(len(kept), len(labels)))
     return ReduceRequest(function, formula, inputs, shape, axes, order)

@@ -28,6 +28,8 @@ def _checked_axis(matrix: Any, axis: Any, dtype_codes: str) -> Any:
         raise QuirkError(f"CuPy has its own ways with a sparse matrix of {matrix.dtype}")
     if len(matrix.shape) != 2 or not matrix.data.size:
         raise QuirkError("it has one axis, or no entries")
+    if matrix.indices.dtype != matrix.indptr.dtype:
+        raise QuirkError("its indices and offsets have different dtypes")
     if axis is not None and not (type(axis) is int and -2 <= axis < 2):
         raise QuirkError("the axis is no int within range")
     return None if axis is None else axis % 2

@@ -15,7 +15,7 @@ from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import count_left_to_original, timing_original
 from cupyx_accel._kernels.order import tuning
 from cupyx_accel._model import dtypes
-from cupyx_accel._model.arrays import Array, packed
+from cupyx_accel._model.arrays import Array, packed, replaced
 from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.order import PartitionRequest, SortRequest
 from cupyx_accel._overrides.elementwise import seams
@@ -29,16 +29,21 @@ _Function = Callable[..., Any]
 _RADIX_SORT = "for one axis, CuPy has a radix sort"
 
 
+def _last(items: tuple[int, ...], axis: int) -> tuple[int, ...]:
+    return *replaced(items, axis), items[axis]
+
+
 def _request(function: str, shapes: Shapes, axis: int, in_place: bool) -> SortRequest:
-    """A partition's rank follows the array in the shapes."""
+    """A partition's rank ends the shapes. As in CuPy, positions are made with the axis last."""
     a, gives_positions = operands.describe(shapes[0], "a"), function.startswith("arg")
-    assert a.device is not None
-    if gives_positions:  # CuPy leaves them as it has sorted them, with the axis fastest
-        order = [*(each for each in range(a.ndim) if each != axis), axis]
-        result = packed(a.shape, dtypes.INTP, a.device, order)
+    device = a.device
+    assert device is not None
+    if gives_positions:
+        a = a._replace(shape=_last(a.shape, axis), strides=_last(a.strides, axis))
+        axis, result = a.ndim - 1, packed(a.shape, dtypes.INTP, device)
     else:
-        result = a if in_place else packed(a.shape, a.dtype, a.device)
-    fields = function, (a,), a.device, (), axis, result, gives_positions, in_place
+        result = a if in_place else packed(a.shape, a.dtype, device)
+    fields = function, (a,), device, (), axis, result, gives_positions, in_place
     return PartitionRequest(*fields, shapes[1]) if shapes[1:] else SortRequest(*fields)
 
 
@@ -133,6 +138,9 @@ def _run(call: Call) -> Any:
         result = (find_runner(key) or make_runner(key))(*arrays)
     elif (result := (find_runner(key) or runner_after_miss(key))(*arrays)) is NotImplemented:
         result = _sort_in_stock(function, axis, *arrays)
+        return result if out is None else None
+    if function.startswith("arg") and axis < (last := result.ndim - 1):
+        return result.transpose(*range(axis), last, *range(axis, last))
     return result if out is None else None
 
 
