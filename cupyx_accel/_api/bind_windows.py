@@ -1,6 +1,5 @@
 """From the arguments of windows, fills and recurrences to keys, and from those to requests."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -15,17 +14,14 @@ from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, ArraySpec
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Expression
-from cupyx_accel._model.formula import Formula, FormulaBuilder
-from cupyx_accel._model.operators import Options, ResolvedDtypes
+from cupyx_accel._model.formula import FormulaBuilder
 from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.map import MapRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._model.requests.window import WindowRequest
 from cupyx_accel._ops import recurrences
-from cupyx_accel._ops.moving import WINDOWS
+from cupyx_accel._ops.moving import window_formula
 
-# The longest window whose elements float32 can count.
-_MAX_FLOAT32_WINDOW = 2**24
 # Limits below this need only 32 bits for an element's age.
 _MAX_INT32 = 2**31 - 1
 _MAX_INT64 = 2**63 - 1
@@ -61,23 +57,11 @@ def _window_request(function: str, shapes: Shapes, axis: int) -> WindowRequest:
         raise ValueError(f"window must be from 1 to {length}, not {window}")
     if not 1 <= min_count <= window:
         raise ValueError(f"min_count must be from 1 to {window}, the window, not {min_count}")
-    is_long = window > _MAX_FLOAT32_WINDOW
-    formula = _window_formula(function, spec.dtype, min_count < window, is_long)
+    has_ddof = function in ("move_var", "move_std")
+    formula = window_formula(function, spec.dtype, min_count < window, window, has_ddof)
     return WindowRequest(
         function, formula, (spec,), spec.shape, (axis,), window=window, min_count=min_count
     )
-
-
-@functools.lru_cache(maxsize=1024)
-def _window_formula(function: str, given: DType, may_lack: bool, is_long: bool) -> Formula:
-    builder, result = FormulaBuilder(), dtypes.inexact(given)
-    reducer = WINDOWS[function].skipping_nan() if may_lack else WINDOWS[function]
-    number = dtypes.wide(result) if is_long else dtypes.arithmetic(result)
-    value, options = builder.input(given), Options()
-    if function in ("move_var", "move_std"):
-        options = Options(ddof=builder.scalar("ddof", dtypes.FLOAT64, always_fits=True))
-    resolved, present = ResolvedDtypes(number, (result,)), reducer.present(value, options)
-    return builder.formula(*reducer.results((value.astype(number),), present, resolved, options))
 
 
 def bind_push(function: str, a: Any, n: Any, axis: Any) -> Call:

@@ -5,13 +5,17 @@ the result, and the kernels need not count.
 """
 
 import abc
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
+from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.cuda_types import Cost, CudaOp, instantiate
-from cupyx_accel._model.operators import Fold, Reducer, State, Usage
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.formula import Formula, FormulaBuilder
+from cupyx_accel._model.operators import Fold, Options, Reducer, ResolvedDtypes, State, Usage
 from cupyx_accel._ops import dtype_rules
 from cupyx_accel._ops.arithmetic import Mean, Sum
 from cupyx_accel._ops.extremes import Extreme
@@ -19,6 +23,8 @@ from cupyx_accel._ops.precision import accumulate_in_blocks, scan_states
 from cupyx_accel._ops.variance import Variance
 
 _HEADER = "ops/moving.cuh"
+# The longest window whose elements float32 can count.
+_MAX_FLOAT32_WINDOW = 2**24
 
 
 @dataclass(frozen=True)
@@ -98,3 +104,22 @@ WINDOWS: dict[str, WindowReducer] = {
         MovingVariance("move_std", dtype_rules.inexact, takes_root=True),
     )
 }
+
+
+def window_formula(
+    function: str, given: DType, may_lack: bool, window: int, has_ddof: bool
+) -> Formula:
+    """With `may_lack`, NaN is skipped."""
+    return _formula(function, given, may_lack, window > _MAX_FLOAT32_WINDOW, has_ddof)
+
+
+@functools.lru_cache(maxsize=1024)
+def _formula(function: str, given: DType, may_lack: bool, is_long: bool, has_ddof: bool) -> Formula:
+    builder, result = FormulaBuilder(), dtypes.inexact(given)
+    reducer = WINDOWS[function].skipping_nan() if may_lack else WINDOWS[function]
+    number = dtypes.wide(result) if is_long else dtypes.arithmetic(result)
+    value, options = builder.input(given), Options()
+    if has_ddof:
+        options = Options(ddof=builder.scalar("ddof", dtypes.FLOAT64, always_fits=True))
+    resolved, present = ResolvedDtypes(number, (result,)), reducer.present(value, options)
+    return builder.formula(*reducer.results((value.astype(number),), present, resolved, options))

@@ -123,8 +123,10 @@ typename Op::State repeated(typename Op::State state, i64 times) {
 
 // Several reducers on one read of the data. Its item is a Tuple with one for each.
 template <class... Ops>
-struct Reducers {
+struct Reducers : Reducer<Reducers<Ops...>, Tuple<typename Ops::State...>> {
   using State = Tuple<typename Ops::State...>;
+
+  static constexpr bool kCombinesCheaply = false;
 
   static State identity() { return tuple(Ops::identity()...); }
 
@@ -138,6 +140,12 @@ struct Reducers {
       set<k>(state, TypeAt<k, Tuple<Ops...>>::reduce(get<k>(state), own));
     });
     return state;
+  }
+
+  template <class Items>
+  static State append(State state, const Items& items, int = 0) {
+    const Items one[] = {items};
+    return reduce(state, one);
   }
 
   static State combine(State a, State b) {

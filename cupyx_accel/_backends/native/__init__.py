@@ -17,6 +17,7 @@ from cupyx_accel._kernels.fused import plan_fused
 from cupyx_accel._kernels.map import plan_map
 from cupyx_accel._kernels.reduce.small import plan_small
 from cupyx_accel._kernels.scan.small import plan_small_scan
+from cupyx_accel._kernels.window.sliding import plan_sliding
 from cupyx_accel._model import small
 from cupyx_accel._model.plan import Schedule, Step
 from cupyx_accel._model.requests.fused import FusedRequest
@@ -34,7 +35,10 @@ def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
     outputs = kernel_outputs(request)
     if small.is_small(request, small.MAX_REDUCED_SIZE):
         return kernel_plan(request, Schedule(outputs, (Step(plan_small(request, outputs[0])),)))
-    return kernel_plan(request, schedule_reduction(request, outputs, gpu().facts(request.device)))
+    device = gpu().facts(request.device)
+    if moving := plan_sliding(request, outputs, device):
+        return kernel_plan(request, Schedule(outputs, (Step(moving),)))
+    return kernel_plan(request, schedule_reduction(request, outputs, device))
 
 
 def _plan_scan(request: ScanRequest) -> Plan | Refusal:

@@ -74,7 +74,11 @@ class WindowTiles {
     }
     if constexpr (!StoresDirectly) {
       __syncthreads();
-      Target::store(arguments, outputs, coord.body, p.staging[1]);
+      if constexpr (kIsClipped) {
+        thread.store_whole_windows(outputs);
+      } else {
+        Target::store(arguments, outputs, coord.body, p.staging[1]);
+      }
     }
   }
 
@@ -88,7 +92,7 @@ class WindowTiles {
   using Coord = typename Tiling::Coord;
   using Column = WindowColumn<Formula, Slot, SkipsNan>;
 
-  static constexpr bool kOneColumn = ColumnRank == 0;
+  static constexpr bool kOneColumn = ColumnRank == 0, kIsClipped = OutputRows == Rows::kClipped;
 
   // Of a span. Rows and spans count from the first after the halo.
   struct Place {
@@ -159,15 +163,19 @@ class WindowTiles {
     return Parts == Middle::kTiles ? Op::combine(gap, spans) : spans;
   }
 
+  // So many of the span's windows reach beyond the start of the scan.
+  int count_cut_short(const Place& place, Index window) const {
+    const Index behind = coord_.above + place.span * Span;
+    return greater<Index>(lesser<Index>(window - 1 - behind, Span), 0);
+  }
+
   void slide(const Place& place, State gap, Output (&results)[Span]) const {
     constexpr bool kIsLong = Parts != Middle::kRows;
     const Index window = Window ? Window : Index(p_.window);
     const int near_window = Window ? Window : int(p_.near_window);
     const int loose = near_window - Run - (kIsLong ? int(p_.middle_spans) * Span : 0);
     const State middle = middle_of(place, gap);
-    // So many of the span's windows reach beyond the start of the scan.
-    const Index behind = coord_.above + place.span * Span;
-    const int cut_short = greater<Index>(lesser<Index>(window - 1 - behind, Span), 0);
+    const int cut_short = count_cut_short(place, window);
 
     for_each_index<0, (Span + Run - 1) / Run>([&](auto index) {
       constexpr int kSkipped = decltype(index)::value * Run;
@@ -194,10 +202,24 @@ class WindowTiles {
       if (i >= place.column.end - place.row) continue;
       const Slot result = reinterpret<Slot>(results[i]);
       if constexpr (StoresDirectly) {
-        store(target + i * step, result);
+        if (!kIsClipped || i >= count_cut_short(place, p_.window)) store(target + i * step, result);
       } else {
         outputs[(place.row + i) * width() + x_] = result;
       }
+    }
+  }
+
+  // A clipped output has no room between its scans, so the fastest axis of the sequence is one
+  // scan.
+  void store_whole_windows(const Slot* outputs) const {
+    const Divisor& length = p_.tiling.sequence.axis[SequenceRank - 1].extent;
+#pragma unroll 4
+    for (int row = y_; works_ && row < coord_.body.rows; row += int(p_.depth)) {
+      const Index place = SequenceRank == 1 ? coord_.body.top + row
+                                            : length.divide(coord_.body.top + row).remainder;
+      if (place < Index(p_.window) - 1) continue;
+      store(arguments_.address<1, Output>(coord_.body.locate(row, x_)),
+            outputs[row * width() + x_]);
     }
   }
 

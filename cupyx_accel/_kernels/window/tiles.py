@@ -16,7 +16,7 @@ from cupyx_accel._kernels.window import tuning
 from cupyx_accel._kernels.window.shapes import Problem, Shape, choose_run, choose_shape, choose_span
 from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.cuda_types import Cost
-from cupyx_accel._model.layout import Axis, ScanLayout, coalesce, count, scan_layout
+from cupyx_accel._model.layout import Axis, ScanLayout, advanced, coalesce, count, scan_layout
 from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.window import WindowRequest
@@ -144,8 +144,14 @@ def _describe(shape: Shape, run: int, table: _SpanTable) -> str:
     return strategy + (f" and a gap of {shape.gap} tiles" if shape.gap else "")
 
 
-def plan_window(request: WindowRequest, output: ArraySpec, device: Device) -> Launch:
+def plan_window(
+    request: WindowRequest, output: ArraySpec, device: Device, is_clipped: bool = False
+) -> Launch:
+    """If it `is_clipped`, the output's memory begins with the first whole window's result."""
     layout, (fold,) = scan_layout(request, [output]), request.formula.folds
+    if is_clipped:
+        along = (0, layout.scanned[0].strides[1], 0)
+        layout = layout._replace(origin=advanced(layout.origin, along, 1 - request.window))
     traits = kernel_traits(request.formula, (output.dtype,), Usage(is_scan=True))
     origin, sequence = layout.origin, coalesce(layout.outer + layout.scanned)
     slot_bytes, window = output.dtype.itemsize, request.window
@@ -201,7 +207,10 @@ def plan_window(request: WindowRequest, output: ArraySpec, device: Device) -> La
         *(fold.where is not None, rank(sequence), len(layout.inner), span, run),
         window if is_compiled_in else 0,
         f"Middle::{'kTiles' if gap else 'kSpans' if table.middle else 'kRows'}",
-        *("Rows::kSkewed" if pitch > width else input_rows, output_rows),
+        *(
+            "Rows::kSkewed" if pitch > width else input_rows,
+            "Rows::kClipped" if is_clipped else output_rows,
+        ),
         problem.stores_directly(width),
     )
     held_bytes = max(run * traits.state_bytes, span * max(slot_bytes, 4))

@@ -71,6 +71,7 @@ enum class Rows {
   kAnyhow,  // they move as `Staging` says
   kDense,   // in one piece, which moves in packs wherever it starts
   kSkewed,  // each in one piece, and out of step with the packs by as much as the tile's `pitch` is
+  kClipped,  // of an output that lacks the rows of the first windows, which are not whole
 };
 
 // Moves the rectangles of operand `K`, whose slots must lie `shift` after the start of a line.
@@ -82,7 +83,7 @@ class Mover {
   template <class Rectangle>
   static int shift(const Arguments& arguments, const Rectangle& rectangle) {
     const u32 address = reinterpret<u32>(arguments.address<K, Stored>(rectangle.locate(0, 0)));
-    return Lie == Rows::kAnyhow ? 0 : address / sizeof(Stored) % kLine;
+    return Lie == Rows::kAnyhow || Lie == Rows::kClipped ? 0 : address / sizeof(Stored) % kLine;
   }
 
   template <class Rectangle>

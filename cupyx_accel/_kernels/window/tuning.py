@@ -41,3 +41,6 @@ MIN_PANEL_BYTES = 2048
 # Siblings in the tree of tiles: within these bounds, one for each row of threads.
 MIN_RADIX = 8
 MAX_RADIX = 32
+
+# From this length, a reduction of overlapping windows is quicker as a moving window.
+MIN_SLIDING_WINDOW = 6

@@ -10,11 +10,24 @@ from typing import Any
 
 import numpy as np
 
+from cupyx_accel._api.call import run
 from cupyx_accel._api.windows import linear_recurrence, push
+from cupyx_accel._dispatch.operands import describe, fingerprint
+from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.expressions import Constant, node
+from cupyx_accel._model.formula import FormulaBuilder
+from cupyx_accel._model.replay import Shapes
+from cupyx_accel._model.requests.scan import ScanRequest
+from cupyx_accel._ops.elementwise import apply, where
+from cupyx_accel._ops.recurrences import recurrence
 from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
 from cupyx_accel._overrides.libraries.xarray.arrays import data_variables, has_gpu_chunks
+
+_SCALARS = "decay", "alpha", "min_weight", "nan"
+_test = functools.partial(apply, dtype=dtypes.BOOL)
 
 
 def _before(a: Array, first: float) -> Array:
@@ -91,6 +104,25 @@ _STATISTICS: dict[str, Function] = {
 }
 
 
+def _mean_request(function: str, shapes: Shapes, dtype: DType) -> ScanRequest:
+    """The mean is the usual statistic, so both its sums come from one scan along the last axis."""
+    a, builder = describe(shapes[0], "a"), FormulaBuilder()
+    value = builder.input(a.dtype).astype(dtypes.FLOAT64)
+    decay, alpha, least, nan = (builder.scalar(name, dtypes.FLOAT64, True) for name in _SCALARS)
+    zero, is_valid = node(Constant(0), value.dtype), _test(np.equal, value, value)
+    terms = where(is_valid, value, zero), is_valid.astype(value.dtype)
+    total, weight = (recurrence(decay, each, None, value.dtype) for each in terms)
+    is_enough = _test(np.greater_equal, apply(np.multiply, alpha, weight), least)
+    is_defined = _test(np.logical_and, _test(np.greater, weight, zero), is_enough)
+    mean = where(is_defined, apply(np.divide, total, weight), nan).astype(dtype)
+    return ScanRequest(function, builder.formula(mean), (a,), a.shape, (a.ndim - 1,))
+
+
+def _mean(a: Array, dtype: DType, alpha: float, min_weight: float) -> Array:
+    key = (fingerprint(a),), (current_priority(), _mean_request, "linear_recurrence", dtype)
+    return run((key, None, (None, a, 1 - alpha, alpha, min_weight, np.nan)))
+
+
 def _has_gpu_data(obj: Any) -> bool:
     return any(on_gpu(each._data) or has_gpu_chunks(each._data) for each in data_variables(obj))
 
@@ -103,6 +135,8 @@ def _statistic(name: str, rolling: Any, *others: Any, keep_attrs: bool | None = 
         dtype = np.promote_types(dtypes.inexact(np.result_type(*(a.dtype for a in arrays))), "f4")
         if dtype.kind != "f":
             raise TypeError(f"rolling_exp takes only real numbers, not {dtype}")
+        if name == "mean" and on_gpu(arrays[0]):
+            return _mean(arrays[0], dtype, float(rolling.alpha), float(rolling.min_weight))
         sums = _Decaying(float(rolling.alpha), *arrays)
         result = _STATISTICS[name](sums, *(a.astype(dtypes.FLOAT64) for a in arrays))
         if rolling.min_weight > 0:
