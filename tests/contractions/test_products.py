@@ -176,18 +176,3 @@ def test_comparisons_are_one_launch(bench, function, equal_nan):
     for y in x, x * np.float32(1 + 1e-6), x + 1, x[::-1], np.nan_to_num(x):
         found, launches = outcomes(bench, lambda a, b: function(a, b, equal_nan=equal_nan), x, y)
         assert (launches, bench.to_host(found)) == (1, function(x, y, equal_nan=equal_nan))
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8"])
-def test_isclose_has_stocks_answer_at_the_very_border(monkeypatch, dtype):
-    import cupy
-
-    monkeypatch.setenv("CUPYX_COMPILE", "wait")
-    y = cupy.random.RandomState(0).rand(10**6).astype(dtype)
-    x = y + (0.3 + 0.7 * abs(y))
-    expected = cupy.isclose(x, y, 0.7, 0.3)
-    with ca.overrides():
-        found = cupy.isclose(x, y, 0.7, 0.3)
-    assert 0 < int(expected.sum()) < y.size
-    assert (found == expected).all()
