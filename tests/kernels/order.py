@@ -87,8 +87,25 @@ def large_calls():
     return [
         lambda: ca.median(unbacked((1000, 3), "f2"), 1),
         lambda: ca.quantile(unbacked((5000, 3000), "u1"), FRACTIONS, 1),
+        lambda: ca.median(unbacked((300, 10**6), "f2"), 0),
         lambda: ca.top_k(unbacked((2**32,), "f8"), 10**6),
     ]
+
+
+# A dtype, the shape and the axis. Tests lift the least number of slices, and the sanitizer's runs
+# repeat these slices until they are enough.
+PLANE_CASES = [
+    ("u1", (100, 24), 0),
+    ("i1", (31, 23), 0),
+    ("?", (3, 257, 8), 1),
+    ("f2", (261, 6), 0),
+    ("u2", (7, 700), 1),
+    ("f4", (129, 9), 0),
+    ("f4", (3, 4096), 1),
+    ("i4", (130, 96), 1),
+    ("f8", (5, 130), 1),
+    ("i8", (64, 5), 0),
+]
 
 
 def pairs(to_device):
@@ -98,3 +115,7 @@ def pairs(to_device):
             x = values_of(kind, case.shape, case.dtype)
             got, expected = case.bound(to_device(x))(), case.bound(x)()
             yield from zip(got, expected, strict=True) if case.k else [(got, expected)]
+    for dtype, shape, axis in PLANE_CASES:
+        x = values_of("normal", shape, dtype)
+        many = np.tile(x, (2**25 // x.nbytes, *[1] * x.ndim))
+        yield ca.median(to_device(many), axis + 1)[-1], ca.median(x, axis)

@@ -13,7 +13,7 @@ from cupyx_accel._kernels.common import parameters
 from cupyx_accel._kernels.order import tuning
 from cupyx_accel._ops.quantiles import METHODS
 from cupyx_accel._runtime.gpu import gpu
-from tests.kernels.order import FRACTIONS, KINDS, QUANTILE_CASES, values_of
+from tests.kernels.order import FRACTIONS, KINDS, PLANE_CASES, QUANTILE_CASES, values_of
 from tests.layouts import VIEWS
 
 inf, nan = math.inf, math.nan
@@ -53,6 +53,27 @@ def test_every_kernel_on_every_kind_of_data(native, case, kind):
     else:
         assert_same(got, case.bound(x, method="higher")())
     assert native.get(held).tobytes() == x.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "axis"), [*PLANE_CASES, (ml_dtypes.bfloat16, (65, 10), 0)], ids=str
+)
+def test_bit_planes_on_every_kind_of_data(native, monkeypatch, dtype, shape, axis):
+    for name in "MIN_PLANE_THREADS", "TRANSPOSE_COST", "PLANE_COST", "SEARCH_COST":
+        monkeypatch.setattr(tuning, name, 0)
+    for kind, view in itertools.product(KINDS, ("plain", "mirrored")):
+        x = values_of(kind, shape, dtype)
+        if kind == "every magnitude":  # every bit pattern, so NaN of either sign too
+            x = np.random.default_rng(0).integers(0, 256, x.nbytes, "u1")
+            x = x.view(dtype).reshape(shape) if dtype != "?" else x.reshape(shape) > 99
+        held, x = VIEWS[view](native.array(x)), VIEWS[view](x)
+        assert "bit planes" in ca.explain(ca.median, held, axis).strategy
+        for function, *q in [ca.median], [ca.nanmedian], [ca.nanquantile, FRACTIONS]:
+            if dtype != "?" or not q:
+                got = native.get(native.call(function, held, *q, axis))
+                expected = function(x, *q, axis)
+                assert got.dtype == expected.dtype
+                assert_same(got.astype("f8"), expected.astype("f8"))
 
 
 @pytest.mark.parametrize("length", [3000, 70_001])

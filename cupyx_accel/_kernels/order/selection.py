@@ -9,6 +9,7 @@ from cupyx_accel._kernels.common.source import THREADS, Kernel
 from cupyx_accel._kernels.common.steps import Operand, Steps
 from cupyx_accel._kernels.order import tuning
 from cupyx_accel._kernels.order.network import largest_network, network_for
+from cupyx_accel._kernels.order.planes import planes_for, select_in_planes
 from cupyx_accel._kernels.order.quantiles import SCALAR_FRACTIONS, Quantiles
 from cupyx_accel._kernels.order.slices import Slices, slices_of, unsliced
 from cupyx_accel._kernels.order.splits import select_in_splits, workspace_for
@@ -44,6 +45,13 @@ def _select_in_tiles(steps: Steps, slices: Slices, quantiles: Quantiles, tiling:
     )
 
 
+def _cost_without_planes(slices: Slices, is_sorted: bool) -> float:
+    if not is_sorted:
+        return tuning.SELECTION_COST * slices.key_bytes * slices.length
+    levels = (slices.length - 1).bit_length()
+    return tuning.STAGE_COST * slices.key_bytes * (levels * (levels + 1) // 2 << levels)
+
+
 def select(
     steps: Steps,
     a: Operand,
@@ -59,9 +67,15 @@ def select(
     # Every kernel has the same operands, so those that go unused are stood in for.
     slices = slices_of(axes, (a, unsliced(fractions or a)), (result, unsliced(result)))
     total, most = quantiles.total, most_targets(slices, steps.device)
-    if slices.length <= min(
+    longest_sorted = min(
         tuning.SORTED_LENGTH_PER_QUANTILE * total, largest_network(slices.key_bytes)
-    ):
+    )
+    is_sortable = slices.length <= longest_sorted
+    planes = planes_for(slices, steps.device)
+    if planes and planes.cost(total) < _cost_without_planes(slices, is_sortable):
+        select_in_planes(steps, slices, quantiles, planes)
+        return
+    if is_sortable:
         _sort(steps, slices, quantiles)
         return
 

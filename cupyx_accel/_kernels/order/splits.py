@@ -79,13 +79,12 @@ def select_in_splits(
             steps, strategy, kernel, slices, fields, tiles * splits, tiling.shared_bytes
         )
 
-    last = tiling._replace(
-        threads=tuning.CANDIDATE_THREADS,
-        width=1,
-        along_slices=False,
-        targets=1,
-        bins=tuning.CANDIDATE_BINS,
+    threads, bins = (
+        tuning.FEW_CANDIDATES_BLOCK
+        if capacity <= tuning.FEW_CANDIDATES
+        else tuning.CANDIDATES_BLOCK
     )
+    last = tiling._replace(threads=threads, width=1, along_slices=False, targets=1, bins=bins)
     packed = axes_field([Axis(capacity, (1,) * len(slices.origin))], slices.origin, slices.bits)
     quantiles.launch(
         steps,

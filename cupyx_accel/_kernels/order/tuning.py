@@ -9,6 +9,20 @@ RANKED_RUN_BYTES = 32
 # the longest slice to be sorted for each quantile.
 SORTED_LENGTH_PER_QUANTILE = 256
 
+# planes.cu: the most words that a thread holds, and the most threads for a column. More would use
+# too little of each sector.
+MAX_PLANE_WORDS = 128
+MAX_COLUMN_LANES = 8
+# A block's threads and a multiprocessor's registers. With fewer threads on each than the last
+# number, the other kernels finish sooner.
+PLANE_THREADS, PLANE_REGISTERS, MIN_PLANE_THREADS = 128, 2**16, 256
+# Instructions for a byte: to transpose it, and for each quantile. Then those for each bit of a
+# thread's search, and the registers that a thread needs beside its planes.
+TRANSPOSE_COST, PLANE_COST, SEARCH_COST, SEARCH_REGISTERS = 2.0, 1.25, 12, 40
+# What the other kernels spend for each byte of a key: in a stage of a network, and
+# in a selection.
+STAGE_COST, SELECTION_COST = 0.4, 11
+
 # Of a block that selects. Long columns get more threads where shared memory is roomy.
 SELECT_THREADS = 256
 LONG_COLUMN_THREADS = 512
@@ -39,8 +53,8 @@ SPLIT_THREADS = 2048
 MIN_SPLIT_ELEMENTS = 16 * 1024
 # One block selects from a target's candidates, so it takes no more than this or a 256th of a slice.
 MAX_CANDIDATES = 2**18
-CANDIDATE_THREADS = 512
-CANDIDATE_BINS = 2048
+# The threads and bins of that block, and of one that has only a few candidates at most.
+CANDIDATES_BLOCK, FEW_CANDIDATES_BLOCK, FEW_CANDIDATES = (512, 2048), (64, 256), 2**13
 
 # `top_k` first ranks groups of neighbours by their best, if a slice is so many times k.
 MIN_SHORTLIST_RATIO = 32
