@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import cupyx_accel as ca
 from cupyx_accel._backends.base import Installation
-from cupyx_accel._backends.cublaslt import algorithms, binding
+from cupyx_accel._backends.cublaslt import algorithms, binding, padding
 from cupyx_accel._backends.registry import BACKENDS
 from tests.emulator import EmulatedStream
 
@@ -49,6 +49,8 @@ def library(emulator, monkeypatch):
                 assert len(a) == len(product) == rows
                 record.runs.append((kind, searched))
                 values = alpha * (view(a) @ view(b))
+                if self.operation.has_bias or self.operation.has_matrix_addend:
+                    values += beta * view(addend)
                 view(product)[...] = values if kind is None else RELU[kind](values)
                 return product
 
@@ -131,3 +133,40 @@ def test_a_shape_that_cannot_borrow_gets_its_own_search(emulator, library):
     library.refused_rows = 13
     ca.matmul(*operands(emulator, 13))
     assert library.runs == [(None, 13)]
+
+
+def check_padded_products(to_device, to_host):
+    rng = np.random.default_rng(0)
+    for rows, inner, columns in (9, 13, 11), (30, 13, 11), (9, 16, 3), (9, 5, 8), (33, 21, 19):
+        shapes = (rows, inner), (columns, inner), (columns,), (rows, columns)
+        a, b, bias, c = (rng.integers(-3, 4, shape).astype("f2") for shape in shapes)
+        a[-1, -1] = np.nan
+        x, w, out = to_device(a), to_device(b).T, to_device(np.zeros((columns, rows), "f4")).T
+        assert "padded" in ca.explain(ca.matmul, x, w).strategy
+        assert_array_equal(to_host(ca.matmul(x, w)), a @ b.T, strict=True)
+        got = ca.matmul(x, w, bias=to_device(bias), activation="relu")
+        assert got.flags.c_contiguous
+        assert_array_equal(to_host(got), np.maximum(a @ b.T + bias, 0), strict=True)
+        assert ca.matmul(x, w, bias=to_device(c[:, :1]), out=out) is out
+        assert_array_equal(to_host(out), a @ b.T + c[:, :1])
+        added = to_device(c)
+        ca.addmm(added, x, w, alpha=2, beta=3, out=added)
+        assert_array_equal(to_host(added), 3 * c + 2 * a @ b.T)
+
+
+@pytest.fixture
+def always_padding(monkeypatch):
+    monkeypatch.setattr(padding, "MIN_EXTENT", 2)
+    monkeypatch.setattr(padding, "MIN_PRODUCTS", 0)
+
+
+def test_odd_half_products_are_padded(emulator, library, always_padding):
+    check_padded_products(emulator.to_device, emulator.to_host)
+
+
+@pytest.mark.gpu
+def test_the_real_library_takes_padded_products(always_padding):
+    import cupy
+
+    with ca.accelerators("cublaslt", strict=True):
+        check_padded_products(cupy.array, cupy.asnumpy)

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
 from cupyx_accel._backends.cublaslt import algorithms, binding
+from cupyx_accel._backends.cublaslt.padding import gains_by_padding, plan_padded
 from cupyx_accel._backends.cublaslt.products import layout, most_fused, product_plan
 from cupyx_accel._backends.cublaslt.trials import runner_on_trial
 from cupyx_accel._model.requests.matmul import MatmulRequest
@@ -19,6 +20,8 @@ def _plan_matmul(request: MatmulRequest) -> Plan | Refusal:
     gemm = layout(request)
     if isinstance(gemm, Refusal):
         return gemm
+    if gains_by_padding(request, gemm):
+        return plan_padded(request, gemm, _plan_matmul)
     product = most_fused(request, gemm)
     if product is not None:
         plan = product_plan(product)
