@@ -10,12 +10,14 @@ import cupy
 import pytest
 
 from bench import floor, timing
+from bench.unseen import PUBLISHED_SEED
 
 _rows = collections.defaultdict(dict)
 
 
 def pytest_addoption(parser):
     parser.addoption("--results", type=Path, help="the folder to save the results in")
+    parser.addoption("--seed", type=int, default=PUBLISHED_SEED, help="of the unseen calls")
 
 
 @pytest.fixture(scope="session", autouse=True)

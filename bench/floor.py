@@ -1,6 +1,7 @@
 """The two rates that the floors come from, in bytes per microsecond."""
 
 import functools
+import math
 from pathlib import Path
 
 import cupy
@@ -33,3 +34,22 @@ def rates():
 
 def floor_microseconds(workload, x, result):
     return (x.nbytes + result.nbytes) / rates()["copy" if workload.is_scan else "read"]
+
+
+def touched_bytes(array):
+    """A step along the fastest axis leaves gaps, which count as far as they share a sector."""
+    if hasattr(array, "indptr"):
+        return array.data.nbytes + array.indices.nbytes + array.indptr.nbytes
+    moving = [
+        (abs(step), n) for step, n in zip(array.strides, array.shape, strict=True) if step and n > 1
+    ]
+    spacing = min((step for step, _ in moving), default=0)
+    return math.prod(n for _, n in moving) * max(min(spacing, 32), array.itemsize)
+
+
+def of_line(arrays, result):
+    """Return the microseconds to read a line's arrays and write its results once."""
+    read = sum(map(touched_bytes, arrays.values()))
+    results = result if isinstance(result, tuple) else [result]
+    written = sum(getattr(each, "nbytes", 0) for each in results)
+    return (read + written) / rates()["read" if written < read / 10 else "copy"]

@@ -52,21 +52,12 @@ def summary():
         shares = list(map(share, rows))
         return [name, len(rows), *map(percent, (geometric_mean(shares), min(shares), max(shares)))]
 
-    drawn = _rows("random")
     sets = {
         "Segments in the next table": _rows("segments"),
         "Groups and bins there, but for the million": [
             row for row in _rows("groups") if row["argument"] != "1000000"
         ],
-        **{
-            f"Random shapes: {kind}s of {width}": [
-                row for row in drawn
-                if row["function"].startswith(kind) and row["dtype"].endswith(endings)
-            ]
-            for kind in ("segment", "group")
-            for width, endings in (("32 or 64 bits", ("32", "64")), ("8 or 16 bits", ("8", "16")))
-        },
-    }  # fmt: skip
+    }
     header = ["Cases", "Number", "Mean share", "Least", "Greatest"]
     return markdown(header, [line(*each) for each in sets.items()])
 

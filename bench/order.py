@@ -2,8 +2,6 @@
 
 import csv
 import functools
-import math
-import random
 from pathlib import Path
 
 import cupyx_accel as ca
@@ -79,29 +77,3 @@ def of_kind(x, kind, axis):
         "heavy tails": lambda: cupy.exp(3 * x),
     }
     return cupy.broadcast_to(makers[kind](), x.shape).astype(x.dtype, order="C")
-
-
-def random_cases(seed, count=40):
-    """Calls on about 512 MB, with slices of every order of length."""
-    generator, cases = random.Random(seed), []
-    for _ in range(count):
-        dtype, itemsize = generator.choice(
-            [
-                ("uint8", 1),
-                ("float16", 2),
-                ("uint16", 2),
-                ("int32", 4),
-                ("float32", 4),
-                ("float64", 8),
-            ]
-        )
-        size = 2**29 // itemsize
-        length = int(2 ** generator.uniform(2, math.log2(size)))
-        inner = generator.choice([1, size // length, int((size // length) ** generator.random())])
-        function = generator.choice(["median", "nanmedian", "quantile", "top_k"])
-        fractions = (f"{generator.random():.2f}" for _ in range(generator.randint(1, 5)))
-        k = int(min(length / 2, 1000) ** generator.random())
-        argument = {"quantile": " ".join(fractions), "top_k": str(k)}.get(function, "")
-        shape = f"{size // (length * inner)}x{length}x{inner}"
-        cases.append(Case("random", function, dtype, shape, "1", argument))
-    return cases

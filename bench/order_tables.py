@@ -40,7 +40,6 @@ def shapes():
         [
             summary("Columns of 2 to 2²⁸", group="sweep", axis="0"),
             summary("Rows of 2 to 2²⁸", group="sweep", axis="1"),
-            summary("Random functions, dtypes and shapes", group="random"),
         ],
         text_columns=2,
     )

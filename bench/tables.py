@@ -9,6 +9,7 @@ from bench import (
     results,
     sample_tables,
     unchanged_tables,
+    unseen_tables,
     windows_tables,
 )
 from bench.cells import PEERS, best_peer, markdown, percent, ratio, time
@@ -302,4 +303,5 @@ TABLES = {
     **windows_tables.TABLES,
     **sample_tables.TABLES,
     **unchanged_tables.TABLES,
+    **unseen_tables.TABLES,
 }

@@ -86,9 +86,7 @@ def jax_call(case, x, index=None):
 PEERS = {"cupy": cupy_call, "torch": torch_call, "jax": jax_call}
 
 
-@pytest.mark.parametrize(
-    "case", [*groups.table(), *groups.sweep(), *groups.random_cases()], ids=str
-)
+@pytest.mark.parametrize("case", [*groups.table(), *groups.sweep()], ids=str)
 def test_ours(measure, row, case):
     operands = case.operands()
     with only("native"):

@@ -9,8 +9,6 @@ import pytest
 from bench import floor, order, timing
 from bench.contenders import only
 
-RANDOM_SEED = 7
-
 
 def cupy_call(case, x):
     def top_k(x, k, axis):
@@ -67,7 +65,7 @@ def test_row(measure, row, case, name):
         row(case)[name] = measure(PEERS[name](case, x))
 
 
-@pytest.mark.parametrize("case", [*order.sweep(), *order.random_cases(RANDOM_SEED)], ids=str)
+@pytest.mark.parametrize("case", order.sweep(), ids=str)
 def test_shape(measure, row, case):
     x = case.array()
     time_ours(measure, row(case, "order_shapes"), case.call(x), x)

@@ -13,7 +13,7 @@ import pytest
 
 import cupyx_accel as ca
 from bench import floor, timing, unchanged
-from bench.unchanged import Line, function_of, touched_bytes
+from bench.unchanged import Line, function_of
 from cupyx_accel._dispatch.plans import forget_runners
 from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._overrides.contractions import products, subscripts
@@ -27,13 +27,6 @@ GUARDED_AFTER = 4
 @pytest.fixture(autouse=True)
 def waiting_for_the_compiler(monkeypatch):
     monkeypatch.setenv("CUPYX_COMPILE", "wait")
-
-
-def floor_microseconds(arrays, result):
-    read = sum(map(touched_bytes, arrays.values()))
-    results = result if isinstance(result, tuple) else [result]
-    written = sum(getattr(each, "nbytes", 0) for each in results)
-    return (read + written) / floor.rates()["read" if written < read / 10 else "copy"]
 
 
 def torch_call(source, arrays):
@@ -56,7 +49,7 @@ def test_line(measure, row, case, name):
         if name == "overridden":
             for _ in range(GUARDED_AFTER):
                 call()
-            row(case)["floor"] = round(floor_microseconds(arrays, call()), 1)
+            row(case)["floor"] = round(floor.of_line(arrays, call()), 1)
         row(case)[name] = measure(torch_call(TABLE[case], arrays) if name == "torch" else call)
 
 

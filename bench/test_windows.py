@@ -1,4 +1,4 @@
-"""Moving windows, fills and recurrences: windows.csv with the peers, a sweep, and random shapes.
+"""Moving windows, fills and recurrences: windows.csv with the peers, and a sweep.
 
 A peer's call is its nearest, which does less than ours: none skips NaN or pads the first windows.
 """
@@ -69,9 +69,7 @@ def jax_call(case, operands):
 PEERS = {"cupy": cupy_call, "torch": torch_call, "jax": jax_call}
 
 
-@pytest.mark.parametrize(
-    "case", windows.table() + windows.sweep() + windows.random_cases(), ids=str
-)
+@pytest.mark.parametrize("case", windows.table() + windows.sweep(), ids=str)
 def test_ours(measure, row, case):
     operands = case.operands()
     call = case.call(ca, operands)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bench import data
+
 # The kernels were tuned on other seeds.
 RANDOM_SEED, RANDOM_COUNT = 2027, 100
 RANDOM_BYTES = 2**28
-SPARSE_ENTRIES = 10**8
 
 SMALL_LINES = (
     *("x + y", "x * 2.0", "cp.exp(x)", "x.astype('f8')", "z += y", "z[1:, 1:] = y[1:, :-1]"),
@@ -54,35 +55,25 @@ class Line(NamedTuple):
         return f"{self.group}-{self.inputs}-{self.call}"[:90]
 
     def arrays(self, cupy):
-        """An input is `name=dtype:shape`, and may end in code, as in `x=f4:9x9:[1:].T`."""
+        """An input is `name=dtype:shape`. It may end in code, as in `x=f4:9x9:[1:].T`, or in a
+        kind of data. In place of a dtype, one of `data.STRUCTURES` ends in its arguments."""
         rng, found = cupy.random.RandomState(0), {}
         for each in self.inputs.split():
             name, _, described = each.partition("=")
-            dtype, shape, *view = described.split(":", 2)
-            shape = tuple(map(int, shape.split("x")))
-            if dtype == "csr":
-                found[name] = _sparse_rows(cupy, rng, shape, int(*view or [SPARSE_ENTRIES]))
+            dtype, shape, last = f"{described}:".split(":", 2)
+            shape, last = tuple(map(int, shape.split("x"))), last.removesuffix(":")
+            if make := data.STRUCTURES.get(dtype):
+                found[name] = make(cupy, rng, *shape, *filter(None, last.split(",")))
                 continue
-            dtype = np.dtype(dtype)
-            x = rng.standard_normal(shape, "f4")
+            dtype, x = np.dtype(dtype), rng.standard_normal(shape, "f4")
+            if make := data.MAKERS.get(last):
+                x, last = make(cupy, x), ""
             if dtype.kind in "iu":
                 x = abs(x * (20 if dtype.itemsize == 1 else 3000))
             x = x > 0 if dtype.kind == "b" else x.astype(dtype, copy=False)
-            viewed = eval("x" + "".join(view), {"x": x})
+            viewed = eval(f"x{last}", {"x": x})
             found[name] = x if viewed is None else viewed
         return found
-
-
-def _sparse_rows(cupy, rng, shape, entries):
-    """Every row has as many entries, one at a random place in each of so many even stretches."""
-    from cupyx.scipy import sparse
-
-    (rows, columns), each = shape, entries // shape[0]
-    stretch = columns // each
-    indices = rng.randint(0, stretch, (rows, each), "i4") + cupy.arange(each, dtype="i4") * stretch
-    indptr = cupy.arange(rows + 1, dtype="i4") * each
-    data = rng.standard_normal(rows * each, "f4")
-    return sparse.csr_matrix((data, indices.ravel(), indptr), shape)
 
 
 def table():
@@ -97,17 +88,6 @@ def function_of(source, names, **modules):
     space = dict(modules)
     exec(f"def line({', '.join(names)}): {'' if is_statement else 'return '}{source}", space)
     return space["line"]
-
-
-def touched_bytes(array):
-    """A step along the fastest axis leaves gaps, which count as far as they share a sector."""
-    if hasattr(array, "indptr"):
-        return array.data.nbytes + array.indices.nbytes + array.indptr.nbytes
-    moving = [
-        (abs(step), n) for step, n in zip(array.strides, array.shape, strict=True) if step and n > 1
-    ]
-    spacing = min((step for step, _ in moving), default=0)
-    return math.prod(n for _, n in moving) * max(min(spacing, 32), array.itemsize)
 
 
 def _random_operand(rng, shape, dtype, may_broadcast):

@@ -2,8 +2,6 @@
 
 import csv
 import functools
-import math
-import random
 from pathlib import Path
 
 from bench import formulas
@@ -13,8 +11,6 @@ SWEEP_SHAPES = {"1": "256x1048576", "0": "1048576x256"}
 # A `min_count` of 1 makes the kernel count, and its array has 5% NaN.
 SWEEP_CALLS = (("move_mean", ""), ("move_max", ""), ("move_std", ""))
 SWEEP_CALLS += (("move_mean", " 1"), ("move_std", " 1"))
-FUNCTIONS = ("move_sum", "move_mean", "move_max", "move_std", "push", "linear_recurrence")
-RANDOM_DTYPES = ("float32", "float16", "float64", "int16", "uint8")
 
 
 class Case(formulas.Case):
@@ -50,20 +46,3 @@ def sweep():
         for axis, shape in SWEEP_SHAPES.items()
         for window in SWEEP_WINDOWS
     ]
-
-
-def random_cases():
-    """Two or three axes of about 10^8 elements in all, and a window of any size that fits."""
-    generator, cases = random.Random(0), []
-    for dtype in RANDOM_DTYPES:
-        functions = FUNCTIONS if dtype.startswith("float") else FUNCTIONS[:4]
-        for function in functions * 2:
-            shares = [generator.uniform(0.15, 1) for _ in range(generator.choice([2, 3]))]
-            shape = [round(1e8 ** (share / sum(shares))) for share in shares]
-            axis = generator.randrange(len(shape))
-            window = math.ceil(shape[axis] ** generator.random())
-            argument = generator.choice(["{}", "{} 1"]).format(window) * function.startswith("move")
-            cases.append(
-                Case("random", function, dtype, "x".join(map(str, shape)), str(axis), argument)
-            )
-    return cases

@@ -4,7 +4,7 @@ import statistics
 
 from bench import results
 from bench.cells import PEERS, markdown, peer_cells, percent, share, time
-from bench.windows import RANDOM_DTYPES, SWEEP_CALLS, SWEEP_SHAPES, SWEEP_WINDOWS
+from bench.windows import SWEEP_CALLS, SWEEP_SHAPES, SWEEP_WINDOWS
 
 
 def _rows(group):
@@ -52,13 +52,4 @@ def window_sweep():
     )
 
 
-def random_windows():
-    lines = []
-    for dtype in RANDOM_DTYPES:
-        rows = [row for row in _rows("random") if row["dtype"] == dtype]
-        worst = min(rows, key=share)
-        lines.append([dtype, _call(worst), percent(share(worst)), _mean_share(rows), len(rows)])
-    return markdown(["dtype", "Worst call", "Its share", "Mean share", "Calls"], lines, 2)
-
-
-TABLES = {table.__name__: table for table in (windows, window_sweep, random_windows)}
+TABLES = {table.__name__: table for table in (windows, window_sweep)}

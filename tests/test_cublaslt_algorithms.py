@@ -157,7 +157,7 @@ def check_padded_products(to_device, to_host):
 @pytest.fixture
 def always_padding(monkeypatch):
     monkeypatch.setattr(padding, "MIN_EXTENT", 2)
-    monkeypatch.setattr(padding, "MIN_PRODUCTS", 0)
+    monkeypatch.setattr(padding, "MIN_PRODUCTS", 1)
 
 
 def test_odd_half_products_are_padded(emulator, library, always_padding):

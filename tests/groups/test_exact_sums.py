@@ -28,8 +28,8 @@ def exact(x, labels):
         return (np.array(list(map(math.fsum, terms))) / scale).astype(x.dtype)
 
 
-def summed(bench, x, labels):
-    arguments = bench.to_device(x), bench.to_device(labels), "sum"
+def summed(bench, x, labels, function="sum"):
+    arguments = bench.to_device(x), bench.to_device(labels), function
     assert "exact sums" in ca.explain(ca.group_reduce, *arguments, size=GROUPS).strategy
     return bench.to_host(ca.group_reduce(*arguments, size=GROUPS))
 
@@ -52,3 +52,21 @@ def test_infinities_nan_and_the_largest_number(bench, dtype):
     terms = [[np.inf, 1], [-np.inf, 1], [np.inf, -np.inf], [np.nan, 1], [top, 1], [-top, -top]]
     found = summed(bench, np.array(terms, dtype).ravel(), np.arange(12) // 2)
     np.testing.assert_array_equal(found[:7], [np.inf, -np.inf, np.nan, np.nan, top, -np.inf, 0])
+
+
+@pytest.mark.parametrize("function", ["mean", "nanmean", "nansum"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_means_count_zeros_and_nan_is_skipped_on_request(bench, dtype, function):
+    rng = np.random.default_rng(0)
+    x = rng.choice([0, 0, 0, 0.25, -3, 7, 100, np.nan, np.inf], LENGTH).astype(dtype)
+    labels = rng.integers(-5, GROUPS + 5, LENGTH)
+    labels[:5000], x[:5000] = 7, np.arange(5000) % 3
+    expected = ca.group_reduce(x.astype("f8"), labels, function, size=GROUPS).astype(dtype)
+    np.testing.assert_array_equal(summed(bench, x, labels, function), expected, strict=True)
+
+
+def test_bincount_with_weights_is_exact_too(bench):
+    labels = np.repeat(np.arange(GROUPS), 3)
+    weights = np.tile([1e30, 1, -1e30], GROUPS).astype("f4")
+    found = ca.bincount(bench.to_device(labels), bench.to_device(weights))
+    np.testing.assert_array_equal(bench.to_host(found), np.ones(GROUPS), strict=True)

@@ -56,7 +56,7 @@ LABEL_ROUTES = [
     Route("bins in turns", "8 of 100 bins", (20_001,), 100, True),
     Route("shared bins", "1 of 700 bins", (12_001,), 700, True),
     Route(
-        "buckets", "offsets; then a search for the cuts; then 1 of", (40_001,), 9000, True, "nansum"
+        "buckets", "offsets; then a search for the cuts; then 1 of", (40_001,), 9000, True, "nanmax"
     ),
     Route("sorted rows", "a stable scatter", (17_001, 12), 16, True),
 ]

@@ -41,6 +41,23 @@ def test_weights_on_the_host(compare, call):
     assert_only(compare(call, field(), rtol=1e-5, atol=1e-6))
 
 
+@pytest.mark.parametrize("name", ["mean", "std"])
+@pytest.mark.parametrize(
+    "weights", [COSINES, (COSINES * field().lon).fillna(1)], ids=["1-D", "2-D"]
+)
+def test_dask_chunks(compare, name, weights):
+    pytest.importorskip("dask.array")
+
+    def call(a, w=weights):
+        result = getattr(a.weighted(w), name)(("lat", "lon"))
+        assert result.chunks == ((13,) * (len(a) // 13) + (len(a) % 13,),)
+        return result
+
+    chunked = field().copy(data=field().chunk(time=13, lat=2).data)
+    assert_only(compare(call, chunked, atol=1e-6))
+    assert_only(compare(call, chunked, weights, atol=1e-6))
+
+
 def test_a_dataset(compare):
     assert_only(compare(lambda a: a.weighted(COSINES).mean("lat"), dataset()))
 

@@ -52,6 +52,19 @@ def test_a_dataset(compare, call):
     assert_only(compare(lambda a: call(a.rolling(time=4, min_periods=1)), dataset(), atol=1e-6))
 
 
+@pytest.mark.parametrize("center", [False, True])
+@pytest.mark.parametrize(("name", "dtype"), [("mean", "f4"), ("max", "i2"), ("count", "f4")])
+def test_dask_chunks(compare, name, dtype, center):
+    pytest.importorskip("dask.array")
+
+    def call(a):
+        return getattr(a.rolling(time=6, center=center, min_periods=2), name)()
+
+    chunked = field(dtype).copy(data=field(dtype).chunk(time=13, lat=2).data)
+    rows = compare(call, chunked, reference=lambda a: call(a.compute()), atol=1e-6)
+    assert_only(rows, "move_sum" if name == "count" else f"move_{name}")
+
+
 def test_a_count_without_attributes(compare):
     assert_only(compare(lambda a: a.rolling(time=3).count(keep_attrs=False), field()))
 

@@ -58,6 +58,7 @@ def test_every_kernel_on_every_kind_of_data(native, case, kind):
 @pytest.mark.parametrize(
     ("dtype", "shape", "axis"), [*PLANE_CASES, (ml_dtypes.bfloat16, (65, 10), 0)], ids=str
 )
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 def test_bit_planes_on_every_kind_of_data(native, monkeypatch, dtype, shape, axis):
     for name in "MIN_PLANE_THREADS", "TRANSPOSE_COST", "PLANE_COST", "SEARCH_COST":
         monkeypatch.setattr(tuning, name, 0)

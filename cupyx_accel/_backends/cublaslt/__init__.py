@@ -4,8 +4,7 @@ from functools import partial
 from typing import ClassVar
 
 from cupyx_accel._backends.base import Backend, Plan, Planners, Refusal
-from cupyx_accel._backends.cublaslt import algorithms, binding
-from cupyx_accel._backends.cublaslt.padding import gains_by_padding, plan_padded
+from cupyx_accel._backends.cublaslt import algorithms, binding, padding
 from cupyx_accel._backends.cublaslt.products import layout, most_fused, product_plan
 from cupyx_accel._backends.cublaslt.trials import runner_on_trial
 from cupyx_accel._model.requests.matmul import MatmulRequest
@@ -20,9 +19,9 @@ def _plan_matmul(request: MatmulRequest) -> Plan | Refusal:
     gemm = layout(request)
     if isinstance(gemm, Refusal):
         return gemm
-    if gains_by_padding(request, gemm):
-        return plan_padded(request, gemm, _plan_matmul)
-    product = most_fused(request, gemm)
+    if padding.gains_by_padding(request, gemm):
+        return padding.plan_padded(request, gemm, _plan_matmul)
+    product = most_fused(request, gemm, padding.gains_by_fused_relu(request, gemm))
     if product is not None:
         plan = product_plan(product)
         if not algorithms.is_on_trial(product.selection):

@@ -20,7 +20,7 @@ from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
 
 # With a shorter extent a copy takes longer than it saves, and with fewer products the launches do.
-MIN_EXTENT, MIN_PRODUCTS = 256, 2**31
+MIN_EXTENT, MIN_PRODUCTS, MIN_UNFUSED_PRODUCTS = 256, 5 * 10**9, 2 * 10**8
 _PACK = MAX_ALIGNMENT // 2
 
 
@@ -35,14 +35,25 @@ def _is_aligned(array: ArraySpec, matrix: Matrix) -> bool:
     return array.alignment == MAX_ALIGNMENT and distance is not None and distance % _PACK == 0
 
 
-def gains_by_padding(request: MatmulRequest, gemm: Gemm) -> bool:
-    if not dtypes.is_half(request.dtype) or request.b.ndim != 2 or gemm.batch > 1:
-        return False
-    rows, (inner, columns) = gemm.a.rows, request.b.shape
+def _unaligned_products(request: MatmulRequest, gemm: Gemm) -> int:
+    """Return the multiplications of a half-precision product that misses the fast kernels."""
+    rows, inner, columns = gemm.a.rows, gemm.a.columns, gemm.b.columns
+    if not dtypes.is_half(request.dtype) or min(rows, inner, columns) < MIN_EXTENT:
+        return 0
     is_aligned = _is_aligned(request.a, gemm.a) and _is_aligned(request.b, gemm.b)
     if is_aligned and inner % _PACK == columns % _PACK == 0:
-        return False
-    return min(rows, inner, columns) >= MIN_EXTENT and rows * inner * columns >= MIN_PRODUCTS
+        return 0
+    return gemm.batch * rows * inner * columns
+
+
+def gains_by_padding(request: MatmulRequest, gemm: Gemm) -> bool:
+    has_one_b = request.b.ndim == 2 and gemm.batch == 1
+    return has_one_b and _unaligned_products(request, gemm) >= MIN_PRODUCTS
+
+
+def gains_by_fused_relu(request: MatmulRequest, gemm: Gemm) -> bool:
+    """Of the kernels for unaligned rows, those whose ReLU keeps NaN are slower than a pass."""
+    return _unaligned_products(request, gemm) < MIN_UNFUSED_PRODUCTS
 
 
 def _widened(array: ArraySpec, axes: int) -> ArraySpec:

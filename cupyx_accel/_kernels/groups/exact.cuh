@@ -57,7 +57,8 @@ struct Limbs {
 };
 
 // The sum of every group, in global memory that starts as zeros. A digit of 32 bits has a word of
-// 64 bits, so that it can take 2^31 terms before any carry. A last word notes infinities and NaN.
+// 64 bits, so that it can take 2^31 terms before any carry. The last two words note infinities and
+// NaN, and count the terms.
 template <class Real>
 struct ExactSums {
   using Fixed = FixedPoint<Real>;
@@ -68,6 +69,7 @@ struct ExactSums {
 
   u64* word(Index group, int digit) const { return words + i64(digit) * groups + group; }
   u64* specials(Index group) const { return word(group, Fixed::kDigits); }
+  u64* count(Index group) const { return word(group, Fixed::kDigits + 1); }
 
   template <int Size>
   void add(Index group, i64 mantissa, int position) const {

@@ -1,6 +1,8 @@
 """The planner of exact sums into many groups: exact_add.cu and exact_round.cu."""
 
-import numpy as np
+import functools
+import itertools
+from typing import NamedTuple
 
 from cupyx_accel._kernels.common.integers import ceil_div, round_up
 from cupyx_accel._kernels.common.parameters import Fields, divisor
@@ -11,48 +13,61 @@ from cupyx_accel._kernels.groups.shares import WalkPlanner
 from cupyx_accel._kernels.map import plan_fill
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.cuda_types import cuda_type
-from cupyx_accel._model.expressions import Input
-from cupyx_accel._model.operators import Fold, Result
-from cupyx_accel._ops.arithmetic import SUM
+from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.formula import Formula
+from cupyx_accel._ops.grouped import grouped_formula
 
 # By the bytes of a float, as in exact.cuh: those of a group in shared memory, and its global words.
-_BIN_BYTES, _WORDS = {4: 8, 8: 12}, {4: 12, 8: 69}
-_STATIC_SHARED_BYTES = 256
+_BIN_BYTES, _WORDS = {4: 8, 8: 12}, {4: 13, 8: 70}
+_COUNT_BYTES, _STATIC_SHARED_BYTES = 4, 256
 
 
-def _bin_bytes(planner: WalkPlanner) -> int:
-    return _BIN_BYTES[max(planner.itemsize, 4)]
+class Summing(NamedTuple):
+    skips_nan: bool
+    averages: bool
 
 
-def _windows(planner: WalkPlanner) -> int:
+_BY_FUNCTION = {
+    "sum": Summing(skips_nan=False, averages=False),
+    "nansum": Summing(skips_nan=True, averages=False),
+    "mean": Summing(skips_nan=False, averages=True),
+    "nanmean": Summing(skips_nan=True, averages=True),
+}
+
+
+@functools.lru_cache(maxsize=256)
+def _summing_of(formula: Formula, given: DType, labels: DType) -> Summing | None:
+    """Return None unless it is one of those functions of floats, with no narrowing cast."""
+    if dtypes.kind(given) != "f" or formula.is_partial:
+        return None
+    wide = None, dtypes.arithmetic(given), dtypes.FLOAT64
+    for (name, summing), dtype in itertools.product(_BY_FUNCTION.items(), wide):
+        if formula.results == grouped_formula(name, given, labels, dtype).results:
+            return summing
+    return None
+
+
+def _bin_bytes(planner: WalkPlanner, summing: Summing) -> int:
+    return _BIN_BYTES[max(planner.itemsize, 4)] + _COUNT_BYTES * summing.averages
+
+
+def _windows(planner: WalkPlanner, summing: Summing) -> int:
     room = planner.steps.device.shared_bytes - RESERVED_SHARED_BYTES - _STATIC_SHARED_BYTES
-    return ceil_div(planner.places, room // _bin_bytes(planner))
+    return ceil_div(planner.places, room // _bin_bytes(planner, summing))
 
 
-def suits_exact_sums(planner: WalkPlanner) -> bool:
-    """Return whether it is a plain sum of one line of floats, into a fitting number of groups."""
-    formula, given = planner.formula, planner.values.dtype
-    (result, *others), element = formula.results, formula.folds[0].operands[0]
-    is_plain = result.uncast.op == Result(Fold(SUM, (element,)), 0) and element.uncast.op == Input(
-        0
-    )
-    if others or formula.is_partial or not is_plain or dtypes.kind(given) != "f":
-        return False
-    if element.dtype != given and not (
-        element.dtype.kind == "f" and np.can_cast(given, element.dtype)
-    ):
-        return False
-    return (
-        (planner.lines, planner.bits) == (1, 32)
-        and planner.length > 0
-        and planner.places >= tuning.MIN_EXACT_GROUPS
-        and _windows(planner) <= tuning.MAX_EXACT_WINDOWS
-    )
+def exact_summing(planner: WalkPlanner, labels: Operand) -> Summing | None:
+    """Return None unless it sums one line of floats into a fitting number of groups."""
+    summing = _summing_of(planner.formula, planner.values.dtype, labels.dtype)
+    if summing is None or (planner.lines, planner.bits) != (1, 32) or planner.length == 0:
+        return None
+    is_many = planner.places * planner.traits.state_bytes >= tuning.BIN_BYTES
+    return summing if is_many and _windows(planner, summing) <= tuning.MAX_EXACT_WINDOWS else None
 
 
-def plan_exact_sums(planner: WalkPlanner, labels: Operand) -> None:
+def plan_exact_sums(planner: WalkPlanner, labels: Operand, summing: Summing) -> None:
     steps, values, (result,) = planner.steps, planner.values, planner.results
-    length, groups, windows = planner.length, planner.places, _windows(planner)
+    length, groups, windows = planner.length, planner.places, _windows(planner, summing)
     window, batch = ceil_div(groups, windows), tuning.EXACT_LOADS * tuning.EXACT_THREADS
     # Each block clears and reads all its bins, which its share must pay for.
     share = max(ceil_div(length, max(steps.device.multiprocessors // windows, 1)), window)
@@ -69,14 +84,15 @@ def plan_exact_sums(planner: WalkPlanner, labels: Operand) -> None:
     }
     sums = steps.temporary((_WORDS[max(planner.itemsize, 4)], groups), dtypes.INT64)
     steps.add(plan_fill(0, sums.spec), sums)
-    arguments = cuda_type(values.dtype), cuda_type(labels.dtype), tuning.EXACT_LOADS
+    arguments = cuda_type(values.dtype), cuda_type(labels.dtype), tuning.EXACT_LOADS, *summing
     steps.launch(
         f"exact sums in {windows} windows of {window} groups",
         Kernel("groups/exact_add.cu", "AddExactly", arguments, 32, threads=tuning.EXACT_THREADS),
         fields, [values, labels], [sums],
-        blocks=ceil_div(length, share) * windows, shared_bytes=window * _bin_bytes(planner),
+        blocks=ceil_div(length, share) * windows,
+        shared_bytes=window * _bin_bytes(planner, summing),
     )  # fmt: skip
-    types = cuda_type(dtypes.arithmetic(values.dtype)), cuda_type(result.dtype)
+    types = cuda_type(dtypes.arithmetic(values.dtype)), cuda_type(result.dtype), summing.averages
     steps.launch(
         "rounding the sums", Kernel("groups/exact_round.cu", "RoundSums", types, 32),
         {"groups": groups, "stride": planner.along.strides[1]}, [sums], [result],

@@ -9,7 +9,7 @@
 
 namespace accel {
 
-template <class Formula, class Value, class Label, int Loads>
+template <class Formula, class Value, class Label, int Loads, bool SkipsNan, bool Counts>
 class AddExactly {
  public:
   struct Parameters {
@@ -34,7 +34,7 @@ class AddExactly {
     };
 
     Batch next = load_batch(arguments, p, begin);
-    for (u32 i = threadIdx.x; i < kLimbs * groups; i += kThreads) *limb(i, 0) = 0;
+    for (u32 i = threadIdx.x; i < (kLimbs + Counts) * groups; i += kThreads) *limb(i, 0) = 0;
     const u32 span = 32 * kLimbs - 1 - Fixed::kMantissaBits - int(p.count_bits);
     const int top = lesser(sampled_top(arguments, p, begin, end) + kMargin, Fixed::kNotFinite - 1);
     const int base = greater(top - int(span), 0);
@@ -48,7 +48,10 @@ class AddExactly {
         const auto bin = as_unsigned(batch.labels[i]) - first_group;
         const Real value = widen(batch.values[i]);
         const auto [mantissa, position] = Fixed::of(value);
-        bool is_wanted = bin < groups && mantissa != 0 && first + own_place(i) < end;
+        const bool is_term =
+            bin < groups && first + own_place(i) < end && !(SkipsNan && is_nan(value));
+        if (Counts && is_term) atomicAdd(limb(bin, kLimbs), 1u);
+        bool is_wanted = is_term && mantissa != 0;
         if (is_wanted && u32(position - base) > span) {
           sums.add(first_group + bin, value);
           is_wanted = false;
@@ -72,6 +75,9 @@ class AddExactly {
 #pragma unroll
       for (int k = 0; k < kLimbs; ++k) {
         sums.template add<2>(first_group + bin, total.signed_limb(k), base + 32 * k);
+      }
+      if (Counts && *limb(bin, kLimbs)) {
+        atomicAdd(sums.count(first_group + bin), u64(*limb(bin, kLimbs)));
       }
     }
   }

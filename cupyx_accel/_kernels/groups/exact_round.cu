@@ -1,10 +1,10 @@
-// Turns each group's exact sum into a float, with a thread for each.
+// Turns each group's exact sum into a float, or into a mean, with a thread for each.
 
 #include "groups/exact.cuh"
 
 namespace accel {
 
-template <class Formula, class Real, class Result>
+template <class Formula, class Real, class Result, bool Averages>
 struct RoundSums {
   struct Parameters {
     i64 groups;
@@ -30,6 +30,7 @@ struct RoundSums {
       scaled = scaled * 0x1p-32 + digit;
       if (digit != 0) leading = scaled, top = k;
     }
+    if constexpr (Averages) leading /= double(load<u64>(sums.count(group)));
     double total = ldexp(leading, 32 * top + Sums::Fixed::kLeastExponent);
     const u64 specials = load<u64>(sums.specials(group));
     if (specials & Sums::kPositive) total = highest<double>();

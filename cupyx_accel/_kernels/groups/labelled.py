@@ -12,7 +12,7 @@ from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.bins import needs_sort, plan_bins
 from cupyx_accel._kernels.groups.columns import plan_columns
 from cupyx_accel._kernels.groups.digitize import Binning
-from cupyx_accel._kernels.groups.exact import plan_exact_sums, suits_exact_sums
+from cupyx_accel._kernels.groups.exact import exact_summing, plan_exact_sums
 from cupyx_accel._kernels.groups.shares import WalkPlanner
 from cupyx_accel._kernels.groups.sort import sort_into_buckets
 from cupyx_accel._model.arrays import ArraySpec
@@ -45,8 +45,8 @@ def plan_labelled(
         )
         return plan_columns(whole, offsets, order)
 
-    if axis is not None and binning is None and suits_exact_sums(whole):
-        return plan_exact_sums(whole, labels)
+    if axis is not None and binning is None and (summing := exact_summing(whole, labels)):
+        return plan_exact_sums(whole, labels, summing)
 
     def plan(values: Operand, labels: Operand, targets: Sequence[Operand] = results) -> None:
         if axis is None:

@@ -48,8 +48,8 @@ COPIED_PIECE, UNCOPIED_PIECE = 1 << 23, 1 << 28
 # Each piece reads and writes the state of every group, which so many labels for each pay for.
 PIECE_FOR_EACH_GROUP = 16
 
-# Sums of floats into so many groups are exact, unless those need more windows of shared memory.
-MIN_EXACT_GROUPS, MAX_EXACT_WINDOWS = 1152, 4
+# Sums of floats are exact from `BIN_BYTES` on, unless they need more windows of shared memory.
+MAX_EXACT_WINDOWS = 4
 EXACT_THREADS, EXACT_LOADS = 1024, 4
 
 # sparse.cu: a slice gets lanes until each has about so many entries.

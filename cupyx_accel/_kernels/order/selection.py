@@ -47,9 +47,10 @@ def _select_in_tiles(steps: Steps, slices: Slices, quantiles: Quantiles, tiling:
 
 def _cost_without_planes(slices: Slices, is_sorted: bool) -> float:
     if not is_sorted:
-        return tuning.SELECTION_COST * slices.key_bytes * slices.length
+        return tuning.SELECTION_COST * slices.itemsize * slices.length + tuning.SELECTED_SLICE_COST
     levels = (slices.length - 1).bit_length()
-    return tuning.STAGE_COST * slices.key_bytes * (levels * (levels + 1) // 2 << levels)
+    comparisons = levels * (levels + 1) // 2 << levels
+    return tuning.STAGE_COST * slices.key_bytes * comparisons + tuning.SORTED_SLICE_COST
 
 
 def select(

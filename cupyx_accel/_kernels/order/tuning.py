@@ -12,16 +12,17 @@ SORTED_LENGTH_PER_QUANTILE = 256
 # planes.cu: the most words that a thread holds, and the most threads for a column. More would use
 # too little of each sector.
 MAX_PLANE_WORDS = 128
-MAX_COLUMN_LANES = 8
+MAX_COLUMN_LANES = 16
 # A block's threads and a multiprocessor's registers. With fewer threads on each than the last
 # number, the other kernels finish sooner.
 PLANE_THREADS, PLANE_REGISTERS, MIN_PLANE_THREADS = 128, 2**16, 256
 # Instructions for a byte: to transpose it, and for each quantile. Then those for each bit of a
 # thread's search, and the registers that a thread needs beside its planes.
 TRANSPOSE_COST, PLANE_COST, SEARCH_COST, SEARCH_REGISTERS = 2.0, 1.25, 12, 40
-# What the other kernels spend for each byte of a key: in a stage of a network, and
-# in a selection.
-STAGE_COST, SELECTION_COST = 0.4, 11
+# What the other kernels spend in that unit. A network has a cost for each byte of a key in each
+# stage, and a selection for each byte of an element. Both have one for each slice too.
+STAGE_COST, SORTED_SLICE_COST = 0.27, 100
+SELECTION_COST, SELECTED_SLICE_COST = 7, 4000
 
 # Of a block that selects. Long columns get more threads where shared memory is roomy.
 SELECT_THREADS = 256

@@ -43,4 +43,4 @@ MIN_RADIX = 8
 MAX_RADIX = 32
 
 # From this length, a reduction of overlapping windows is quicker as a moving window.
-MIN_SLIDING_WINDOW = 6
+MIN_SLIDING_WINDOW = 3

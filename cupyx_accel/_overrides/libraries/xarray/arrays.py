@@ -14,8 +14,9 @@ from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
 from cupyx_accel._runtime.gpu import gpu
 
 
-def has_gpu_chunks(value: Any) -> bool:
-    return is_dask_array(value) and on_gpu(value._meta)
+def lies_on_gpu(value: Any) -> bool:
+    """Return whether it is a CuPy array, or a Dask array of such chunks."""
+    return on_gpu(value._meta if is_dask_array(value) else value)
 
 
 def data_variables(obj: Any) -> list[Any]:
@@ -63,7 +64,7 @@ def _end(is_last: bool) -> Function:
 
 
 def _push(array: Any, n: Any, axis: Any, method: str = "blelloch") -> Any:
-    if not (on_gpu(array) or has_gpu_chunks(array)):
+    if not lies_on_gpu(array):
         return NotImplemented
     return push(array, n, axis)
 

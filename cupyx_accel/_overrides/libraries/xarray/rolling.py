@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._api import windows
+from cupyx_accel._dispatch.operands import is_dask_array
 from cupyx_accel._fuse.fused import fuse
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array, replaced
@@ -13,8 +14,8 @@ from cupyx_accel._overrides.libraries.seams import (
     Function,
     check_no_options,
     diverted,
-    on_gpu,
 )
+from cupyx_accel._overrides.libraries.xarray.arrays import lies_on_gpu
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._runtime.gpu import gpu
 
@@ -43,14 +44,17 @@ def _over_windows(move: Function, rolling: Any, a: Array, min_count: int, **opti
     """Return `move` of the array. A centred window is one that trails a few places later."""
     axis, window = rolling.obj.get_axis_num(rolling.dim[0]), int(rolling.window[0])
     lead, before = (window - 1) // 2 if rolling.center[0] else 0, (slice(None),) * axis
-    if lead:
-        shape = replaced(a.shape, axis, a.shape[axis] + lead)
-        padded = gpu().cupy.empty(shape, dtypes.inexact(a.dtype))
+    if not lead:
+        return move(a, window, min_count, axis, **options)
+    dtype, end = dtypes.inexact(a.dtype), (*before, slice(-lead, None))
+    if is_dask_array(a):
+        padded = np.concatenate([a.astype(dtype), a[end].astype(dtype) * np.nan], axis)
+    else:
         # Along the first axis this is a plain copy, at twice the speed of `concatenate`.
-        padded[(*before, slice(-lead))] = a
-        padded[(*before, slice(-lead, None))] = np.nan
-        a = padded
-    return move(a, window, min_count, axis, **options)[(*before, slice(lead, None))]
+        padded = gpu().cupy.empty(replaced(a.shape, axis, a.shape[axis] + lead), dtype)
+        padded[(*before, slice(-lead))], padded[end] = a, np.nan
+    result = move(padded, window, min_count, axis, **options)[(*before, slice(lead, None))]
+    return result.rechunk(a.chunks) if is_dask_array(a) else result
 
 
 def _labelled(rolling: Any, data: Array, keep_attrs: bool | None) -> Any:
@@ -69,7 +73,7 @@ def _array_reduce(
     **kwargs: Any,
 ) -> Any:
     a = self.obj.variable._data
-    if not on_gpu(a):
+    if not lies_on_gpu(a):
         return NotImplemented
     _check(self)
     operations = sys.modules["xarray.core.duck_array_ops"]
@@ -103,7 +107,7 @@ def _count_in(rolling: Any, min_count: int, dtype: Any, keep_attrs: bool | None)
     import xarray
 
     a = rolling.obj.variable._data
-    if not on_gpu(a):
+    if not lies_on_gpu(a):
         return NotImplemented
     _check(rolling)
     ones = _ones_where_valid(a, "f2" if rolling.window[0] <= _MAX_HALF_COUNT else "f8")
@@ -111,7 +115,7 @@ def _count_in(rolling: Any, min_count: int, dtype: Any, keep_attrs: bool | None)
     if rolling._get_keep_attrs(keep_attrs):
         return _labelled(rolling, counts, True)
     # As xarray's `notnull` does, which may drop the attributes of the coordinates too.
-    return xarray.apply_ufunc(lambda _: counts, rolling.obj, keep_attrs=False)
+    return xarray.apply_ufunc(lambda _: counts, rolling.obj, keep_attrs=False, dask="allowed")
 
 
 def _count(self: Any, keep_attrs: bool | None = None) -> Any:

@@ -24,7 +24,7 @@ from cupyx_accel._model.requests.scan import ScanRequest
 from cupyx_accel._ops.elementwise import apply, where
 from cupyx_accel._ops.recurrences import recurrence
 from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
-from cupyx_accel._overrides.libraries.xarray.arrays import data_variables, has_gpu_chunks
+from cupyx_accel._overrides.libraries.xarray.arrays import data_variables, lies_on_gpu
 
 _SCALARS = "decay", "alpha", "min_weight", "nan"
 _test = functools.partial(apply, dtype=dtypes.BOOL)
@@ -124,7 +124,7 @@ def _mean(a: Array, dtype: DType, alpha: float, min_weight: float) -> Array:
 
 
 def _has_gpu_data(obj: Any) -> bool:
-    return any(on_gpu(each._data) or has_gpu_chunks(each._data) for each in data_variables(obj))
+    return any(lies_on_gpu(each._data) for each in data_variables(obj))
 
 
 def _statistic(name: str, rolling: Any, *others: Any, keep_attrs: bool | None = True) -> Any:

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from cupyx_accel._dispatch.operands import is_dask_array
 from cupyx_accel._fuse.fused import fuse
 from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
-from cupyx_accel._overrides.libraries.seams import Function, diverted, on_gpu
+from cupyx_accel._overrides.libraries.seams import Function, diverted
+from cupyx_accel._overrides.libraries.xarray.arrays import lies_on_gpu
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._runtime.gpu import gpu
 
@@ -55,9 +57,9 @@ def _reduce(formula: Function, da: Any, weights: Any, dim: Any, skipna: bool | N
     import xarray
 
     x, w = da.variable._data, weights.variable._data
-    if not on_gpu(x):
+    if not lies_on_gpu(x):
         return NotImplemented
-    if not (on_gpu(w) or isinstance(weights.data, np.ndarray)):
+    if not (lies_on_gpu(w) or isinstance(weights.data, np.ndarray)):
         raise QuirkError("the weights are neither CuPy's nor NumPy's")
     is_real = x.dtype.kind in "biuf" and w.dtype.kind in "biuf" and w.dtype != np.float16
     if not is_real or np.result_type(x.dtype, w.dtype) not in (dtypes.FLOAT32, dtypes.FLOAT64):
@@ -75,13 +77,14 @@ def _reduce(formula: Function, da: Any, weights: Any, dim: Any, skipna: bool | N
 
     def compute(x: Array, w: Array) -> Array:
         x, w = with_all_reduced_axes(x, da.dims), with_all_reduced_axes(w, weights.dims)
-        return formula(
-            x, gpu().cupy.asarray(w), tuple(range(-len(reduced), 0)), skipna is not False
-        )
+        w = w if is_dask_array(w) else gpu().cupy.asarray(w)
+        return formula(x, w, tuple(range(-len(reduced), 0)), skipna is not False)
 
     join = "exact" if xarray.get_options()["arithmetic_join"] == "exact" else "inner"
     core_dims = [[each for each in reduced if each in array.dims] for array in (da, weights)]
-    result = xarray.apply_ufunc(compute, da, weights, input_core_dims=core_dims, join=join)
+    result = xarray.apply_ufunc(
+        compute, da, weights, input_core_dims=core_dims, join=join, dask="allowed"
+    )
     return result.transpose(*dims, missing_dims="ignore")
 
 
