@@ -21,6 +21,8 @@ from unittest import mock
 import cupyx_accel as ca
 from bench import results
 from cupyx_accel._dispatch.tally import counting_calls
+from cupyx_accel._report.stopwatch import Stopwatch
+from cupyx_accel._report.usage import total
 
 SECONDS_OF_RUNS = 0.1
 MIN_RUNS = 3
@@ -160,11 +162,17 @@ def time_in_accelerators(call):
     import dask
 
     # With several threads, a call's time would include what the others queue meanwhile.
-    with dask.config.set(scheduler="sync"), counting_calls(is_timed=True) as tally:
+    stopwatch = Stopwatch()
+
+    def so_far():
+        stopwatch.wait()
+        return total(each for each in stopwatch.stop().work if not each.row.reason)
+
+    with dask.config.set(scheduler="sync"), counting_calls(stopwatch.charging):
         call(), call()
-        before = tally.milliseconds()[0]
+        before = so_far()
         call()
-        return tally.milliseconds()[0] - before
+        return so_far() - before
 
 
 def compare(cupy, name):

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import itertools
 import math
-import re
 import statistics
 import time
 
@@ -97,7 +96,7 @@ def test_product(monkeypatch, row, case):
         with counting_calls() as tally:
             call()
         found["is_taken"] = int(
-            any(re.match(r" *(einsum|matmul) +native", each) for each in str(tally).splitlines())
+            any(each[:2] in [("einsum", "native"), ("matmul", "native")] for each in tally.calls())
         )
         monkeypatch.setattr(products, "MAX_SMALL_PRODUCT", math.inf)
         for name in "MAX_REUSE", "MAX_SMALL_REUSE":

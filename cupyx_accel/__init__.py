@@ -67,10 +67,10 @@ from cupyx_accel._fuse.fused import fuse
 from cupyx_accel._fuse.normalize import log_softmax, softmax, standardize
 from cupyx_accel._fuse.norms import vector_norm
 from cupyx_accel._model.errors import DeclinedError, UnavailableError
-from cupyx_accel._overrides.report import report
 from cupyx_accel._overrides.switch import install, overrides, uninstall
 from cupyx_accel._overrides.switch import load_ipython_extension as load_ipython_extension
 from cupyx_accel._overrides.switch import unload_ipython_extension as unload_ipython_extension
+from cupyx_accel._report import report
 
 __version__ = "0.1.0"
 

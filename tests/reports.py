@@ -2,6 +2,8 @@
 
 import sys
 
+from cupyx_accel._report import text
+
 _COPIES = (
     "a statement",
     "a store",
@@ -25,5 +27,9 @@ def _is_elementwise(line):
     return function in _COPIES or "ufunc" in kinds
 
 
+def table_of(tally):
+    return "\n".join(text.calls(tally))
+
+
 def lines_of(tally):
-    return [line for line in str(tally).splitlines()[2:] if not _is_elementwise(line)]
+    return [line for line in table_of(tally).splitlines()[2:] if not _is_elementwise(line)]

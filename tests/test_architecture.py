@@ -11,7 +11,7 @@ import cupyx_accel
 PACKAGE = Path(cupyx_accel.__file__).parent
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 LAYERS = ["_model", "_ops", "_runtime", "_kernels", "_backends", "_dispatch", "_dask", "_api"]
-LAYERS += ["_fuse", "_statements", "_overrides", "_cli"]
+LAYERS += ["_fuse", "_statements", "_overrides", "_report", "_cli"]
 PURE = {"_model", "_ops", "_kernels"}
 
 

@@ -165,9 +165,10 @@ def test_explain_runs_and_compiles_nothing(emulator, function):
     assert (emulator.launches, len(emulator._kernels)) == (0, 0)
 
 
-def test_explain_takes_only_our_functions():
-    with pytest.raises(TypeError, match="function"):
-        ca.explain(np.sum, [1])
+def test_explain_says_what_is_not_accelerated():
+    assert "not accelerated" in str(ca.explain(np.sum, [1]))
+    with pytest.raises(TypeError, match="callable"):
+        ca.explain("sum", [1])
 
 
 def test_a_new_plan_is_logged_once(caplog):

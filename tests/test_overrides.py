@@ -15,7 +15,7 @@ from cupyx_accel._overrides import patches
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
 from tests.commands import python
 from tests.reference import REDUCTIONS, assert_right, sample
-from tests.reports import lines_of
+from tests.reports import lines_of, table_of
 
 cupy = pytest.importorskip("cupy")
 special = pytest.importorskip("cupyx.scipy.special")
@@ -323,7 +323,7 @@ def test_a_bad_priority_list_is_not_hidden(emulator, spy, monkeypatch):
 
 def test_numpy_arrays_are_never_affected(tally):
     assert np.sum(VALUES) == VALUES.sum() == np.add.reduce(VALUES, None) == cupy.sum(VALUES)
-    assert str(tally) == "cupyx_accel: no call reached the package"
+    assert table_of(tally) == "cupyx_accel: no call reached the package"
 
 
 def test_uninstalling_restores_the_very_same_objects():

@@ -13,6 +13,7 @@ from cupyx_accel._dispatch import plans
 from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._runtime import compiler
 from tests.commands import ROOT, python
+from tests.reports import table_of
 from tests.unbacked import unbacked
 
 cupy = pytest.importorskip("cupy")
@@ -242,8 +243,8 @@ def test_the_priority_list_and_the_report(emulator):
         assert kernel._attempt((x,), {}) is NotImplemented
         with pytest.raises(TypeError, match="Wrong arguments"):
             kernel(x, block_size=128)
-    assert "may not be neutral" in str(tally)
-    assert "block_size" in str(tally)
+    assert "may not be neutral" in table_of(tally)
+    assert "block_size" in table_of(tally)
 
 
 def test_source_that_does_not_compile_is_left_to_cupy(nvrtc):
@@ -286,7 +287,7 @@ def test_the_override_of_the_class(native):
     with ca.overrides(), counting_calls() as tally:
         kernel = pickle.loads(pickle.dumps(cupy.ReductionKernel(**SUM, name="mine")))
         assert_same(native.run(kernel, x, axis=0), x.sum(0))
-        assert "ReductionKernel(mine)  native" in str(tally)
+        assert "ReductionKernel(mine)  native" in table_of(tally)
         assert all(isinstance(each, cupy.ReductionKernel) for each in (older, kernel, Norm()))
         assert not isinstance(older, type("Derived", (cupy.ReductionKernel,), {}))
         assert not isinstance(len, cupy.ReductionKernel)
@@ -312,7 +313,7 @@ def test_cupy_fuse_reaches_our_kernels(native, formula):
     with ca.overrides(), counting_calls() as tally:
         got = native.run(cupy.fuse(lambda x, y: formula(cupy, x, y)), x, y)
     assert_same(got, formula(np, x, y))
-    assert "ReductionKernel(_lambda_)  native" in str(tally)
+    assert "ReductionKernel(_lambda_)  native" in table_of(tally)
 
 
 def _in_place(x, y):
@@ -430,7 +431,7 @@ def test_cupy_fuse_against_stock(formula, dtype):
     expected = cupy.fuse(function)(x, y).get()
     with ca.overrides(), ca.accelerators("native", strict=True), counting_calls() as tally:
         assert_same(cupy.fuse(function)(x, y).get(), expected)
-    assert "native" in str(tally)
+    assert "native" in table_of(tally)
 
 
 @pytest.mark.gpu
@@ -443,7 +444,7 @@ def test_cupys_own_uses_of_the_class():
         assert_same(cupy.convolve(x, x[:9], "valid").get(), expected[0].get())
         for kernel in (older, cupy.ReductionKernel(**SUM)):
             assert_same(ndimage.generic_filter(x, kernel, 3).get(), expected[1].get())
-    assert "ReductionKernel(dot_product)  native" in str(tally)
+    assert "ReductionKernel(dot_product)  native" in table_of(tally)
 
 
 @pytest.mark.gpu

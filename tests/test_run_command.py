@@ -106,4 +106,4 @@ def test_the_report_of_an_unchanged_cupy_program(tmp_path):
         "argmax stock CuPy 1 program.py:3 only CuPy finds an index over several axes",
         "sum native 2 program.py:3",
     ]
-    assert "Of the run's " in done.stderr
+    assert "the run took" in done.stderr

@@ -3,16 +3,19 @@
 import inspect
 import sys
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cupyx_accel._api.call import BINDERS, Call, request_of_call
+from cupyx_accel._dispatch.call_sites import PACKAGE
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import cast_scalars, is_dask_array, lazy_data
 from cupyx_accel._dispatch.plans import priority_of
 from cupyx_accel._runtime.gpu import is_device_array
+
+_NOT_COVERED = "no override that is on covers it. Calls within it may be: `report` shows those"
+_DECIDED_LATER = "an override covers it, and decides as it runs: `report` shows what it did"
 
 
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
@@ -29,7 +32,9 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     Returns
     -------
     Explanation
-        The accelerator, its strategy, and the reasons of those before it.
+        The accelerator, what the call costs, its strategy, and the reasons of those before it. The
+        accelerator is "none" for a function that is not accelerated, and "undecided" for one whose
+        override decides only as it runs, such as `cupy.unique`.
 
     Notes
     -----
@@ -42,15 +47,26 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     >>> ca.explain(ca.sum, np.ones((2, 3)), axis=1).accelerator
     'numpy'
     """
-    if (explain_override := _override_behind(function)) is not None:
-        return explain_override(*args, **kwargs)
+    reached, owner = _reached_by(function)
+    if (explain_override := getattr(reached, "explain_override", None)) is not None:
+        return explain_override(*owner, *args, **kwargs)
     if (explain_fused := getattr(function, "explain_call", None)) is not None:
-        owner = [function.__self__] if inspect.ismethod(function) else []
-        return explain_fused(*owner, *args, **kwargs)
-    bind = _binder(function)
+        instance = [function.__self__] if inspect.ismethod(function) else []
+        return explain_fused(*instance, *args, **kwargs)
+    if not callable(function):
+        raise TypeError(f"function must be callable, not {type(function).__name__}")
+    if (bind := _binder(function)) is None:
+        name = getattr(function, "__name__", repr(function))
+        if _is_override(reached):
+            return Explanation(name, "undecided", _DECIDED_LATER, {})
+        return not_accelerated(name, _NOT_COVERED)
     if not any(map(is_dask_array, (*args, *kwargs.values()))):
         args, kwargs = tuple(map(_uncomputed, args)), {k: _uncomputed(v) for k, v in kwargs.items()}
     return explain_call(bind(*args, **kwargs))
+
+
+def not_accelerated(call: str, reason: str) -> Explanation:
+    return Explanation(call, "none", f"it is not accelerated, since {reason}", {})
 
 
 def explain_call(call: Call) -> Explanation:
@@ -65,8 +81,15 @@ def explain_call(call: Call) -> Explanation:
     return explain_chunks(request, operands[1:])
 
 
-def _override_behind(function: Any) -> Callable[..., Explanation] | None:
-    """Return what explains the override that a call of `function` would reach, if there is one."""
+def _is_override(function: Any) -> bool:
+    """One in a library's function has taken on that library's file name."""
+    path = getattr(getattr(function, "__code__", None), "co_filename", "")
+    is_ours = path.startswith(PACKAGE) or type(function).__module__.startswith("cupyx_accel.")
+    return is_ours or "_route" in (getattr(function, "__kwdefaults__", None) or ())
+
+
+def _reached_by(function: Any) -> tuple[Any, list[Any]]:
+    """Return CuPy's function for one of NumPy's, and the array of a bound method."""
     owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
     is_method, path = is_device_array(owner), []
     if isinstance(owner, np.ufunc):
@@ -79,21 +102,17 @@ def _override_behind(function: Any) -> Callable[..., Explanation] | None:
         function = sys.modules.get("cupy")
         for part in path:
             function = getattr(function, part, None)
-    found: Callable[..., Explanation] | None = getattr(function, "explain_override", None)
-    return partial(found, owner) if found and is_method else found
+    return function, [owner] * is_method
 
 
-def _binder(function: Callable[..., Any]) -> Callable[..., Call]:
+def _binder(function: Callable[..., Any]) -> Callable[..., Call] | None:
     """Return what takes the function's own arguments to their `Call`."""
     bind_call: Callable[..., Call] | None = getattr(function, "bind_call", None)
     if bind_call is not None:
         return bind_call
     binder = BINDERS.get(function) if inspect.isfunction(function) else None
     if binder is None:
-        raise TypeError(
-            "function must be an array function of cupyx_accel, or one that the overrides cover "
-            f"while they are on, not {function!r}"
-        )
+        return None
 
     def bind(*args: Any, **kwargs: Any) -> Call:
         arguments = inspect.signature(function).bind(*args, **kwargs)

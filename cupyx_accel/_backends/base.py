@@ -23,6 +23,12 @@ class Plan(NamedTuple):
     sizes: Any = None
     # If given, stock CuPy takes the calls until the kernels of these schedules have been compiled.
     awaited: tuple[Schedule, ...] = ()
+    schedule: Schedule | None = None  # for `explain`, if our own kernels do all the work
+
+    @classmethod
+    def of(cls, schedule: Schedule, prepare: Callable[[], Runner]) -> "Plan":
+        strategy = schedule.strategy or "an empty result"
+        return cls(strategy, prepare, schedule.sizes, schedule=schedule)
 
     def runner(self) -> Runner:
         """Return the runner for the request's own extents."""

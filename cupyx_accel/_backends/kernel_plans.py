@@ -61,7 +61,7 @@ def runner_of(request: _Scheduled, schedule: Schedule) -> Runner:
 
 
 def schedule_plan(request: _Scheduled, schedule: Schedule) -> Plan:
-    return Plan(schedule.strategy, partial(runner_of, request, schedule), schedule.sizes)
+    return Plan.of(schedule, partial(runner_of, request, schedule))
 
 
 def stock_plan(request: StockRequest, schedule: Schedule) -> Plan:

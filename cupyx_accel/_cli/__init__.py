@@ -9,7 +9,7 @@ from cupyx_accel._backends.registry import BACKENDS
 from cupyx_accel._cli.libraries import describe_libraries
 from cupyx_accel._cli.programs import run_module, run_script
 from cupyx_accel._dispatch.priority import get_accelerators
-from cupyx_accel._overrides.report import reporting
+from cupyx_accel._report import reporting
 from cupyx_accel._runtime.gpu import gpu
 
 
@@ -61,7 +61,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         usage="%(prog)s [-h] [--report] (script | -m module) [argument ...]",
     )
     run.add_argument(
-        "--report", action="store_true", help="end with a table of the calls, on standard error"
+        "--report",
+        action="store_true",
+        help="end with a report of where the time went, on standard error",
     )
     run.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
     run.add_argument("program", nargs=argparse.REMAINDER, help="the program and its arguments")

@@ -5,8 +5,20 @@ import inspect
 import os
 import site
 import sysconfig
+from typing import NamedTuple
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Site(NamedTuple):
+    path: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{os.path.basename(self.path)}:{self.line}" if self.path else "(no Python)"
+
+
+NOWHERE = Site("", 0)
 
 
 @functools.cache
@@ -15,16 +27,15 @@ def _is_library(path: str) -> bool:
     return path.startswith(("<frozen ", *(home + os.sep for home in homes)))
 
 
-def call_site() -> str:
-    """Return `file:line`. Where only libraries called, as in Dask's threads, it is the nearest."""
-    frame, found = inspect.currentframe(), ""
+def call_site() -> Site:
+    """Where only libraries called, as in Dask's threads, it is the nearest of their lines."""
+    frame, found = inspect.currentframe(), NOWHERE
     while frame is not None:
         path = frame.f_code.co_filename
-        if not path.startswith(_PACKAGE):
-            is_users = not _is_library(path)
-            if is_users or not (found or path.endswith("contextlib.py")):
-                found = f"{os.path.basename(path)}:{frame.f_lineno}"
-            if is_users:
-                break
+        if not path.startswith(PACKAGE):
+            if not _is_library(path):
+                return Site(path, frame.f_lineno or 0)
+            if found is NOWHERE and not path.endswith("contextlib.py"):
+                found = Site(path, frame.f_lineno or 0)
         frame = frame.f_back
     return found

@@ -18,9 +18,11 @@ class Explanation:
     accelerator: str
     strategy: str
     declined: dict[str, str]
+    cost: str = ""  # the reads of the data, the launches and the temporaries, where we know them
 
     def __str__(self) -> str:
-        lines = [self.call, f"  {self.accelerator}: {self.strategy}"]
+        lines = [self.call, f"  {self.accelerator}: {self.cost or self.strategy}"]
+        lines += [f"  how: {self.strategy}"] * bool(self.cost)
         lines += [f"  {name} declined: {reason}" for name, reason in self.declined.items()]
         return "\n".join(lines)
 
@@ -33,7 +35,9 @@ class Choice(NamedTuple):
 
     @property
     def explanation(self) -> Explanation:
-        return Explanation(str(self.request), self.accelerator, self.plan.strategy, self.declined)
+        request, accelerator, plan, declined = self
+        cost = plan.schedule.cost if plan.schedule else ""
+        return Explanation(str(request), accelerator, plan.strategy, declined, cost)
 
 
 def _ask(backend: Backend, request: Request, on_host: bool, named: bool) -> Plan | Refusal | None:

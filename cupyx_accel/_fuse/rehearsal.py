@@ -97,4 +97,4 @@ def explain_fused(
     if not rehearsal.lines:
         raise TypeError(f"{name} computes nothing from an array among its arguments")
     last = rehearsal.launches[-1] if rehearsal.launches else Explanation(name, ORIGINAL, "", {})
-    return dataclasses.replace(last, strategy=";\n    then ".join(rehearsal.lines))
+    return dataclasses.replace(last, strategy=";\n    then ".join(rehearsal.lines), cost="")

@@ -1,5 +1,6 @@
 """What the planners hand to the runtime: kernels, their launches, and the buffers between them."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from itertools import groupby
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -44,6 +45,7 @@ class Launch(NamedTuple):
     scratch_bytes: int = 0  # its own, uninitialised
     zeroed_bytes: int = 0
     restores_zeros: bool = False  # the kernel leaves the zeroed memory as it found it
+    reads: int = 1  # how often it goes through those of its inputs that are the call's own
 
     @property
     def grid(self) -> tuple[Any, ...]:
@@ -86,6 +88,24 @@ class Schedule(NamedTuple):
             tuple([step.launch.grid for step in self.steps]),
             tuple([step.offsets for step in self.steps]),
             tuple([spec.size * spec.dtype.itemsize or 1 for spec in self.temporaries]),
+        )
+
+    @property
+    def cost(self) -> str:
+        """What a user can compare between two ways to write a call."""
+        steps = [step for step in self.steps if step.launch.blocks]
+        reads: Counter[Buffer] = Counter()
+        for launch, operands, offsets in steps:
+            arrays = operands or buffers("input", launch.program.inputs)
+            if not any(offsets):  # the first piece stands for all
+                reads.update({each: launch.reads for each in arrays if each[0] == "input"})
+        own = (step.launch.scratch_bytes + step.launch.zeroed_bytes for step in steps)
+        scratch = sum(x.size * x.dtype.itemsize for x in self.temporaries) + max(own, default=0)
+        passes, launches = max(reads.values(), default=0), len(steps)
+        return (
+            f"{passes} read{'s' * (passes != 1)} of the data, "
+            f"{launches} launch{'es' * (launches != 1)}, "
+            f"{f'{scratch:,} bytes of' if scratch else 'no'} temporaries"
         )
 
     @property

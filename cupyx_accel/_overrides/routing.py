@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from cupyx_accel._api.call import Binder, Call, request_of_call, run
-from cupyx_accel._api.explain import explain_call
+from cupyx_accel._api.explain import explain_call, not_accelerated
 from cupyx_accel._dispatch.choice import Explanation
 from cupyx_accel._dispatch.operands import RecordedArray
 from cupyx_accel._dispatch.priority import current_priority
@@ -137,7 +137,7 @@ def make_override(
     def explain(*args: Any, **kwargs: Any) -> Explanation:
         a = first_array(args, kwargs)
         if not isinstance(a, ndarray):
-            raise TypeError(f"the overrides take only CuPy arrays, not a {type(a).__name__}")
+            return not_accelerated(function, "the overrides take only CuPy arrays")
         try:
             if not is_on():
                 raise QuirkError("the overrides are off")

@@ -16,7 +16,7 @@ from cupyx_accel._model.plan import Program
 from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
 
-VARIABLE = "CUPYX_COMPILE"
+VARIABLE, THREAD_NAME = "CUPYX_COMPILE", "cupyx_accel compiler"
 # A kernel is compiled once it would have saved so many seconds.
 MIN_SAVING = 500e-6
 
@@ -104,9 +104,7 @@ class _Worker:
         if not (self._busy.locked() or compiler.cancelled.is_set()):
             # Python starts no thread once it is shutting down, and the system may have none left.
             with contextlib.suppress(RuntimeError):
-                threading.Thread(
-                    target=self._work, name="cupyx_accel compiler", daemon=True
-                ).start()
+                threading.Thread(target=self._work, name=THREAD_NAME, daemon=True).start()
 
     def _work(self) -> None:
         # The outer loop finds a job that was added while the lock was about to be released.

@@ -64,6 +64,14 @@ def sole_consumer(node: Node) -> Node | None:
     return None if node.is_shared or consumer is None or consumer.size > _MAX_NODES else consumer
 
 
+def spelled(node: Node) -> str:
+    """Return enough of its source for a user to find it in the line."""
+    if node.form in (Form.LOCAL, Form.GLOBAL, Form.NAME):
+        return str(node.detail)
+    ending = {Form.ATTRIBUTE: f".{node.detail}", Form.ITEM: "[...]", Form.CALL: "(...)"}
+    return spelled(node.operands[0]) + ending[node.form] if node.form in ending else "(...)"
+
+
 class _Reader:
     def __init__(self, code: CodeType) -> None:
         self._code = code

@@ -14,7 +14,7 @@ import numpy as np
 from cupyx_accel._ops.elementwise import BINARY_OPERATORS
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles
-from cupyx_accel._statements.bytecode import ARITHMETIC, Form, Node, sole_consumer
+from cupyx_accel._statements.bytecode import ARITHMETIC, Form, Node, sole_consumer, spelled
 from cupyx_accel._statements.guards import Known, Looks, UnprovenError
 from cupyx_accel._statements.roles import NUMPY_NAMES, ROLES, Role
 from cupyx_accel._statements.terms import NUMBER_TYPES
@@ -94,6 +94,8 @@ class Proof:
     def __init__(self, frame: FrameType) -> None:
         self.looks, self._cupy = Looks(frame), gpu().cupy
         self._operations: dict[Node, _Operation] = {}
+        self._unproven: Node | None = None  # the innermost operand that may run unknown code
+        self.obstacle = ""
 
     def link(self, node: Node) -> Link | None:
         """Return the link of an operation that is running, or None if its result must be real."""
@@ -107,11 +109,17 @@ class Proof:
             while (consumer := self._taker(node, chain[-1])) is not None:
                 chain.append(self._operation(node := consumer))
         except UnprovenError:
-            pass
+            self._note_obstacle(sole_consumer(node))
         link = None
         for operation in reversed(chain if chain[1:] else []):
             link = Link(tuple(self._kind(each) is _Kind.MADE for each in operation.arrays), link)
         return link
+
+    def _note_obstacle(self, consumer: Node | None) -> None:
+        """Any consumer but these might have needed a real array anyway."""
+        could_fuse = consumer and consumer.form in (Form.OPERATOR, Form.STORE)
+        if could_fuse and consumer and consumer.detail != "matmul" and self._unproven:
+            self.obstacle = spelled(self._unproven)
 
     def _taker(self, node: Node, operation: _Operation) -> Node | None:
         """Return the node's consumer, if the one can give a temporary and the other take it."""
@@ -265,6 +273,13 @@ class Proof:
 
     def _kind(self, node: Node) -> _Kind:
         """Raises UnprovenError unless computing the node is harmless."""
+        try:
+            return self._proven_kind(node)
+        except UnprovenError:
+            self._unproven = self._unproven or node
+            raise
+
+    def _proven_kind(self, node: Node) -> _Kind:
         form, operands = node.form, node.operands
         if form in (Form.OPERATOR, Form.CALL):
             if form is Form.OPERATOR and node.detail in _UPDATES:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
+from cupyx_accel._dispatch import tally
 from cupyx_accel._statements.bytecode import IS_UNDERSTOOD, Node, consumed_operations
 from cupyx_accel._statements.guards import DIFFERS
 from cupyx_accel._statements.proofs import Link, Proof
@@ -33,6 +34,8 @@ class _Site:
             link, verdict = None, DIFFERS
         else:
             verdict = link
+        if proof.obstacle:
+            tally.remark(f"not fused: we cannot prove that `{proof.obstacle}` changes no array")
         self.proofs += 1
         if self.proofs % _PROOFS_BEFORE_GUARD == 0:
             self.guards = proof.looks.guard(verdict), *self.guards[: _MAX_GUARDS - 1]
@@ -41,6 +44,8 @@ class _Site:
 
 # By the id of a code object, since hashing one is slow, and then by `f_lasti`.
 _sites: dict[int, dict[int, _Site]] = {}
+# A report learns from a proof why a statement is not fused, and a guard would hide that.
+tally.on_change.append(_sites.clear)
 
 
 def _read(code: CodeType) -> dict[int, _Site]:

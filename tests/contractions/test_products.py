@@ -27,7 +27,7 @@ def outcomes(bench, call, *arrays):
     with ca.overrides(), counting_calls() as tally:
         bench.launches = 0
         result = call(*placed)
-    return result, bench.launches * all(row.accelerator == "native" for row in tally._calls)
+    return result, bench.launches * all(row.accelerator == "native" for row in tally.calls())
 
 
 def check_einsum(bench, subscripts, shapes, dtype="i4"):
@@ -103,7 +103,7 @@ def test_true_products_and_bad_arguments_go_to_cupy(bench, monkeypatch, line):
         line = re.sub("(.*) @ (.*)", r"cp.matmul(\1, \2)", line)
     with counting_calls() as tally:
         bench.check(f"r = {line}", x=values((30, 30)), v=values((30,)))
-    ours = {row.function for row in tally._calls if row.accelerator == "native"}
+    ours = {row.function for row in tally.calls() if row.accelerator == "native"}
     assert ours.isdisjoint(["einsum", "matmul"])
 
 

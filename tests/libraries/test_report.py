@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from cupyx_accel._dispatch.stopwatch import Stopwatch
+from cupyx_accel._report.stopwatch import Stopwatch
 from tests.emulator.stock_kernels import HostEvent, emulate_stock_kernels
 
 VALUES = np.arange(12, dtype="f4").reshape(3, 4)
@@ -35,6 +35,7 @@ class Clock:
 
 @pytest.fixture
 def clock(emulator, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupti", None)
     return Clock(emulator, monkeypatch)
 
 
@@ -53,34 +54,54 @@ def test_times_lines_and_shares(emulator, clock, monkeypatch):
         np.argmax(x, (0, 1))
         clock.advance(25)
         assert clock.waits == 0
-    assert lines_of(printed)[2:] == [
-        f"argmax stock CuPy 1 60.000 test_report.py:{line + 4} "
-        "only CuPy finds an index over several axes",
+    reason = "only CuPy finds an index over several axes"
+    assert [each for each in lines_of(printed) if not each.startswith("No statement")] == [
+        "cupyx_accel: the run took 100.0 ms",
+        "75.0 ms 75% calls that reached the package",
+        "0.0 ms 0% waiting for kernels to compile",
+        "25.0 ms 25% all else",
+        "FFTs, products, your own kernels and the GPU's idle time cannot be seen.",
+        "To see them, install the `report` extra, which has NVIDIA's CUPTI.",
+        "",
+        "cupyx_accel: your lines, by time",
+        "line GPU ms run by",
+        f"test_report.py:{line + 4} 60.000 argmax (stock CuPy)",
+        "np.argmax(x, (0, 1))",
+        f"- argmax was left to CuPy: {reason}",
+        f"test_report.py:{line + 3} 10.000 sum (native)",
+        "x.sum(0), np.sum(x, 0)",
+        f"test_report.py:{line + 2} 5.000 sum (native)",
+        "x.sum(0)",
+        "",
+        "cupyx_accel: calls by function and accelerator",
+        "function accelerator calls GPU ms most from why stock CuPy",
+        f"argmax stock CuPy 1 60.000 test_report.py:{line + 4} {reason}",
         f"sum native 3 15.000 test_report.py:{line + 3}",
-        "Of the run's 100.0 ms, the accelerators took 15.0% and the calls left to stock CuPy "
-        "60.0%.",
-        "The other 25.0% was spent outside these calls: in other kernels, copies, compiling or "
-        "Python.",
     ]
+
+
+def times_of(stopwatch):
+    stopwatch.wait()
+    return {each.row: each.milliseconds for each in stopwatch.stop().work}
 
 
 def test_no_time_is_counted_twice(clock):
     stopwatch = Stopwatch()
-    outer, inner = stopwatch.charging("outer", 0), stopwatch.charging("inner", 0)
+    outer, inner = stopwatch.charging("outer", "", 0), stopwatch.charging("inner", "", 0)
     for step in (outer.__enter__, inner.__enter__):
         step()
         clock.advance(1)
     for context in (outer, inner):  # in the order of two threads
         context.__exit__(None, None, None)
         clock.advance(10)
-    assert stopwatch.wait() == {"outer": 1, "inner": 11}
+    assert times_of(stopwatch) == {"outer": 1, "inner": 11}
 
 
 def test_nothing_is_recorded_in_a_capture(emulator, clock):
     stopwatch, emulator.stream.ptr, emulator.is_capturing = Stopwatch(), 7, lambda stream: True
-    with stopwatch.charging("captured", 0):
+    with stopwatch.charging("captured", "", 0):
         clock.advance(1)
-    assert stopwatch.wait() == {}
+    assert times_of(stopwatch) == {}
 
 
 def test_a_block_takes_nothing_from_the_report_around_it():
@@ -129,15 +150,27 @@ def test_explain_says_why_a_call_is_left_to_cupy(cupy):
     x = cupy.asarray(VALUES)
     with ca.overrides():
         kept, explanation = cupy.sum, ca.explain(x.argmax, (0, 1))
-        with pytest.raises(TypeError, match="only CuPy arrays"):
-            ca.explain(np.sum, VALUES)
+        assert "only CuPy arrays" in ca.explain(np.sum, VALUES).strategy
+        assert ca.explain(np.fft.fft, x).accelerator == "none"
+        assert ca.explain(np.unique, x).accelerator == "undecided"
     assert str(explanation).splitlines() == [
         "argmax of float32[3, 4]",
         "  stock CuPy: only CuPy finds an index over several axes",
     ]
     assert ca.explain(kept, x).strategy == "the overrides are off"
-    with pytest.raises(TypeError, match="while they are on"):
-        ca.explain(x.sum)
+    assert "not accelerated" in str(ca.explain(x.sum))
+    assert ca.explain(np.unique, x).accelerator == "none"
+
+
+def test_explain_leads_with_what_a_call_costs(cupy):
+    x = cupy.asarray(np.ones((40, 70_000), "f4"))
+    assert str(ca.explain(ca.softmax, x[:, :64], 1)).splitlines()[1:2] == [
+        "  native: 1 read of the data, 1 launch, no temporaries"
+    ]
+    assert re.fullmatch(
+        r"2 reads of the data, \d+ launches, [\d,]+ bytes of temporaries",
+        ca.explain(ca.median, x).cost,
+    )
 
 
 def test_a_program_that_closed_its_output_still_gets_a_report(monkeypatch):

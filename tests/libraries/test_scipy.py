@@ -9,6 +9,7 @@ import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
 from tests import routes
 from tests.libraries.comparing import assert_only, on_gpu_only, with_gaps
+from tests.reports import table_of
 
 special = pytest.importorskip("scipy.special")
 ndimage = pytest.importorskip("scipy.ndimage")
@@ -113,5 +114,5 @@ def test_other_labels_are_left_to_cupyx(monkeypatch, labels, index, reason):
     with ca.overrides(), counting_calls() as tally:
         got = mean(*map(cupy.asarray, (image.astype("f8"), labels, index)))
     np.testing.assert_allclose(got.get(), ndimage.mean(image, labels, index))
-    assert "ndimage.mean  stock CuPy" in str(tally)
-    assert reason in str(tally)
+    assert "ndimage.mean  stock CuPy" in table_of(tally)
+    assert reason in table_of(tally)

@@ -6,6 +6,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._runtime import streams
+from tests.reports import table_of
 from tests.test_overrides_against_stock import assert_same, compare, inputs, scipy
 
 cupy = pytest.importorskip("cupy")
@@ -48,7 +49,7 @@ def test_stock_gets_what_we_cannot_capture(emulator, monkeypatch, name):
     emulator.stream.ptr, emulator.is_capturing = 7, lambda stream: True
     with ca.overrides(), counting_calls() as tally:
         assert getattr(cupy, name)(x, *WAITING[name]) == "stock"
-    assert "cannot be captured" in str(tally)
+    assert "cannot be captured" in table_of(tally)
 
 
 CAPTURED = {

@@ -15,6 +15,7 @@ from cupyx_accel._overrides.libraries.grouped import reduce_groups
 from cupyx_accel._overrides.replacements import cupy_seams
 from cupyx_accel._runtime.gpu import gpu
 from tests.gpu_memory import peak_bytes
+from tests.reports import table_of
 from tests.unbacked import launches_of, unbacked
 
 cupy = pytest.importorskip("cupy")
@@ -177,7 +178,7 @@ def test_stock_gets_a_call_that_does_not_fit(no_room, monkeypatch, name, args):
     monkeypatch.setattr(cupy, name, lambda *args: "stock")
     with ca.overrides(), counting_calls() as tally:
         assert getattr(cupy, name)(no_room, *args) == "stock"
-    assert "ours does not fit in memory" in str(tally)
+    assert "ours does not fit in memory" in table_of(tally)
 
 
 def test_the_error_stands_where_stock_has_no_such_call(no_room):
@@ -200,4 +201,4 @@ def test_a_pool_that_only_stock_fits_in():
     with ca.overrides(), counting_calls() as tally, cupy.cuda.using_allocator(pool.malloc):
         sums = cupy.bincount(labels, weights)
     np.testing.assert_array_equal(sums.get(), np.bincount(labels.get()))
-    assert "ours does not fit in memory" in str(tally)
+    assert "ours does not fit in memory" in table_of(tally)

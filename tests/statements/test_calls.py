@@ -217,7 +217,7 @@ def test_special_functions(bench):
 def test_explain_and_the_report_know_elementwise_calls(bench):
     x, text = bench.to_device(values(SHAPE)), io.StringIO()
     with ca.report(text):
-        assert "native: one pass" in str(ca.explain(np.add, x, x))
+        assert "how: one pass" in str(ca.explain(np.add, x, x))
         assert "broadcast" in ca.explain(bench.cupy.add, x, x[:, 1:]).strategy
         assert bench.launches == 0
         x + x

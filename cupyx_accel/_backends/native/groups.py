@@ -38,12 +38,7 @@ from cupyx_accel._runtime.schedules import schedule_runner
 def _plan_grouped(request: GroupedRequest) -> Plan | Refusal:
     if refusal := refusal_of_kernels(request):
         return refusal
-    schedule = plan_grouped(request, gpu().facts(request.device))
-    return Plan(
-        schedule.strategy or "an empty result",
-        partial(runner_of, request, schedule),
-        schedule.sizes,
-    )
+    return schedule_plan(request, plan_grouped(request, gpu().facts(request.device)))
 
 
 def _plan_histogram(request: HistogramRequest) -> Plan | Refusal:
@@ -62,7 +57,7 @@ def _plan_histogram(request: HistogramRequest) -> Plan | Refusal:
             count(sizes, out, x, edges, *others), edges
         )
 
-    return Plan(schedule.strategy, prepare, schedule.sizes)
+    return Plan.of(schedule, prepare)
 
 
 def _plan_recount(request: BincountRequest, key: Key) -> Plan:
@@ -78,7 +73,7 @@ def _plan_trim(key: Key) -> Plan:
     (length,), device = key
     spec = packed((length,), dtypes.INTP, device)
     schedule = Schedule((spec,), (Step(plan_copy(spec, spec)),))
-    return Plan(schedule.strategy, partial(schedule_runner, schedule, 1, 0, device), schedule.sizes)
+    return Plan.of(schedule, partial(schedule_runner, schedule, 1, 0, device))
 
 
 def _plan_bincount(request: BincountRequest) -> Plan:

@@ -37,7 +37,7 @@ def _plan(
     def prepare() -> Runner:
         return around(schedule_runner(schedule, inputs, SCALAR_FRACTIONS, device))
 
-    return Plan(schedule.strategy or "an empty result", prepare, schedule.sizes)
+    return Plan.of(schedule, prepare)
 
 
 def _plan_empty_slices(request: QuantileRequest) -> Plan:
@@ -88,7 +88,7 @@ def _plan_partition(request: PartitionRequest) -> Plan:
         run = schedule_runner(schedule, 1, SCALAR_FRACTIONS, request.device)
         return lambda *operands: run(*operands, *[0.0] * SCALAR_FRACTIONS)
 
-    return Plan(schedule.strategy, prepare, schedule.sizes)
+    return Plan.of(schedule, prepare)
 
 
 PLANNERS: Planners = {

@@ -36,6 +36,7 @@ class Kernel(NamedTuple):
     resident_blocks: int = 1  # on a multiprocessor; the compiler must leave registers for them
     threads: int = THREADS
     uses_cub: bool = False
+    reads: int = 1  # as in `Launch`
 
 
 @functools.cache

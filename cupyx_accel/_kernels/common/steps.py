@@ -153,7 +153,7 @@ class Steps:
         traits = _with_arrays(traits or plain_traits(), len(inputs), len(outputs))
         program, parameters = build(kernel, traits, fields)
         launch = Launch(strategy, program, blocks, kernel.threads, parameters, shared_bytes)
-        self.add(launch, *inputs, *outputs)
+        self.add(launch._replace(reads=kernel.reads), *inputs, *outputs)
 
     def copy(self, source: Operand) -> Operand:
         """Return it in C order."""

@@ -129,7 +129,8 @@ class WalkPlanner:
         )  # fmt: skip
         for strategy, file, template, own, threads in self._joins(shares, path.segments, columns):
             self.steps.launch(
-                strategy, Kernel(file, template, leading, self.bits), fields | own, inputs, outputs,
+                strategy, Kernel(file, template, leading, self.bits, reads=0), fields | own,
+                inputs, outputs,
                 blocks=ceil_div(threads, THREADS), traits=self.traits,
             )  # fmt: skip
 
@@ -177,7 +178,9 @@ class WalkPlanner:
 
     def _cut(self, offsets: Operand, segments: Sequence[int], share: int, shares: int) -> Operand:
         cuts = self.steps.temporary((shares + 1, 2), index_dtype(self.bits))
-        kernel = Kernel("groups/cuts.cu", "FindCuts", (cuda_type(offsets.dtype),), self.bits)
+        kernel = Kernel(
+            "groups/cuts.cu", "FindCuts", (cuda_type(offsets.dtype),), self.bits, reads=0
+        )
         self.steps.launch(
             "a search for the cuts", kernel,
             {"segments": segments, "max_uncut": share // 2}, [offsets, offsets],

@@ -37,7 +37,7 @@ def _select_in_tiles(steps: Steps, slices: Slices, quantiles: Quantiles, tiling:
     quantiles.launch(
         steps,
         f"selection in {tiling.bins} bins, {tiling.width} slices for each block",
-        tiling.kernel("order/tiles.cu", "SelectInTiles", slices),
+        tiling.kernel("order/tiles.cu", "SelectInTiles", slices)._replace(reads=2),
         slices,
         {"tiling": tiling.words(tiling.room)},
         ceil_div(slices.number, tiling.width),

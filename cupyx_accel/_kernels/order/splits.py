@@ -75,9 +75,8 @@ def select_in_splits(
             "splits": splits,
             "is_first_pass": index == 0,
         }
-        quantiles.launch(
-            steps, strategy, kernel, slices, fields, tiles * splits, tiling.shared_bytes
-        )
+        own = kernel._replace(reads=int(index < 2))  # as a rule, later passes find nothing to do
+        quantiles.launch(steps, strategy, own, slices, fields, tiles * splits, tiling.shared_bytes)
 
     threads, bins = (
         tuning.FEW_CANDIDATES_BLOCK
@@ -89,7 +88,7 @@ def select_in_splits(
     quantiles.launch(
         steps,
         "selection among the candidates",
-        last.kernel("order/candidates.cu", "SelectInCandidates", slices),
+        last.kernel("order/candidates.cu", "SelectInCandidates", slices)._replace(reads=0),
         slices,
         workspace | {"tiling": last.words(last.room), "packed": packed},
         slices.number * tiling.targets,

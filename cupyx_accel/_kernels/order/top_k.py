@@ -144,7 +144,7 @@ class _Planner:
         slices.launch(
             self.steps,
             f"keeping the best {network.size} in registers",
-            Kernel("order/best.cu", "KeepBest", arguments, slices.bits),
+            Kernel("order/best.cu", "KeepBest", arguments, slices.bits, reads=int(not shortlist)),
             fields,
             ceil_div(slices.number * pieces * threads, THREADS),
             network.shared_bytes if threads > WARP_SIZE else 0,

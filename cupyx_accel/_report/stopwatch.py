@@ -10,8 +10,13 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from cupyx_accel._dispatch.call_sites import NOWHERE, Site
 from cupyx_accel._dispatch.devices import on_device
+from cupyx_accel._dispatch.tally import Row
+from cupyx_accel._report.usage import Usage, Work
 from cupyx_accel._runtime.gpu import gpu
+
+_COMPILING = Row("compiling", "", "")
 
 
 class _Timeline:
@@ -32,9 +37,9 @@ class Stopwatch:
         self._lock = threading.RLock()
 
     @contextlib.contextmanager
-    def charging(self, account: Hashable, device: int) -> Iterator[None]:
+    def charging(self, row: Row, site: Site, device: int) -> Iterator[None]:
         """Charge the work that is queued within this on the device's current stream."""
-        stream = on_device(device, gpu().current_stream)()
+        account, stream = (site, row), on_device(device, gpu().current_stream)()
         if stream.ptr and gpu().is_capturing(stream.ptr):  # nothing runs now
             yield
             return
@@ -62,11 +67,22 @@ class Stopwatch:
             if account is not None:
                 self._milliseconds[account] += gpu().cupy.cuda.get_elapsed_time(start, end)
 
-    def wait(self) -> dict[Any, float]:
-        """Return the milliseconds of each account, once all the work so far is done."""
+    @contextlib.contextmanager
+    def compiling(self) -> Iterator[None]:
+        """The time until this ends is no call's, though an idle GPU's clock runs on."""
+        with self.charging(_COMPILING, NOWHERE, gpu().current_device()):
+            yield
+
+    def wait(self) -> None:
         with self._lock:
             for timeline in self._timelines.values():
                 for event, _ in timeline.marks:
                     event.synchronize()
                 self._settle(timeline)
-            return dict(self._milliseconds)
+
+    def stop(self) -> Usage:
+        with self._lock:
+            times = self._milliseconds.items()
+            return Usage(
+                [Work(at, row, "", time) for (at, row), time in times if row != _COMPILING]
+            )

@@ -1,0 +1,46 @@
+"""What a user could change. Each piece of advice needs its cause to show in the measurements."""
+
+from collections.abc import Iterator
+
+from cupyx_accel._dispatch.call_sites import Site
+from cupyx_accel._report.chains import chains_of
+from cupyx_accel._report.usage import Usage, Work, total
+
+# A cause is worth a word if it takes this share of the run, or a line this share of the GPU's work.
+_RUN_SHARE, _LINE_SHARE = 0.25, 0.05
+_MIN_LOOP_LAUNCHES = 1000
+
+
+def _cost(work: list[Work]) -> float:
+    return total(work) + sum(each.idle for each in work)
+
+
+def _chains(work: list[Work]) -> Iterator[str]:
+    ours = [each for each in work if each.row and each.row.accelerator == "native"]
+    for path in sorted({each.site.path for each in ours}):
+        for name, *statements in chains_of(path):
+            maker, reader = (
+                [each for each in ours if each.site.path == path and each.site.line in lines]
+                for lines in statements
+            )
+            if maker and reader and _cost(maker) >= _LINE_SHARE * _cost(work):
+                yield (
+                    f"{Site(path, statements[0].start)} stores `{name}` only for the next "
+                    "statement to read. As one statement, or in a function under "
+                    "`cupyx_accel.fuse`, the two would need no such array."
+                )
+
+
+def advice(usage: Usage, run: float, compiling: float) -> Iterator[str]:
+    yield from _chains(usage.work)
+    if compiling > _RUN_SHARE * run:
+        yield "Compiled kernels are cached on disk, so the next run will wait less for them."
+    launches = sum(each.launches for each in usage.work)
+    if usage.short_gaps > _RUN_SHARE * run and launches >= _MIN_LOOP_LAUNCHES:
+        mean = 1e3 * total(usage.work) / launches
+        yield (
+            f"The GPU often waits between launches, which last {mean:,.1f} microseconds on "
+            "average. Larger batches, or a CUDA graph of the loop, would need fewer."
+        )
+    if total(each for each in usage.work if each.kernel.endswith("the host")) > _RUN_SHARE * run:
+        yield "Copies between the host and the GPU take much of the run. Keep arrays on the GPU."
