@@ -40,13 +40,13 @@ sanitize: $(TOOLS)
 
 bench: $(TOOLS)
 	$(PY) -m pytest -q bench --results=$(RESULTS) --benchmark-quiet
-	$(PY) -m bench.programs --output $(RESULTS)/programs.json
-	$(PY) -m bench.libraries --output $(RESULTS)/libraries.json
-	$(PY) -m bench.whole_fields --output $(RESULTS)/fields.json
-	$(PY) -m bench.host_matmul $(RESULTS)
+	$(PY) -m bench.runs.examples --output $(RESULTS)/programs.json
+	$(PY) -m bench.runs.libraries --output $(RESULTS)/libraries.json
+	$(PY) -m bench.runs.fields --output $(RESULTS)/fields.json
+	$(PY) -m bench.runs.host_matmul $(RESULTS)
 
 tables: $(TOOLS)
-	$(PY) -m bench.report
+	$(PY) -m bench.tables
 
 $(VENV)/runtime.stamp: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

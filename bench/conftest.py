@@ -9,8 +9,8 @@ from pathlib import Path
 import cupy
 import pytest
 
-from bench import floor, timing
-from bench.unseen import PUBLISHED_SEED
+from bench.timing import clock, floor
+from bench.workloads.unseen import PUBLISHED_SEED
 
 _rows = collections.defaultdict(dict)
 
@@ -38,11 +38,11 @@ def measure(benchmark):
     """Microseconds per call."""
 
     def measure(call):
-        batch, calls, once = timing.warm_batch(call)
-        if once > timing.SLOW_SECONDS:
+        batch, calls, once = clock.warm_batch(call)
+        if once > clock.SLOW_SECONDS:
             return round(once * 1e6, 1)
         benchmark.extra_info["calls_per_round"] = calls
-        benchmark.pedantic(batch, rounds=timing.ROUNDS)
+        benchmark.pedantic(batch, rounds=clock.ROUNDS)
         return None if benchmark.disabled else round(benchmark.stats["median"] / calls * 1e6, 1)
 
     return measure

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
-from bench.report import MANUAL, PAGES, with_current_tables
+from bench.tables.pages import MANUAL, PAGES, with_current_tables
 from examples import mlp
 from tests.commands import python
 from tests.machines import has_gpu

@@ -1,0 +1,1 @@
+"""The benchmarks. Each times some workloads with some contenders, and saves the results."""

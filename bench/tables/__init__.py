@@ -1,0 +1,1 @@
+"""The tables and plots of the docs, which are made from the saved results."""
