@@ -70,14 +70,6 @@ def headline():
     )
 
 
-def programs_headline():
-    gains = [row["stock_ms"] / row["accelerated_ms"] for row in results.record("programs")]
-    return (
-        f"{len(gains)} unchanged programs run {geometric_mean(gains):.0f} times as fast as on "
-        f"stock CuPy, by their geometric mean: from {min(gains):.1f} to {max(gains):,.0f} times."
-    )
-
-
 def workload_table(rows, libraries=LIBRARIES):
     return markdown(
         ["Call", "Floor", "`native`", "Share", "Best peer / ours", *PEERS.values()]
@@ -274,7 +266,6 @@ def libraries():
 TABLES = {
     "machine": machine,
     "headline": headline,
-    "programs_headline": programs_headline,
     "reductions": lambda: workload_table(large_reductions()),
     "scans": lambda: workload_table(workloads("cumsum", "logcumsumexp"), ["cub_device"]),
     "small": small,

@@ -149,9 +149,9 @@ def fields():
 def fields_headline():
     gains = _gains(results.record("fields"))
     return (
-        f"{len(gains)} short programs from other fields run {median(gains):.1f} times as fast by "
-        f"their median, and {geometric_mean(gains):.1f} by their geometric mean: from "
-        f"{min(gains):.2f} to {max(gains):.0f} times."
+        f"{len(gains)} short programs were chosen by field before any was timed. Under `install()` "
+        f"their median speed-up is {median(gains):.1f}, the geometric mean is "
+        f"{geometric_mean(gains):.1f}, and the worst is {min(gains):.2f}."
     )
 
 
