@@ -191,3 +191,22 @@ def test_cupys_ufuncs_lead_to_numpys():
             if theirs is not None and wanted is not TypeError:
                 got = HOST.run(ca.fuse(lambda *arrays, f=theirs: f(*arrays)), *arrays[: ufunc.nin])
                 assert_like(*as_tuple(got), wanted, name=ufunc.__name__)
+
+
+@pytest.mark.parametrize(
+    "name", ["exp", "sinh", "cosh", "tanh", "sin", "cos", "tan", "sqrt", "log"]
+)
+def test_complex_functions_of_infinities(native, name):
+    """C99 leaves the signs of these zeros and infinities open."""
+    parts = [0, 1, -2, np.inf, -np.inf, np.nan]
+    z = np.array([complex(re, im) for re in parts for im in parts])
+    got = native.get(ca.fuse(lambda z: getattr(np, name)(z))(native.array(z)))
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(z)
+    np.testing.assert_allclose(abs(got.view("f8")), abs(expected.view("f8")), 1e-14)
+
+
+def test_negative_powers_of_integers_are_truncated(native):
+    bases, powers = np.array([[1, -1, -1, 2, -3], [-1, -1, -2, -1, -2]], "i4")
+    got = ca.fuse(lambda a, b: a**b)(native.array(bases), native.array(powers))
+    assert native.get(got).tolist() == [1, -1, 1, 0, 0]

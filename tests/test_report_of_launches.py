@@ -90,7 +90,8 @@ def test_remarks_and_advice_on_statements(emulator, cupti):
     def step(x):
         shifted = x - 1.0
         kept = shifted * x + scale()
-        return kept * x + kept, kept
+        norm = x.sum() * 2.0
+        return kept * x + kept / norm, kept
 
     x = emulator.to_device(values((4, 5)))
     with ca.overrides():
@@ -117,6 +118,8 @@ def test_remarks_and_advice_on_statements(emulator, cupti):
         ("t = a - b\nc = 1\nr = t + 1", False),
         ("if c:\n    t = a - b\nelse:\n    r = t + 1", False),
         ("t = (", False),
+        ("def f():\n    global t\n    t = -a\n    return t + 1", False),
+        pytest.param("t = " + "k + " * 1100 + "k", False, id="deep"),
     ],
 )
 def test_chains(tmp_path, source, is_chain):

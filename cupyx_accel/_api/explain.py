@@ -1,8 +1,10 @@
 """`explain`: the dispatcher's own decision for a call, without the call."""
 
 import inspect
+import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,8 @@ from cupyx_accel._dispatch.operands import cast_scalars, is_dask_array, lazy_dat
 from cupyx_accel._dispatch.plans import priority_of
 from cupyx_accel._runtime.gpu import is_device_array
 
-_NOT_COVERED = "no override that is on covers it. Calls within it may be: `report` shows those"
+_NOT_COVERED = "no override that is on takes it with such arguments"
+_WITHIN = "Calls within it may be, and `report` shows those"
 _DECIDED_LATER = "an override covers it, and decides as it runs: `report` shows what it did"
 
 
@@ -47,6 +50,8 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     >>> ca.explain(ca.sum, np.ones((2, 3)), axis=1).accelerator
     'numpy'
     """
+    if isinstance(function, partial):
+        return explain(function.func, *function.args, *args, **function.keywords | kwargs)
     reached, owner = _reached_by(function)
     if (explain_override := getattr(reached, "explain_override", None)) is not None:
         return explain_override(*owner, *args, **kwargs)
@@ -57,7 +62,7 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
         raise TypeError(f"function must be callable, not {type(function).__name__}")
     if (bind := _binder(function)) is None:
         name = getattr(function, "__name__", repr(function))
-        if _is_override(reached):
+        if _is_override(reached) and any(map(is_device_array, (*owner, *args, *kwargs.values()))):
             return Explanation(name, "undecided", _DECIDED_LATER, {})
         return not_accelerated(name, _NOT_COVERED)
     if not any(map(is_dask_array, (*args, *kwargs.values()))):
@@ -66,7 +71,7 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
 
 
 def not_accelerated(call: str, reason: str) -> Explanation:
-    return Explanation(call, "none", f"it is not accelerated, since {reason}", {})
+    return Explanation(call, "none", f"it is not accelerated itself, since {reason}. {_WITHIN}", {})
 
 
 def explain_call(call: Call) -> Explanation:
@@ -84,7 +89,8 @@ def explain_call(call: Call) -> Explanation:
 def _is_override(function: Any) -> bool:
     """One in a library's function has taken on that library's file name."""
     path = getattr(getattr(function, "__code__", None), "co_filename", "")
-    is_ours = path.startswith(PACKAGE) or type(function).__module__.startswith("cupyx_accel.")
+    is_ours = path.startswith(os.path.join(PACKAGE, "_overrides"))
+    is_ours |= type(function).__module__.startswith("cupyx_accel._overrides")
     return is_ours or "_route" in (getattr(function, "__kwdefaults__", None) or ())
 
 

@@ -1,4 +1,4 @@
-// NumPy's ufuncs of complex numbers. Beside an infinity they may give NaN where C99 asks for more.
+// NumPy's ufuncs of complex numbers.
 #pragma once
 
 #include "ops/elementwise.cuh"
@@ -44,9 +44,24 @@ OF_COMPLEX(sqrt) {
                    : Complex<Real>{smaller, ::copysign(larger, z.im)};
 }
 
+// As C99 asks of these functions, a zero factor wins over an infinity or a NaN.
+template <class Real>
+Real times_or_zero(Real a, Real b) {
+  const Real product = a * b;
+  return is_nan(product) && (a == 0 || b == 0) ? (a == 0 ? a : b) : product;
+}
+
+// The parts `a * cos(angle)` and `b * sin(angle)`. An infinite length needs no angle.
+template <class Real>
+Complex<Real> turned(Real a, Real b, Real angle) {
+  const Real cosine = ::cos(angle);
+  return {isinf(a) && is_nan(cosine) ? a : times_or_zero(a, cosine),
+          times_or_zero(b, ::sin(angle))};
+}
+
 OF_COMPLEX(exp) {
   const Real length = ::exp(z.re);
-  return {length * ::cos(z.im), z.im == 0 ? z.im : length * ::sin(z.im)};
+  return turned(length, length, z.im);
 }
 
 OF_COMPLEX(log) { return {::log(magnitude(z)), ::atan2(z.im, z.re)}; }
@@ -60,12 +75,14 @@ Complex<Real> power(Complex<Real> a, Complex<Real> b) {
   return exp(b * log(a));
 }
 
-OF_COMPLEX(sinh) { return {::sinh(z.re) * ::cos(z.im), ::cosh(z.re) * ::sin(z.im)}; }
-OF_COMPLEX(cosh) { return {::cosh(z.re) * ::cos(z.im), ::sinh(z.re) * ::sin(z.im)}; }
+OF_COMPLEX(sinh) { return turned(::sinh(z.re), ::cosh(z.re), z.im); }
+OF_COMPLEX(cosh) { return turned(::cosh(z.re), ::sinh(z.re), z.im); }
 
 // From the tangents of the parts, which stay finite where sinh and cosh do not.
 OF_COMPLEX(tanh) {
   const Real re = ::tanh(z.re), im = ::tan(z.im);
+  if (isinf(z.re)) return {re, ::copysign(Real(0), im)};
+  if (z.re == 0 || z.im == 0) return {re, im};
   return divide(Complex<Real>{re, im}, Complex<Real>{1, re * im});
 }
 

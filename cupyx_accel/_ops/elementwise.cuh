@@ -128,14 +128,14 @@ T floor_divide(T a, T b) {
   }
 }
 
-// Where NumPy would raise for an integer's negative power, this gives 0.
+// Where NumPy would raise for an integer's negative power, this truncates it, as CuPy does.
 template <class T>
 auto power(T a, T b) {
   if constexpr (kIsFloat<T>) {
     return ::pow(a, b);
   } else {
-    decltype(wrapping(a)) product = b >= 0, factor = a;
-    for (; b > 0; b /= 2, factor *= factor) product *= b % 2 ? factor : 1;
+    decltype(wrapping(a)) product = b >= 0 || a == 1 || a == T(-1), factor = a;
+    for (; b != 0; b /= 2, factor *= factor) product *= b % 2 ? factor : 1;
     return product;
   }
 }

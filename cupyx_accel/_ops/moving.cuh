@@ -118,8 +118,10 @@ class SumsAboutCentre {
 };
 
 // `Deviations` without a branch, so that a thread's windows overlap in the pipeline.
-template <class Real, bool Root>
-struct MovingVariance : Reducer<MovingVariance<Real, Root>, typename Deviations<Real>::State> {
+// `AsReduction` gives inf where `var` does: for an overflow, and with no degrees of freedom left.
+template <class Real, bool Root, bool AsReduction>
+struct MovingVariance
+    : Reducer<MovingVariance<Real, Root, AsReduction>, typename Deviations<Real>::State> {
   using State = typename Deviations<Real>::State;
   using Centred = SumsAboutCentre<Real>;
 
@@ -170,8 +172,11 @@ struct MovingVariance : Reducer<MovingVariance<Real, Root>, typename Deviations<
 
   static Real project(State state, const Constants& constants) {
     const Real freedom = state.count - Real(constants.ddof);
-    const Real variance =
-        state.squares * quick_reciprocal(freedom > 0 ? freedom : not_a_number<Real>());
+    const bool has_finite_mean = fabs(state.pivot + state.offset) < infinity<Real>();
+    const Real squares =
+        AsReduction && has_finite_mean ? fmin(state.squares, infinity<Real>()) : state.squares;
+    const Real without_freedom = AsReduction ? infinity<Real>() : not_a_number<Real>();
+    const Real variance = squares * (freedom > 0 ? quick_reciprocal(freedom) : without_freedom);
     return Root ? quick_sqrt(variance) : variance;
   }
 };

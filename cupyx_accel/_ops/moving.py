@@ -81,8 +81,10 @@ class MovingExtreme(Extreme, WindowReducer):
 
 @dataclass(frozen=True)
 class MovingVariance(Variance, WindowReducer):
+    as_reduction: bool = False  # it has the special cases of `var`, not those of `move_var`
+
     def cuda(self, fold: Fold, usage: Usage) -> CudaOp:
-        name = instantiate("MovingVariance", fold.element, self.takes_root)
+        name = instantiate("MovingVariance", fold.element, self.takes_root, self.as_reduction)
         return CudaOp(name, _HEADER, 4 * fold.element.itemsize, Cost.MODERATE, fold.operands)
 
     def running_states(self, values: Array) -> State:
@@ -102,6 +104,8 @@ WINDOWS: dict[str, WindowReducer] = {
         MovingExtreme("move_max", dtype_rules.inexact, greatest=True),
         MovingVariance("move_var", dtype_rules.inexact),
         MovingVariance("move_std", dtype_rules.inexact, takes_root=True),
+        MovingVariance("var", dtype_rules.inexact, as_reduction=True),
+        MovingVariance("std", dtype_rules.inexact, takes_root=True, as_reduction=True),
     )
 }
 

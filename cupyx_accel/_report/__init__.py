@@ -62,11 +62,16 @@ def reporting(file: TextIO | None = None) -> Iterator[None]:
         try:
             yield
         finally:
-            clock.wait()
-            run = 1e3 * (time.perf_counter() - start)
-            parts = _parts(tally, clock.stop(), run, sum(compiles), blindness)
-            with contextlib.suppress(ValueError):  # the program may have closed it
+            try:
+                # After a fault on the GPU this fails too, and the program's error matters more.
+                with contextlib.suppress(RuntimeError):
+                    clock.wait()
+                run = 1e3 * (time.perf_counter() - start)
+            finally:
+                usage = clock.stop()
+            with contextlib.suppress(AttributeError, OSError, ValueError):  # it may be gone
                 sys.stdout.flush()
+            parts = _parts(tally, usage, run, sum(compiles), blindness)
             print(*map("\n".join, parts), sep="\n\n", file=file or sys.stderr)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from cupyx_accel._dispatch.call_sites import Site
 from cupyx_accel._report.chains import chains_of
 from cupyx_accel._report.usage import Usage, Work, total
@@ -15,6 +17,10 @@ def _cost(work: list[Work]) -> float:
     return total(work) + sum(each.idle for each in work)
 
 
+def _is_map(function: str) -> bool:
+    return function == "a statement" or isinstance(vars(np).get(function), np.ufunc)
+
+
 def _chains(work: list[Work]) -> Iterator[str]:
     ours = [each for each in work if each.row and each.row.accelerator == "native"]
     for path in sorted({each.site.path for each in ours}):
@@ -23,7 +29,9 @@ def _chains(work: list[Work]) -> Iterator[str]:
                 [each for each in ours if each.site.path == path and each.site.line in lines]
                 for lines in statements
             )
-            if maker and reader and _cost(maker) >= _LINE_SHARE * _cost(work):
+            # Where a reduction took the time, the stored array is small.
+            is_map = all(each.row and _is_map(each.row.function) for each in maker)
+            if maker and reader and is_map and _cost(maker) >= _LINE_SHARE * _cost(work):
                 yield (
                     f"{Site(path, statements[0].start)} stores `{name}` only for the next "
                     "statement to read. As one statement, or in a function under "

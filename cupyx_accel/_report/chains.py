@@ -42,6 +42,12 @@ def _fusing_reads(statement: ast.stmt, name: str) -> int:
     return sum(isinstance(each, ast.Name) and each.id == name for each in operands)
 
 
+def _is_shared(scope: ast.AST, name: str) -> bool:
+    return any(
+        isinstance(x, ast.Global | ast.Nonlocal) and name in x.names for x in ast.walk(scope)
+    )
+
+
 def _lines(statement: ast.stmt) -> range:
     return range(statement.lineno, (statement.end_lineno or statement.lineno) + 1)
 
@@ -54,7 +60,7 @@ def _chains_in(node: ast.AST, scope: ast.AST) -> Iterator[Chain]:
             case (
                 ast.Assign([ast.Name(name)], value) as maker,
                 (ast.Assign() | ast.AugAssign() | ast.Return() | ast.Expr()) as reader,
-            ) if _is_elementwise(value):
+            ) if _is_elementwise(value) and not _is_shared(scope, name):
                 uses = sum(isinstance(x, ast.Name) and x.id == name for x in ast.walk(scope))
                 if 1 < uses == 1 + _fusing_reads(reader, name):
                     yield Chain(name, _lines(maker), _lines(reader))
@@ -63,9 +69,9 @@ def _chains_in(node: ast.AST, scope: ast.AST) -> Iterator[Chain]:
 
 
 def chains_of(path: str) -> list[Chain]:
-    """A file whose source is gone, or is no longer Python, has none."""
+    """A file whose source is gone, is no longer Python or nests too deeply has none."""
     try:
         module = ast.parse("".join(linecache.getlines(path)))
-    except SyntaxError:
+        return list(_chains_in(module, module))
+    except (SyntaxError, RecursionError):
         return []
-    return list(_chains_in(module, module))

@@ -111,10 +111,8 @@ class Tracer:
                 self._records.extend((each.start, each.end, each.correlation_id, kernel))
 
     def wait(self) -> None:
-        # After a fault on the GPU this fails too, and the program's own error matters more.
-        with contextlib.suppress(RuntimeError):
-            for device in _devices_in_use():
-                on_device(device, gpu().cupy.cuda.runtime.deviceSynchronize)()
+        for device in _devices_in_use():
+            on_device(device, gpu().cupy.cuda.runtime.deviceSynchronize)()
 
     def stop(self) -> Usage:
         self._undo.close()

@@ -1,5 +1,7 @@
 """The report's times, lines and shares, and `explain` of what the overrides cover."""
 
+import contextlib
+import functools
 import inspect
 import io
 import re
@@ -10,6 +12,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._report.stopwatch import Stopwatch
+from cupyx_accel._runtime import compiler
 from tests.emulator.stock_kernels import HostEvent, emulate_stock_kernels
 
 VALUES = np.arange(12, dtype="f4").reshape(3, 4)
@@ -151,6 +154,8 @@ def test_explain_says_why_a_call_is_left_to_cupy(cupy):
     with ca.overrides():
         kept, explanation = cupy.sum, ca.explain(x.argmax, (0, 1))
         assert "only CuPy arrays" in ca.explain(np.sum, VALUES).strategy
+        assert ca.explain(functools.partial(ca.sum, axis=0), x).accelerator == "native"
+        assert ca.explain(np.unique, VALUES).accelerator == "none"
         assert ca.explain(np.fft.fft, x).accelerator == "none"
         assert ca.explain(np.unique, x).accelerator == "undecided"
     assert str(explanation).splitlines() == [
@@ -180,3 +185,24 @@ def test_a_program_that_closed_its_output_still_gets_a_report(monkeypatch):
         closed.close()
         ca.sum(np.ones(3))
     assert "sum" in table.getvalue()
+
+
+def test_the_programs_error_outlasts_a_lost_gpu_and_output(emulator, clock, monkeypatch):
+    def fail(event):
+        raise RuntimeError("an illegal address")
+
+    x = emulator.to_device(VALUES)
+    monkeypatch.setattr(HostEvent, "synchronize", fail)
+    monkeypatch.setattr("sys.stdout", None)
+    with pytest.raises(KeyError), ca.report(printed := io.StringIO()):
+        raise KeyError(x.sum())
+    assert "sum native 1" in lines_of(printed)
+
+
+def test_reports_that_overlap_leave_nothing_behind():
+    before, first = compiler.compile_program, contextlib.ExitStack()
+    first.enter_context(ca.report(io.StringIO()))
+    with ca.report(io.StringIO()):
+        first.close()
+        assert compiler.compile_program is not before
+    assert compiler.compile_program is before

@@ -8,7 +8,7 @@ from cupyx_accel._model.arrays import ArraySpec, replaced
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.window import WindowRequest
-from cupyx_accel._ops.moving import window_formula
+from cupyx_accel._ops.moving import WINDOWS, window_formula
 
 # For a window of only NaN, a moving window gives NaN. Of the `nan` forms, these agree.
 _FUNCTIONS = "sum", "mean", "min", "max", "var", "std", "nanmean", "nanmin", "nanmax"
@@ -36,9 +36,13 @@ def plan_sliding(
     length = shape[axis] + window - 1
     base = a._replace(shape=replaced(shape, axis, length), strides=strides)
     target = output.with_unit_axes(shape)
-    if base.memory_order != target.memory_order:
+    # A result with gaps could have room for the partial windows, and the kernel would then take
+    # its rows for one, and write them.
+    low, high = target.byte_bounds
+    if base.memory_order != target.memory_order or high - low != target.footprint:
         return None
-    name, skips_nan = f"move_{function.removeprefix('nan')}", function.startswith("nan")
+    name = function if function in WINDOWS else f"move_{function.removeprefix('nan')}"
+    skips_nan = function.startswith("nan")
     moving = window_formula(name, a.dtype, skips_nan, window, has_ddof=bool(formula.scalars))
     least = 1 if skips_nan else window
     whole = WindowRequest(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._api.call import run
+from cupyx_accel._api.scans import cummax
 from cupyx_accel._api.windows import linear_recurrence, push
 from cupyx_accel._dispatch.operands import describe, fingerprint
 from cupyx_accel._dispatch.priority import current_priority
@@ -76,7 +77,7 @@ class _Decaying:
         return self.weight / _positive(pairs)
 
     def has_begun(self) -> Array:
-        return np.cumsum(self._valid, axis=-1) > 0
+        return cummax(self._valid, axis=-1)
 
 
 def _positive(a: Array) -> Array:
