@@ -31,16 +31,17 @@ class Tally:
     def __init__(self, charging: Charging | None) -> None:
         self.charging = charging
         self._calls: Counter[Row] = Counter()
-        self._remarks: defaultdict[Site, dict[str, None]] = defaultdict(dict)
+        # By line and then by text, the functions that a remark is about.
+        self._remarks: defaultdict[Site, dict[str, set[str]]] = defaultdict(dict)
         self._lock = threading.RLock()
 
     def add(self, row: Row) -> None:
         with self._lock:
             self._calls[row] += 1
 
-    def remark(self, site: Site, text: str) -> None:
+    def remark(self, site: Site, text: str, functions: tuple[str, ...]) -> None:
         with self._lock:
-            self._remarks[site][text] = None
+            self._remarks[site].setdefault(text, set()).update(functions)
 
     def calls(self) -> Counter[Row]:
         with self._lock:
@@ -48,7 +49,8 @@ class Tally:
 
     def remarks_on(self, site: Site) -> list[str]:
         with self._lock:
-            return list(self._remarks[site])
+            remarks = self._remarks[site].items()
+            return [f"{', '.join(sorted(about))} {text}".lstrip() for text, about in remarks]
 
 
 # A call counts in each of these, so that a block's tally takes nothing from the whole run's.
@@ -77,17 +79,17 @@ def _notify() -> None:
         callback()
 
 
-def remark(text: str) -> None:
+def remark(text: str, *functions: str) -> None:
     """Note something that the report says under the user's line."""
     for tally in _tallies:
-        tally.remark(call_site(), text)
+        tally.remark(call_site(), text, functions)
 
 
 def _count(row: Row) -> None:
     for tally in _tallies:
         tally.add(row)
     if row.reason:
-        remark(f"{row.function} was left to CuPy: {row.reason}")
+        remark(f"went to CuPy: {row.reason}", row.function)
 
 
 @contextlib.contextmanager

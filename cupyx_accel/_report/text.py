@@ -71,7 +71,9 @@ def lines(usage: Usage, tally: Tally) -> Iterator[str]:
     groups = _grouped(usage.work, lambda each: each.site)
     table = [["line", "GPU ms", "idle ms", "launches", "run by"]]
     for own in groups[:_MAX_LINES]:
-        runners = [_runner(each[0]) for each in _grouped(own, _runner)]
+        runners = [
+            _runner(each[0]) for each in sorted(_grouped(own, _runner), key=total, reverse=True)
+        ]
         more = f", and {len(runners) - _MAX_RUNNERS} more" * (len(runners) > _MAX_RUNNERS)
         idle, launches = sum(x.idle for x in own), sum(x.launches for x in own)
         traced = [f"{idle:.3f}", f"{launches:,}"] if launches else ["", ""]

@@ -70,7 +70,7 @@ def test_times_lines_and_shares(emulator, clock, monkeypatch):
         "line GPU ms run by",
         f"test_report.py:{line + 4} 60.000 argmax (stock CuPy)",
         "np.argmax(x, (0, 1))",
-        f"- argmax was left to CuPy: {reason}",
+        f"- argmax went to CuPy: {reason}",
         f"test_report.py:{line + 3} 10.000 sum (native)",
         "x.sum(0), np.sum(x, 0)",
         f"test_report.py:{line + 2} 5.000 sum (native)",

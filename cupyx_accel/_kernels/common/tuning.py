@@ -121,7 +121,7 @@ SMALL_TILE_WIDTH = 16
 # in L1, but larger where merging would cost too much for each byte: in narrow types and heavy
 # operators. Beyond the larger share, a block gets more threads.
 TILE_BYTES_PER_THREAD = 64
-MAX_TILE_BYTES_PER_THREAD = 128
+MAX_TILE_BYTES_PER_THREAD = 256
 # The narrowest tile of columns, the packs in flight in the last step, and the share of L2 that one
 # tile for each multiprocessor may take.
 MIN_STRIP_BYTES = 64

@@ -45,8 +45,6 @@ def suits_columns(
     each = count(layout.outer + layout.inner) // device.multiprocessors
     if length > tuning.MAX_WALK:
         in_flight = each * _long_walk_loads(traits) * _step_bytes(traits)
-        if scan_tuning.WALKS_ALL:
-            return wide and not traits.is_heavy and each >= scan_tuning.WALKS_ALL
         return wide and has_wide_state(traits) and in_flight >= scan_tuning.MIN_BYTES_IN_FLIGHT
     # A tile needs room for its totals, which very short scans could not pay for.
     return wide and (each >= THREADS or length <= tuning.MAX_LONE_WALK)
