@@ -215,3 +215,9 @@ def test_our_side_of_the_cub_block_kernel(emulator, function, axis):
     with ca.accelerators("cub_block", strict=True):
         got = getattr(ca, function)(emulator.to_device(x), axis)
     assert_right(function, emulator.to_host(got), x, axis)
+
+
+@pytest.mark.parametrize("function", [ca.max, ca.sum, ca.cummax])
+def test_long_long_leaves_no_trace_in_later_results(ours, function):
+    for code in "ql":
+        assert ours.run(function, np.ones((3, 11), code), 1).dtype.type is np.int64

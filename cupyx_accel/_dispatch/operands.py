@@ -274,6 +274,7 @@ def describe(key: Fingerprint, name: str, beside: ArraySpec | None = None) -> Ar
     """Return the spec of an array that kernels can read, and that lies where `beside` does."""
     _, strides, dtype, address_bits, device = spec = ArraySpec._make(key)
     check_numeric(dtype, name)
+    spec = spec._replace(dtype=dtypes.canonical(dtype))
     if beside is not None and device != beside.device:
         family = TypeError if None in (device, beside.device) else ValueError
         raise family(f"{name} is on {_place(spec)}, but a is on {_place(beside)}")

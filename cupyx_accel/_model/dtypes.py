@@ -16,6 +16,13 @@ INTP: DType = np.dtype(np.intp)
 FLOAT32: DType = np.dtype(np.float32)
 FLOAT64: DType = np.dtype(np.float64)
 
+# C's `long` and `long long` give equal dtypes, so a cache would keep whichever came first.
+_CANONICAL = {INT64: INT64, UINT64: UINT64}
+
+
+def canonical(dtype: DType) -> DType:
+    return _CANONICAL.get(dtype, dtype)
+
 
 def is_bfloat16(dtype: DType) -> bool:
     return dtype.type.__name__ == "bfloat16"

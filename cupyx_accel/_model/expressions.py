@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from cupyx_accel._model.dtypes import DType
+from cupyx_accel._model.dtypes import DType, canonical
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,7 @@ _interned: "weakref.WeakValueDictionary[Hashable, Expression]" = weakref.WeakVal
 
 
 def node(op: Hashable, dtype: DType, *arguments: Expression) -> Expression:
+    dtype = canonical(dtype)
     return _interned.setdefault((op, dtype, arguments), Expression(op, dtype, arguments))
 
 

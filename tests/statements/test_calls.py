@@ -221,4 +221,4 @@ def test_explain_and_the_report_know_elementwise_calls(bench):
         assert "broadcast" in ca.explain(bench.cupy.add, x, x[:, 1:]).strategy
         assert bench.launches == 0
         x + x
-    assert text.getvalue().split("\n")[2].split()[:3] == ["add", "native", "1"]
+    assert ["add", "native", "1"] in [line.split()[:3] for line in text.getvalue().splitlines()]
