@@ -22,6 +22,8 @@ def test_examples_run(page, where):
     if where == "host" and has_gpu():
         pytest.skip("they run on the GPU here")
     code = "\n".join(examples(page))
+    if "import dask" in code:
+        pytest.importorskip("dask.array")
     if where == "host":
         code = re.sub(r"^import cupy$", "import numpy as cupy", code, flags=re.MULTILINE)
     done = python("-c", code)

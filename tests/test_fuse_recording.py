@@ -527,3 +527,9 @@ def test_what_needs_the_real_array_raises_with_the_users_line(function):
         ca.fuse(function)(X.copy())
     numbers = "|".join(str(first + i) for i in range(len(lines)))
     assert re.search(rf"{re.escape(__file__)}, line ({numbers})\n", str(caught.value))
+
+
+def test_an_overridden_product_defers_to_a_stand_in(bench):
+    x = bench.to_device(np.arange(5, dtype="f4"))
+    with ca.overrides():
+        assert bench.to_host(ca.fuse(lambda t: x @ (t + 1))(x.copy())) == 40

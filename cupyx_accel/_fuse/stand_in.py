@@ -34,7 +34,7 @@ _OPERATOR_OPCODES = {
     if re.fullmatch("(BINARY|COMPARE)_OP|.*MATRIX_MULTIPLY", name)
 }
 _STORE_OPCODES = {opcode.opmap.get(name) for name in ("STORE_SUBSCR", "STORE_SLICE")}
-_OVERRIDING = "cupyx_accel._statements.", "cupyx_accel._overrides.elementwise."
+_OVERRIDING = "cupyx_accel._statements.", "cupyx_accel._overrides."
 # Reading these gives no way to the memory.
 _HARMLESS_ATTRIBUTES = ("strides", "device", "chunks", "chunksize", "npartitions")
 

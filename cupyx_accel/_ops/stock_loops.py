@@ -69,13 +69,22 @@ def _cast(value: str, source: DType, target: DType) -> str:
 def _definition(loop: Loop, arguments: Sequence[Expression], stored: Sequence[DType]) -> str:
     """Return a function's parameters and body. It casts as CuPy's kernel does, in and out."""
 
-    def kept_apart(value: str) -> str:
-        return f"accel::pinned({value})" if loop.is_compound else value
+    def kept_apart(value: str, dtype: DType) -> str:
+        """ptxas forgets to flush subnormals in a comparison whose result has been pinned."""
+        return f"accel::pinned({value})" if loop.is_compound and dtype.kind != "b" else value
+
+    def operand(value: str, argument: Expression, wanted: DType) -> str:
+        if isinstance(argument.op, Scalar):
+            return value
+        # A compiler that knew `b == b` would drop a product with it, which flushes subnormals.
+        if isinstance(argument.op, StockLoop) and argument.dtype.kind == "b" != wanted.kind:
+            return f"accel::opaque_bits({value})"
+        return kept_apart(value, argument.dtype)
 
     lines = [f"typedef {c_type(dtype)} in{k}_type;" for k, dtype in enumerate(loop.inputs)]
     lines += [f"typedef {c_type(dtype)} out{k}_type;" for k, dtype in enumerate(loop.outputs)]
     for k, (argument, wanted) in enumerate(zip(arguments, loop.inputs, strict=True)):
-        value = f"_accel_in{k}" if isinstance(argument.op, Scalar) else kept_apart(f"_accel_in{k}")
+        value = operand(f"_accel_in{k}", argument, wanted)
         value = f"accel::to_cupy<{c_type(argument.dtype)}>({value})"
         lines.append(f"const in{k}_type in{k}({_cast(value, argument.dtype, wanted)});")
     lines += [*(f"out{k}_type out{k};" for k in range(len(stored))), f"{loop.routine};"]
@@ -83,7 +92,7 @@ def _definition(loop: Loop, arguments: Sequence[Expression], stored: Sequence[DT
     for k, (own, wanted) in enumerate(zip(loop.outputs, stored, strict=True)):
         lines.append(f"{c_type(wanted)} _accel_out{k};")
         lines.append(f"_accel_out{k} = {_cast(f'out{k}', own, wanted)};")
-        results.append(kept_apart(f"accel::from_cupy<{_ours(wanted)}>(_accel_out{k})"))
+        results.append(kept_apart(f"accel::from_cupy<{_ours(wanted)}>(_accel_out{k})", wanted))
     lines.append(f"return accel::tuple({', '.join(results)});")
     parameters = (f"{_ours(each.dtype)} _accel_in{k}" for k, each in enumerate(arguments))
     return "\n".join([f"({', '.join(parameters)}) {{", *lines, "}"])

@@ -195,7 +195,7 @@ def test_a_library_gets_a_call_that_does_not_fit(no_room, monkeypatch):
 
 @pytest.mark.gpu
 def test_a_pool_that_only_stock_fits_in():
-    labels, pool = cupy.arange(2**22, dtype="i4") % 5000, cupy.cuda.MemoryPool()
+    labels, pool = cupy.arange(2**22, dtype="i4") % 100_000, cupy.cuda.MemoryPool()
     weights = cupy.ones(2**22, "f4")
     pool.set_limit(8 << 20)
     with ca.overrides(), counting_calls() as tally, cupy.cuda.using_allocator(pool.malloc):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._kernels.masks import tuning
 from cupyx_accel._runtime.gpu import gpu
 from tests.gpu_memory import peak_bytes
@@ -179,7 +180,10 @@ def test_a_packed_mask_of_unlike_operands(bench):
 
 
 def test_a_structured_array_goes_to_cupy(bench):
-    bench.check("x.view('f4,f4')[v] = 0", 0, **arrays())
+    with counting_calls() as tally:
+        bench.check("x.view('f4,f4')[v] = 0", **arrays())
+    stores = (row for row in tally.calls() if row.function == "a store through a mask")
+    assert all(row.accelerator == "stock CuPy" for row in stores)
 
 
 def test_every_kernel_gives_numpys_answer(bench):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import cupyx_accel as ca
+from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._kernels.order import tuning
 from cupyx_accel._runtime import background
 from tests.gpu_memory import peak_bytes
@@ -148,7 +149,9 @@ def test_a_partition_is_the_same_before_its_kernel_is_ready(bench, monkeypatch, 
 
 def test_a_short_sort_of_one_axis_is_ours_if_no_nan_can_come_first(bench):
     check_sorts(bench, awkward((500,), "i4"), 0)
-    assert bench.check("r = x.argsort()", 0, x=awkward((500,), "f8")) is None
+    with counting_calls() as tally:
+        assert bench.check("r = x.argsort()", x=awkward((500,), "f8")) is None
+    assert {row.accelerator for row in tally.calls() if row.function == "argsort"} == {"stock CuPy"}
 
 
 def test_explain_names_the_kernels(bench):

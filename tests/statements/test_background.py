@@ -59,6 +59,7 @@ def builder(bench, monkeypatch):
     start_afresh(monkeypatch)
     yield (own := Compiler(monkeypatch))
     own.finish()
+    background._jobs.clear()  # a planted failure would outlive its test
 
 
 def repeat(bench, times):

@@ -14,6 +14,7 @@ from cupyx_accel._model.plan import Program
 from cupyx_accel._model.user_code import c_type, cupy_includes
 from cupyx_accel._runtime import compiler
 from cupyx_accel._statements.terms import number_of, term_of, ufunc_call
+from tests.stock_bench import fuses
 from tests.unbacked import launches_of, unbacked
 
 INSTRUCTION = re.compile(r"^\s*(?:([a-z][\w.:]*)\s+(\{[^}]*\}|%\w+),\s*(.*);|// pinned (.*))", re.M)
@@ -98,3 +99,17 @@ def test_the_same_products_are_fused(cupy, monkeypatch, name, dtype, are_arrays)
     is_different, products = differs(monkeypatch, cupy, name, dtype, are_arrays)
     assert products
     assert not is_different
+
+
+@fuses
+@pytest.mark.parametrize("line", ["a * (i == i)", "a / (a < b)"])
+def test_a_comparison_is_hidden_from_the_float_operation_that_takes_it(emulator, monkeypatch, line):
+    """NVRTC would fold the first into a copy, and ptxas would not flush the second's subnormals."""
+    monkeypatch.setenv("CUPYX_COMPILE", "wait")
+    a, b, i = unbacked((999,), "f4"), unbacked((1000,), "f4")[1:], unbacked((999,), "u1")
+    function = eval(f"lambda a, b, i: {line}")
+    with ca.overrides():
+        (launch,) = launches_of(monkeypatch, lambda: function(a, b, i))
+    ptx = ptx_of(monkeypatch, launch.program)
+    assert re.search(r"(mul|div\.rn)\.ftz\.f32", ptx)
+    assert "ctaid.y" in ptx
