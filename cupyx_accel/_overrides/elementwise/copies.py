@@ -47,6 +47,8 @@ def _astype(cupy: Any, original: _Method) -> _Method:
         subok: Any = None,
         copy: Any = True,
     ) -> Any:
+        if copy is False and type(x) is ndarray and dtype is x.dtype and order == "K":
+            return original(x, dtype, order, casting, subok, copy)  # as within each of its products
         if type(x) is Temporary and (x.term.operation.order != "C" or order == "F"):
             x = x.computed()  # the result's order then depends on more than the shape
         if casting is subok is None and type(order) is str and order in _ORDERS:
