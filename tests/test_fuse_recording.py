@@ -533,3 +533,16 @@ def test_an_overridden_product_defers_to_a_stand_in(bench):
     x = bench.to_device(np.arange(5, dtype="f4"))
     with ca.overrides():
         assert bench.to_host(ca.fuse(lambda t: x @ (t + 1))(x.copy())) == 40
+
+
+@pytest.mark.parametrize("part", [..., (0, ...)])
+def test_an_argument_in_the_middle_of_a_long_list_is_found(part):
+    a = np.ones(3)
+    numbers = [0.0] * 50 + [a[part]] + [0.0] * 50
+
+    def function(x):
+        doubled = x * 2
+        numbers[50][...] = 7
+        return doubled
+
+    assert ca.fuse(function)(a).tolist() == [2, 2, 2]

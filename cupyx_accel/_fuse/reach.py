@@ -7,7 +7,6 @@ The search follows the names that the code mentions, and is made anew at every c
 import dis
 import functools
 import gc
-import itertools
 import sys
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -18,7 +17,7 @@ import numpy as np
 
 from cupyx_accel._dispatch.operands import as_array, is_dask_array
 from cupyx_accel._fuse.handles import MIRRORED, Handle
-from cupyx_accel._fuse.nesting import INERT, leaves
+from cupyx_accel._fuse.nesting import INERT, is_data, leaves
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._runtime.gpu import is_device_array
 
@@ -32,8 +31,8 @@ _LIBRARIES = sys.stdlib_module_names | {
 # Code runs a class's other special methods without naming them. These tend to name every attribute.
 _CONSTRUCTORS = frozenset(["__new__", "__init__", "__post_init__"])
 _READERS = frozenset(["__repr__", "__str__", "__eq__", "__hash__", "__getstate__", "__setstate__"])
-# A long container with only numbers at both ends is taken for a record of them, such as of losses.
-_MIN_RECORD_LENGTH, _ENDS = 64, 4
+# The numbers in a container of this length, such as a log of losses, do not count as objects.
+_MIN_RECORD_LENGTH = 64
 # With one of these, code can read an attribute that it does not name.
 _REFLECTION = frozenset(["getattr", "setattr", "vars", "__dict__", "attrgetter", "methodcaller"])
 
@@ -180,8 +179,10 @@ def _is_long_record(value: Any) -> bool:
     if type(value) not in (list, tuple, deque, dict) or len(value) < _MIN_RECORD_LENGTH:
         return False
     items = value.values() if type(value) is dict else value
-    ends = (each for way in (items, reversed(items)) for each in itertools.islice(way, _ENDS))
-    return all(type(each) in MIRRORED and not each.ndim for each in leaves(ends))
+    return is_data(items) or all(
+        type(each) in MIRRORED and not each.ndim and getattr(each, "base", None) is None
+        for each in leaves(list(items))
+    )
 
 
 @functools.lru_cache(maxsize=256)
