@@ -1,181 +1,272 @@
 """The numbers behind the planners' rules, chosen by timing many shapes on an H100."""
 
-# Of the caches.
+# A cache line holds this many bytes.
 LINE_BYTES = 128
+# A sector, the least that the caches fetch, holds this many bytes.
 SECTOR_BYTES = 32
 
-# A thread loads this much before it uses any of it. Such a load is a "batch".
+# A thread loads this many bytes before it uses any of them. Such a load is a "batch".
 BATCH_BYTES = 64
-# Blocks of a reduction that one multiprocessor holds. More would spill registers, and so would
-# this many with 64-bit indices or a wide state.
+# A multiprocessor holds this many blocks of a reduction. More would spill registers.
 RESIDENT_BLOCKS = 4
+# A multiprocessor holds this many blocks if indices have 64 bits, which take more registers.
 RESIDENT_BLOCKS_WITH_64_BITS = 3
+# A reduction's state counts as wide above this size.
 WIDE_STATE_BYTES = 24
+# A multiprocessor holds this many blocks if states are wide, or if a scan of columns is heavy.
 WIDE_RESIDENT_BLOCKS = 2
 
-# Below this, lanes run along the outputs instead of along a row.
+# Reductions along rows: reduce/rows.py.
+
+# If a row is shorter than this, lanes run along the outputs instead of along the row.
 MIN_ROW_BYTES = 60
-# Heads and tails are read after all the packs, and so from DRAM again. Segments that have them, and
-# fewer elements than this, are read element by element instead.
+# A segment with a head or a tail is read element by element if it has fewer elements than this.
+# Heads and tails are read after all the packs, and so would come from DRAM again.
 MIN_RAGGED_SEGMENT = 80
-# A row with a head or a tail takes smaller packs while it is shorter than so many times the square
-# of their size.
+# A row with a head or a tail halves its packs while its length is below this factor times the
+# square of their size.
 RAGGED_ROW_FACTOR = 0.4
+# That halving stops at packs of this many elements.
 MIN_RAGGED_PACK = 4
+# A lane's batch has at most this many loads.
 MAX_ROW_LOADS = 16
-HEAVY_ROW_ELEMENTS = 8  # in a batch
-# So many lanes cover a cache line in one load.
+# A batch of a heavy operator has at most this many elements, unless one pack has more.
+HEAVY_ROW_ELEMENTS = 8
+# This many lanes cover a cache line in one load.
 ROW_LANES = 8
-# Batches that a lane takes before a row gets more lanes. Few keep the reads in address order, which
-# DRAM likes, but beyond ROW_LANES only a light operator can afford so many merges.
+# A lane takes this many batches before its row gets more lanes. Few batches keep the reads in
+# address order, which DRAM likes, but beyond ROW_LANES only a light operator can afford the merges.
 FEW_ROW_BATCHES = 2
+# Where merges matter, a thread takes this many batches to pay for merging its state.
 ROW_BATCHES = 4
+# A thread takes this many instead if elements are under four bytes and the work is not light.
 NARROW_ROW_BATCHES = 8
+# A thread takes this many instead if the operator is heavy or its state is wide.
 HEAVY_ROW_BATCHES = 16
-# Below this, a segment shares its DRAM page with the next output's, so one block takes both.
+# A segment shorter than this shares its DRAM page with the next output's, so one block takes both.
 SHORT_SEGMENT_BYTES = 512
 
-# A thread's columns, their states (in registers and again in shared memory), and its loads.
+# Reductions down columns: reduce/columns.py and reduce/folds.py.
+
+# A thread reduces at most this many columns.
 MAX_COLUMNS = 4
+# The states of a thread's columns take at most this much, in registers and again in shared memory.
 MAX_STATE_BYTES = 96
+# A thread's batch has at most this many rows.
 MAX_COLUMN_LOADS = 8
+# With a heavy operator, a thread reduces at most this many columns.
 HEAVY_COLUMNS = 2
+# With a heavy operator, a batch has at most this many rows.
 HEAVY_COLUMN_LOADS = 4
-# Lanes along the outputs of a wide array, and the fewest that still fill whole sectors.
+# A tile of a wide array has this many lanes along the outputs.
 COLUMN_LANES = 32
+# A tile is narrowed to no fewer lanes than this, which still fill whole sectors.
 MIN_COLUMN_LANES = 4
-# Up to this many lanes, a row of any length leaves at most a fifth of a block idle.
+# A tile spans a whole row that needs up to this many lanes, which leaves at most a fifth of a block
+# idle.
 MAX_WHOLE_ROW_LANES = 64
+# Rows are not folded if that would leave more than this share of a block idle.
 MAX_IDLE_SHARE = 0.2
-# Rows are folded until they are this long, if each thread keeps so many batches. A segment is
-# folded whole if that gives at most so many columns.
+# Narrow rows are folded into one until it is this long.
 FOLD_BYTES = 64
+# Folding for that length stops where a thread would keep fewer batches than this.
 MIN_FOLDED_BATCHES = 4
+# A segment is folded whole if that gives at most this many columns.
 MAX_WHOLE_FOLD = 128
-# Threads share a column only when each still gets this many batches, unless the whole array is
-# only so many batches for each resident thread.
+# Threads share a column only if each still gets this many batches.
 COLUMN_BATCHES = 8
+# One batch each is enough if the whole array has at most this many for each resident thread.
 SMALL_ARRAY_BATCHES = 6
-# Up to this length it is the writes that must coalesce; narrow elements always need their packs.
+# Columns up to this length are read without packs, since it is their writes that must coalesce.
+# Narrow elements always need their packs.
 MAX_UNPACKED_COLUMN = 2
-# Fewer tiles than this across a row are made equal, since a nearly empty last one would matter.
+# If a row has fewer tiles than this, they are made equal, since a nearly empty last one would
+# matter.
 FEW_TILES = 8
 
-# A thread reduces whole outputs up to these lengths, if they fill the GPU so many times over.
-MAX_SHORT_LENGTH = 64
-MAX_SHORT_COLUMN = 32
-MAX_HEAVY_SHORT_LENGTH = 16
-# Elements of four bytes or more gain only up to these: for light work, and for any other.
-MAX_LIGHT_SHORT_LENGTH = 2
-SHORT_LENGTH_FOR_EACH_WORD = 4
-# Beyond either, the lanes of a warp lie so far apart that L1 is the limit.
-MAX_SHORT_ROW_BYTES, MAX_SHORT_ROW_LOADS = 80, 32
-MIN_SHORT_WAVES = 4
-MAX_SHORT_OPERANDS = 6  # each has a table of places among the kernel's parameters
-# The elements of such a thread's batch, and its outputs.
-SHORT_ELEMENTS, HEAVY_SHORT_ELEMENTS = 64, 8
-MAX_SHORT_OUTPUTS = 8
-LIGHT_STATE_BYTES, WIDE_SHORT_OUTPUTS = 16, 4
+# Short reductions, in which a thread reduces whole outputs: reduce/short.py.
 
-# A warp finds a sector in L1 again if it returns to it within so many elements.
-MAX_READ_DISTANCE, MAX_WRITE_DISTANCE = 256, 8
-# From so many elements for each multiprocessor, a reduction or scan may take a copy as a detour:
-# for an input that uses at most this share of its sectors, or for a scattered result of reductions
-# up to this length.
+# A reduction along the fastest axis counts as short up to this length.
+MAX_SHORT_LENGTH = 64
+# A reduction along a slower axis counts as short up to this length.
+MAX_SHORT_COLUMN = 32
+# A heavy reduction counts as short up to this length, along any axis.
+MAX_HEAVY_SHORT_LENGTH = 16
+# Light work on elements of four bytes or more gains only up to this length.
+MAX_LIGHT_SHORT_LENGTH = 2
+# Moderate work on such elements gains up to this length for each 32-bit word of an element.
+SHORT_LENGTH_FOR_EACH_WORD = 4
+# A short row has at most this many bytes, or a warp's lanes lie so far apart that L1 is the limit.
+MAX_SHORT_ROW_BYTES = 80
+# A short row takes at most this many loads, for the same reason.
+MAX_SHORT_ROW_LOADS = 32
+# The outputs must fill the GPU this many times over, to repay a kernel for one length.
+MIN_SHORT_WAVES = 4
+# The kernel takes at most this many operands, since each has a table of places in its parameters.
+MAX_SHORT_OPERANDS = 6
+# A thread's batch has at most this many elements.
+SHORT_ELEMENTS = 64
+# With a heavy operator, a batch has at most this many elements.
+HEAVY_SHORT_ELEMENTS = 8
+# A thread takes at most this many outputs, unless one pack has more.
+MAX_SHORT_OUTPUTS = 8
+# A state larger than this limits a thread to WIDE_SHORT_OUTPUTS.
+LIGHT_STATE_BYTES = 16
+# A thread with such states takes at most this many outputs, unless one pack has more.
+WIDE_SHORT_OUTPUTS = 4
+
+# Copies before or after a reduction or a scan: detours.py and common/access.py.
+
+# A warp that reads finds a sector in L1 again if it returns to it within this many elements.
+MAX_READ_DISTANCE = 256
+# Writes to a sector count as one if they come within this many elements of each other.
+MAX_WRITE_DISTANCE = 8
+# A reduction or scan may take a copy as a detour from this many elements for each multiprocessor.
 MIN_DETOUR_ELEMENTS = 8192
-MAX_SCATTERED_READ, MAX_SCATTERED_WRITE = 0.25, 0.5
+# Reads count as scattered if they use at most this share of each sector.
+MAX_SCATTERED_READ = 0.25
+# Writes count as scattered if they use at most this share of each sector.
+MAX_SCATTERED_WRITE = 0.5
+# A reduction up to this length writes a scattered result to a temporary first.
 MAX_LENGTH_FOR_STAND_IN = 64
-# A detour that needs more temporaries than this is taken in pieces.
+# A detour whose temporaries need more bytes than this is taken in pieces.
 MAX_DETOUR_BYTES = 128 << 20
-# Equal parts of a result that lie this far apart are copied from the first.
+# Equal parts of a result are copied from the first if they lie at least this many bytes apart.
 MIN_COPY_SPACING = 1024
 
-# For all pairs of rows: a thread's outputs along each side, their states, and the resident blocks.
+# Reductions of all pairs of rows: reduce/pairs.py.
+
+# A thread takes up to this many outputs along each side of the matrix.
 PAIR_SIDE = 4
+# A thread takes fewer rows where the states of its outputs would exceed this size.
 PAIR_STATE_BYTES = 128
+# A multiprocessor holds this many blocks.
 PAIR_RESIDENT_BLOCKS = 2
-# With fewer columns, a warp's loads touch too many lines. With fewer rows, transposing the table
-# costs more than it saves. A longer reduction would be too long a chain.
-MIN_PAIRED_COLUMNS, MIN_PAIRED_ROWS = 16, 64
+# The matrix needs this many columns. With fewer, a warp's loads touch too many lines.
+MIN_PAIRED_COLUMNS = 16
+# The matrix needs this many rows. With fewer, transposing the table costs more than it saves.
+MIN_PAIRED_ROWS = 64
+# The reduction has at most this length, since a thread adds it up in one chain.
 MAX_PAIRED_LENGTH = 256
 
-# Work is split until it fills the GPU so many times over, which keeps the idle tail short.
+# Splitting a long reduction over blocks: reduce/tiling.py.
+
+# Work is split until it fills the GPU this many times over, which keeps the idle tail short.
 WAVES = 12
-# Where merging is dear it is split less, but still into so many waves.
+# Where merging is dear, work is split less, but still into this many waves.
 MIN_WAVES = 2
-# A split pays for its merge with this many batches, or one for every so many bytes of its states.
+# Each thread of a split takes at least this many batches, to pay for the merge.
 MIN_BATCHES = 4
+# A thread also takes a batch for every this many bytes of its tile's states, if that is more.
 STATE_BYTES_PER_BATCH = 32
-# Rounding errors grow with the length of a thread's chain.
+# A thread takes at most this many batches, since rounding errors grow with its chain.
 MAX_BATCHES = 64
-# States that each thread reads in one merge of splits.
+# Each thread reads this many states in one merge of splits.
 MERGE_LOADS = 8
 
-# For small arrays: the loads in a batch, a thread's batches before the work is split, and the
-# outputs of a tile, for which a block has as many threads each.
-SMALL_LOADS, HEAVY_SMALL_LOADS = 8, 2
+# Reductions of small arrays: reduce/small.py.
+
+# A batch has this many loads.
+SMALL_LOADS = 8
+# With a heavy operator, a batch has this many loads.
+HEAVY_SMALL_LOADS = 2
+# A thread takes this many batches before the work is split.
 SMALL_BATCHES = 2
+# A tile has at least this many outputs if the result does. A block then has as many threads for
+# each, so loads coalesce in either direction.
 SMALL_TILE_WIDTH = 16
 
-# For reductions that are broadcast back. A thread's share of a tile is small, so that tiles stay
-# in L1, but larger where merging would cost too much for each byte: in narrow types and heavy
-# operators. Beyond the larger share, a block gets more threads.
+# Reductions that are broadcast back: reduce/broadcast.py.
+
+# A thread's share of a tile is this small, so that tiles stay in L1.
 TILE_BYTES_PER_THREAD = 64
+# The share is this large for narrow types and heavy operators, where merging would cost too much
+# for each byte. Beyond this share, a block gets more threads.
 MAX_TILE_BYTES_PER_THREAD = 256
-# The narrowest tile of columns, the packs in flight in the last step, and the share of L2 that one
-# tile for each multiprocessor may take.
+# A tile of columns is at least this wide.
 MIN_STRIP_BYTES = 64
+# A thread has this many packs in flight in the last step, which is the map.
 SLICE_LOADS = 2
+# One tile for each multiprocessor may together take this share of L2.
 SLICE_L2_SHARE = 0.7
 
-# A scan's thread holds this many 32-bit words of a tile. Odd, so that banks do not collide.
+# Scans in tiles: scan/tiles.py, scan/small.py and scan/look_back.py.
+
+# A thread's run holds this many 32-bit words of a tile. It is odd, so that banks do not collide.
 RUN_WORDS = 33
-# Where joining tiles is much of the work, they are larger, and fewer are resident.
+# A run holds this many words where joining tiles is much of the work. Fewer tiles are resident.
 LONG_RUN_WORDS = 51
+# Spreading a small array over the GPU shortens a run to no fewer elements than this.
 MIN_RUN = 9
-# It holds fewer where shared memory is scarce, so that a multiprocessor keeps this many blocks; but
-# no fewer than so many words, or wider slots.
+# Where shared memory is scarce, runs shrink so that a multiprocessor keeps this many blocks.
 MIN_SCAN_BLOCKS = 4
+# Runs shrink to no fewer than this many words, or this many slots if a slot is wider than a word.
 MIN_RUN_UNITS = 3
-# Elements in a thread's registers, in a scan of a small array.
-SMALL_RUN, HEAVY_SMALL_RUN = 8, 4
-# A batch of a thread's run: usually, for light work on narrow slots, for wide slots, and at least.
-RUN_BATCH, NARROW_RUN_BATCH, WIDE_RUN_BATCH, SHORT_RUN_BATCH = 11, 22, 5, 3
+# In scan/small.cu, a thread holds this many elements in its registers.
+SMALL_RUN = 8
+# With a heavy operator, a thread of scan/small.cu holds this many elements.
+HEAVY_SMALL_RUN = 4
+# A thread usually takes this many elements of its run in one batch.
+RUN_BATCH = 11
+# A batch has this many elements for light work on slots of one or two bytes.
+NARROW_RUN_BATCH = 22
+# A batch has this many elements for a monotone sum on slots of more than four bytes.
+WIDE_RUN_BATCH = 5
+# A batch has this many elements where a longer one would not pay, as when memory is the limit.
+SHORT_RUN_BATCH = 3
+# A heavy operator folds slots of eight bytes in batches of this many elements.
 HEAVY_RUN_BATCH = 5
-# A warp that holds a restart takes the general walk, and a steady one could only add to that. So
-# scans walk steadily only if they span this many lanes.
+# A scan tries the steady walk only if it spans this many lanes. A warp that holds a restart takes
+# the general walk, and a steady one could only add to that.
 MIN_STEADY_LANES = 48
+# If a scan spans this many lanes, its batches without a restart may skip the test for one.
 FEW_RESTARTS_LANES = 16
-# Strips leave more of the multiprocessor's memory to L1, which their unaligned loads pass through.
+# A multiprocessor holds this many blocks of a scan along the fastest axis.
 ROW_RESIDENT_BLOCKS = 6
+# A multiprocessor holds this many blocks of strips. That leaves more of its memory to L1, which
+# their unaligned loads pass through.
 STRIP_RESIDENT_BLOCKS = 5
-# A strip of an array's columns. A narrow array gains from taller tiles, if strips of one cache line
-# cut none. A wide one whose strips must cut sectors gains from fewer cuts.
+# A strip of an array's columns is usually this wide.
 STRIP_BYTES = 256
+# Rows of whole cache lines, up to this size, take strips of one line and gain from taller tiles.
 NARROW_ARRAY_BYTES = 1024
+# Rows from this size take wide strips if strips must cut their sectors, and gain from fewer cuts.
 WIDE_ARRAY_BYTES = 8192
+# A wide strip has this many bytes.
 WIDE_STRIP_BYTES = 512
-# Siblings in the tree of tiles: within these bounds, one for each row of threads.
+# A group in the tree of tiles has a sibling for each row of threads, but at least this many.
 MIN_RADIX = 8
+# A group has at most this many siblings.
 MAX_RADIX = 64
-# A monotone sum adds its siblings in one chain, whose time and rounding error grow with them.
+# A monotone sum has at most this many siblings. It adds them in one chain, whose time and rounding
+# error grow with their number.
 MAX_NESTED_RADIX = 16
 # Tiles shrink by up to this share to hold whole scans, and so need no tree.
 WHOLE_SCAN_WASTE = 1 / 8
-# How far ahead a tile is prefetched, as a share of L2.
+# A block prefetches the tile that lies this share of L2 ahead of its own.
 PREFETCH_SHARE = 0.025
 
-# Up to this length a thread walks whole columns, given this many bytes of them in a row. Up to the
-# shorter length it does so even if they are too few to fill the GPU.
+# Scans in which a thread walks whole columns: scan/columns.py.
+
+# A thread walks whole columns of up to this length, if there are enough to fill the GPU.
 MAX_WALK = 24
+# A thread walks columns of up to this length even if they are too few to fill the GPU.
 MAX_LONE_WALK = 16
+# Either walk needs a row of the columns to have this many bytes.
 MIN_WALK_BYTES = 32
-# For each such thread: its columns, and the loads in flight for each.
-WALK_COLUMNS, WALK_LOADS = 4, 4
-HEAVY_WALK_COLUMNS, HEAVY_WALK_LOADS = 2, 2
-# One- and two-byte elements are dear to stage, so they are walked further, given so many bytes in a
-# row and columns for each multiprocessor. A thread then has so many loads in flight in all.
+# A thread walks this many columns.
+WALK_COLUMNS = 4
+# A thread has this many loads in flight for each column.
+WALK_LOADS = 4
+# A thread walks this many columns if the operator is heavy or a step reads eight bytes or more.
+HEAVY_WALK_COLUMNS = 2
+# With a heavy operator, a thread has this many loads in flight for each column.
+HEAVY_WALK_LOADS = 2
+# One- and two-byte elements are dear to stage, so their columns are walked up to this length.
 MAX_NARROW_WALK = 128
+# Such a narrow walk needs a row of the columns to have this many bytes.
 MIN_NARROW_WALK_BYTES = 1024
+# A narrow walk needs this many columns for each multiprocessor.
 MIN_NARROW_WALKS = 1024
+# In a narrow walk, a thread has this many loads in flight over all its columns.
 NARROW_WALK_LOADS = 32
