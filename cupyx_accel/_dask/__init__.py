@@ -53,7 +53,10 @@ def lazy_runner(request: FormulaRequest | FusedRequest) -> Runner:
 
 
 def explain_chunks(request: FormulaRequest | FusedRequest, operands: Sequence[Any]) -> Explanation:
-    """Return the choice that this process would make for the largest chunk; of the first stage."""
+    """Return the choice that this process would make for the largest chunk.
+
+    For a fused request, only the first stage is explained.
+    """
     adapted(lazy_runner(request), request)(None, *operands)  # raises what the call would
     a = max(operands[: len(request.inputs)], key=lambda array: array.ndim)
     if isinstance(request, FusedRequest):

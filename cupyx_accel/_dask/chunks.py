@@ -22,14 +22,17 @@ from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._ops.precision import rounded
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
-# The partial results that meet in one task of a tree.
+# At most this many partial results are merged by one task of a tree.
 FAN_IN = 8
 
 _SHARED_FIELDS = {field.name for field in dataclasses.fields(FormulaRequest)}
 
 
 def chunk_priority() -> Priority:
-    """Libraries keep no partial states, so even a strict list lets our own back ends in."""
+    """Return the current priority list, made non-strict.
+
+    Library back ends give no partial states, so even a strict list must let our own back ends in.
+    """
     return lenient(current_priority())
 
 
@@ -41,7 +44,7 @@ def run_on_chunks(
     values: Sequence[Any],
     **flags: Any,
 ) -> Any:
-    """Return the formula's results for chunks of one shape, which the scalars follow."""
+    """Return the formula's results. `values` holds chunks of one shape, and then the scalars."""
     count = len(formula.inputs)
     arrays = [operands.as_array(chunk, "a") for chunk in values[:count]]
     keys = tuple(map(operands.fingerprint, arrays))
@@ -58,7 +61,7 @@ def for_chunks(request: FormulaRequest, **changes: Any) -> Callable[[Sequence[An
 
 
 def task(request: FormulaRequest, scalars: Sequence[Any]) -> Callable[..., Any]:
-    """Return what runs the request as it is, on one chunk of each input."""
+    """Return a function that runs the unchanged request on one chunk of each input."""
     return partial(_run_task, request, scalars)
 
 
@@ -107,7 +110,7 @@ def origin(starts: Sequence[tuple[int, ...]], block: tuple[int, ...]) -> list[in
 
 
 def unchanged(part: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    """The first step of a `da.reduction` whose blocks are partial results already."""
+    """Serve as the first step of a `da.reduction` whose blocks are partial results already."""
     return part
 
 
@@ -118,7 +121,7 @@ def result_meta(a: Array, ndim: int, dtype: DType) -> Array:
 
 
 def unzipped(blocks: Array, metas: Sequence[Array]) -> Any:
-    """Return the array of each result, from one whose blocks are tuples if there are several."""
+    """Return one Dask array for each result. With several results, each block is a tuple."""
     if len(metas) == 1:
         return blocks
     return tuple(blocks.map_blocks(_pick, index, meta=meta) for index, meta in enumerate(metas))

@@ -70,7 +70,7 @@ def _fold(merge: Callable[[Any, Any], Any], *parts: Any) -> Any:
 
 
 def _rechunked(array: Array, sizes: Sequence[tuple[int, ...]]) -> Array:
-    """Return it in those chunks. Dask's `rechunk` would leave an array with no elements alone."""
+    """Return the array in chunks of these sizes. Dask's `rechunk` ignores an empty array."""
     if array.size == 0:
         return da.empty(array.shape, dtype=array.dtype, chunks=tuple(sizes))
     return array.rechunk(tuple(sizes))
@@ -125,7 +125,10 @@ def _part(axis: int, begin: int, end: int, states: States) -> States:
 def _ended_segments(
     request: SegmentRequest, scalars: Sequence[Any], count: int, states: States, *earlier: States
 ) -> Array:
-    """Return the results of a chunk's first segments. The very first may have an earlier part."""
+    """Return the results of the `count` segments that end in a chunk.
+
+    The first of them may have begun in an earlier chunk. `earlier` then holds that part's states.
+    """
     (axis,) = request.axes
     if not earlier:
         return _result(request, scalars, _part(axis, 0, count, states))
@@ -135,7 +138,7 @@ def _ended_segments(
 
 
 def segments_lazily(request: SegmentRequest, a: Array, offsets: Array, *scalars: Any) -> Array:
-    """A segment's result lies with those of the others that end in the same chunk."""
+    """Reduce segments. Those that end in the same input chunk share a chunk of the result."""
     (axis,), starts, offsets = request.axes, chunks.starts(a), offsets.astype(np.intp)
     check_known_sizes(a, request.function, request.axes)
     # Segments `ended[i]` to `ended[i + 1]` end in chunk i. It may also hold a part of the next.
@@ -163,7 +166,7 @@ def segments_lazily(request: SegmentRequest, a: Array, offsets: Array, *scalars:
 
 
 def _counts(request: BinRequest, scalars: Sequence[Any], x: Array, *others: Array) -> Array:
-    """Sums of weights stay unrounded."""
+    """Return the bins of one chunk. Sums of weights stay unrounded until all are added."""
     values = x, *(placed_on_gpu_of(x, each) for each in others), *scalars
     weights_sum = request.weights_sum and request.weights_sum.partial()
     fields: dict[str, Any] = {"bins": request.bins, "weights_sum": weights_sum}
@@ -173,7 +176,7 @@ def _counts(request: BinRequest, scalars: Sequence[Any], x: Array, *others: Arra
 
 
 def _add_counts(first: Array, second: Array) -> Array:
-    """Those of `bincount` may differ in length."""
+    """Add the counts of two chunks, which for `bincount` may differ in length."""
     short, long = sorted((first, second), key=len)
     return np.concatenate([long[: len(short)] + short, long[len(short) :]])
 

@@ -17,12 +17,13 @@ from cupyx_accel._model.requests.base import FormulaRequest
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.evaluation import Operands, finalize
 
-# One for each fold. None for chunks that are empty along the axes, if nothing can stand for that.
+# A chunk has one state for each fold. It has None if it is empty along the axes and some fold has
+# neither an identity nor `initial`.
 States: TypeAlias = list[State] | None
 
 
 class _Block:
-    """Holds states, which Dask would otherwise take for a nested list of blocks."""
+    """A wrapper for states, which Dask would otherwise take for a nested list of blocks."""
 
     def __init__(self, states: States) -> None:
         self.states = states
@@ -86,7 +87,7 @@ def as_states(
 def _whole_position(
     local: Array, request: FormulaRequest, shape: tuple[int, ...], origin: list[int]
 ) -> Array:
-    """Return a position within a chunk as one within the whole array. -1 stays."""
+    """Convert positions within a chunk to positions within the whole array, and keep -1 as is."""
     position, rest, stride = np.zeros_like(local), local, 1
     for axis in reversed(request.axes):
         position = position + (rest % shape[axis] + origin[axis]) * stride

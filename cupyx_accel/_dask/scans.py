@@ -91,7 +91,8 @@ def _computed_in(formula: Formula, dtype: DType) -> Formula:
     if dtype == fold.element:
         return formula
     fold = dataclasses.replace(fold, operands=(fold.operands[0].astype(dtype),))
-    # By name, a library could only cast the input straight to `dtype`.
+    # A library that knows the scan by name would cast the input straight to `dtype`, so the name is
+    # kept only if no other cast comes first.
     operator = formula.operator if formula.inputs == (formula.element,) else None
     results = (node(Result(fold, 0), dtype),)
     return dataclasses.replace(formula, results=results, operator=operator, requested_dtype=dtype)
@@ -122,7 +123,10 @@ def _running_maximum(chunk: Array, axis: int) -> Array:
 
 
 def _joined_by_states(request: ScanRequest, operands: Operands) -> Array:
-    """Dask's cumulative reduction carries one array from chunk to chunk, and a state is several."""
+    """Scan with a graph of our own that carries states from chunk to chunk.
+
+    Dask's cumulative reduction carries only one array, and a state may have several.
+    """
     (arrays, scalars), formula, axis = operands, request.formula, request.result_axis
     a = arrays[0]
     scan = partial(_scan_chunk, request.function, formula.partial(), scalars, axis=axis)

@@ -28,7 +28,10 @@ def _is_library(path: str) -> bool:
 
 
 def call_site() -> Site:
-    """Where only libraries called, as in Dask's threads, it is the nearest of their lines."""
+    """Return the innermost line of the user's own code on the stack.
+
+    If only libraries are on the stack, as in Dask's threads, return the innermost of their lines.
+    """
     frame, found = inspect.currentframe(), NOWHERE
     while frame is not None:
         path = frame.f_code.co_filename

@@ -41,7 +41,7 @@ class Choice(NamedTuple):
 
 
 def _ask(backend: Backend, request: Request, on_host: bool, named: bool) -> Plan | Refusal | None:
-    """Return None for a back end that nobody asked for and that has no part in such a call."""
+    """Return the back end's plan or refusal, or None if it was not named and cannot be asked."""
     planner = backend.planners.get(type(request))
     if backend.on_host != on_host:
         reason = f"it takes only {'host' if backend.on_host else 'CuPy'} arrays"

@@ -25,17 +25,20 @@ from cupyx_accel._model.symbols import gcd
 from cupyx_accel._model.warn import warn_caller
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
-# The fields of an `ArraySpec`, unchecked and as a bare tuple, which is quicker to make.
+# A fingerprint holds the fields of an `ArraySpec`, unchecked, in a tuple that is quicker to make.
 Fingerprint: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], DType, int, int | None]
 
 _ADDRESS_MASK = MAX_ALIGNMENT - 1
-_APART, _SAME = Overlap.NONE, Overlap.SAME  # looking them up would show in a small call
+_APART, _SAME = Overlap.NONE, Overlap.SAME  # enum look-ups would slow a small call
 _NO_OUT = None, None, Overlap.NONE
 _DLPACK_GPUS = (2, 13)  # kDLCUDA and kDLCUDAManaged
 
 
 class RecordedArray:
-    """A stand-in for an array, which records reductions. To `isinstance` it is the real one too."""
+    """A stand-in for an array, which records reductions.
+
+    It also passes `isinstance` checks for the class of the real array.
+    """
 
     __slots__ = ()
 
@@ -47,7 +50,7 @@ class RecordedArray:
         raise NotImplementedError
 
     def beside(self, value: Any) -> Any:
-        """Return another array as one of its kind, and all else as it is."""
+        """Return an array as a stand-in like this one, and any other value unchanged."""
         raise NotImplementedError
 
     def computed(self) -> Array:
@@ -61,12 +64,12 @@ class RecordedArray:
 
 _SCALAR_TYPES = (np.generic, bool, int, float, complex)
 
-# The types that `as_array` returns. CuPy's joins when its first array is seen.
+# These are the types that `as_array` returns. CuPy's is added when its first array is seen.
 ARRAY_TYPES: set[type] = {np.ndarray}
 
 
 def is_dask_array(value: object) -> bool:
-    """Never imports Dask: if nobody has, none of its arrays exist."""
+    """Check without importing Dask: if nobody has imported it, none of its arrays exist."""
     return issubclass(type(value), getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
@@ -109,7 +112,10 @@ def as_array(value: Any, name: str) -> Array:
 
 
 def _as_host_array(value: Any, name: str) -> Array:
-    """Return NumPy's reading of it. The errors of other libraries would advise leaving the GPU."""
+    """Convert the value with NumPy.
+
+    Data on a GPU gets our own message, since other libraries would advise copying it to the host.
+    """
     if _wraps_device_array(value):
         kind = type(value).__name__
         raise TypeError(f"{name} is a {kind} with CuPy's memory inside; pass {name}.data")
@@ -146,7 +152,7 @@ def _advice_to_use_dlpack(value: Any, name: str) -> str:
 
 
 def as_array_or_lazy(value: Any, name: str) -> Array:
-    """For a reduction, which a stand-in can record."""
+    """Convert the input of a reduction. A stand-in that is recording is returned as it is."""
     if isinstance(value, RecordedArray) and value.is_recording():
         return value
     return as_array_or_dask(value, name)
@@ -161,7 +167,7 @@ def as_array_or_dask(value: Any, name: str) -> Array:
 
 
 def as_operand_beside(a: Array, value: Any, name: str) -> Any:
-    """Return a host scalar or an array; beside a Dask array, a Dask array."""
+    """Return the value as a host scalar or an array, which is a Dask array if `a` is one."""
     if type(a) in ARRAY_TYPES:
         return as_array_or_scalar(value, name)
     if isinstance(a, RecordedArray):
@@ -215,7 +221,10 @@ def _as_out(value: Any) -> Array:
 
 
 def as_array_or_scalar(value: Any, name: str) -> Any:
-    """Host scalars stay as they are: they may join device arrays, and promote weakly."""
+    """Return an array or a host scalar.
+
+    Host scalars are not made into arrays, since they may join device arrays and promote weakly.
+    """
     if is_scalar(value):
         return value
     array = as_array(value, name)
@@ -288,7 +297,10 @@ def describe(key: Fingerprint, name: str, beside: ArraySpec | None = None) -> Ar
 
 
 def describe_all(arrays: Sequence[Fingerprint]) -> list[ArraySpec]:
-    """Raises TypeError or ValueError unless they lie together, and kernels can read them."""
+    """Return the specs of arrays that kernels can read and that lie on one device.
+
+    For any other arrays, raise TypeError or ValueError.
+    """
     first = describe(arrays[0], "an array")
     return [first, *(describe(each, "an array", first) for each in arrays[1:])]
 
@@ -313,7 +325,7 @@ def check_broadcasts(array: ArraySpec, name: str, shape: tuple[int, ...]) -> Non
 
 
 def overlap(out: Array, inputs: Iterable[Any]) -> Overlap:
-    """Return how an array lies relative to those of the inputs that are of its kind."""
+    """Return how `out` overlaps those inputs that are of the same array type."""
     kind, found = type(out), _APART
     if kind is np.ndarray or kind not in ARRAY_TYPES:
         return max(overlaps(out, inputs), default=found)
@@ -337,7 +349,7 @@ def overlap(out: Array, inputs: Iterable[Any]) -> Overlap:
 
 
 def overlaps(out: Array, inputs: Iterable[Any]) -> list[Overlap]:
-    """Return how it lies relative to each."""
+    """Return how `out` overlaps each of the inputs."""
     if type(out) not in ARRAY_TYPES:
         return [Overlap.PARTIAL if each is out else Overlap.NONE for each in inputs]
     address, geometry, found = _address(out), _geometry(out), []

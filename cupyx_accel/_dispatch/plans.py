@@ -23,9 +23,9 @@ _logger = logging.getLogger("cupyx_accel")
 
 
 def request_of(key: Key) -> Any:
-    """Return the request. Bad arguments raise; nothing is planned or run.
+    """Return the key's request. Bad arguments raise, and nothing is planned or run.
 
-    It is made from the key alone, so the key holds all that a plan can depend on.
+    The request is made from the key alone, so the key holds all that a plan can depend on.
     """
     shapes, (_, make_request, function, *options) = key
     return make_request(function, shapes, *options)
@@ -59,7 +59,7 @@ def _prepare(choice: Choice, priority: Priority) -> Runner:
 
 
 def adapted(runner: Runner, request: Request) -> Runner:
-    """Return the runner, for the scalars as the caller gives them: they may not fit the dtypes."""
+    """Return a runner that first casts the caller's scalars, if they might not fit their dtypes."""
     scalars = request.scalars
     if not scalars or all(scalar.always_fits for scalar in scalars):
         return runner

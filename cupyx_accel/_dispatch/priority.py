@@ -1,4 +1,8 @@
-"""The priority list: a context's names, else the setter's, else the variable's, go first."""
+"""The priority list of back ends.
+
+The names that go first come from `accelerators`, or else from `set_accelerators`, or else from the
+environment variable.
+"""
 
 import contextlib
 import contextvars
@@ -16,7 +20,7 @@ VARIABLE = "CUPYX_ACCELERATORS"
 
 @dataclass(frozen=True, eq=False)
 class Priority:
-    """Compared by identity, which keeps it cheap as a part of every cache key."""
+    """A priority list. It is compared by identity, which keeps it cheap in every cache key."""
 
     named: tuple[str, ...]
     strict: bool = False
@@ -37,7 +41,10 @@ class Priority:
         return next((name for name in names if name in ("native", "default")), "") == "native"
 
     def require_named(self, on_host: bool | None = None) -> None:
-        """Raise if a named back end, for this kind of array or for any, cannot be used."""
+        """Raise if a named back end cannot be used.
+
+        If `on_host` is given, only the back ends for that kind of array are checked.
+        """
         for name in self.named:
             backend = BACKENDS[name]
             if on_host in (None, backend.on_host) and backend.installation.problem:

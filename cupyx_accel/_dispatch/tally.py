@@ -11,7 +11,7 @@ from cupyx_accel._dispatch.call_sites import Site, call_site
 from cupyx_accel._dispatch.choice import Choice
 from cupyx_accel._runtime.gpu import gpu
 
-# Stands in the accelerator's place for a call that an override left to the original.
+# This name replaces the accelerator's for a call that an override left to the original.
 ORIGINAL = "stock CuPy"
 
 _UNTIMED = contextlib.nullcontext()
@@ -23,7 +23,7 @@ class Row(NamedTuple):
     reason: str  # why the call went to stock CuPy, if it did
 
 
-# Gives a context that times a call from a line, on a device.
+# Such a function returns a context that times one call, given its row, line and device.
 Charging = Callable[[Row, Site, int], contextlib.AbstractContextManager[None]]
 
 
@@ -31,7 +31,7 @@ class Tally:
     def __init__(self, charging: Charging | None) -> None:
         self.charging = charging
         self._calls: Counter[Row] = Counter()
-        # By line and then by text, the functions that a remark is about.
+        # This maps each line, and then each remark's text, to the functions that it is about.
         self._remarks: defaultdict[Site, dict[str, set[str]]] = defaultdict(dict)
         self._lock = threading.RLock()
 
@@ -55,15 +55,15 @@ class Tally:
 
 # A call counts in each of these, so that a block's tally takes nothing from the whole run's.
 _tallies: list[Tally] = []
-# Called whenever counting starts or ends, since runners that were made before are then wrong.
+# These are called whenever counting starts or ends, since earlier runners are then wrong.
 on_change: list[Callable[[], None]] = []
-# Its `row` is that of the call which this thread is about to give to the original.
+# `_handed_over.row` is the row of the call that this thread is about to give to the original.
 _handed_over = threading.local()
 
 
 @contextlib.contextmanager
 def counting_calls(charging: Charging | None = None) -> Iterator[Tally]:
-    """Only runners made within this count their calls, so no other call pays for it."""
+    """Count calls within a `with`. Only runners made inside it count, so no other call pays."""
     tally = Tally(charging)
     _tallies.append(tally)
     _notify()
@@ -102,7 +102,7 @@ def _timing(row: Row, device: int | None) -> Iterator[None]:
 
 
 def counted(runner: Runner, choice: Choice) -> Runner:
-    """Return the runner itself, unless calls are being counted."""
+    """Return a runner that also counts and times its calls, if calls are being counted."""
     if not _tallies:
         return runner
     reason = ""

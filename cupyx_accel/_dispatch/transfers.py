@@ -9,7 +9,7 @@ from cupyx_accel._runtime.gpu import gpu, is_device_array
 
 
 def placed_on_gpu_of(a: Array, other: Array) -> Array:
-    """Return a NumPy array on the GPU of `a`, if that has one. Any other stays where it is."""
+    """Copy `other` to the GPU of `a` if it is a NumPy array and `a` is on a GPU."""
     if not isinstance(other, np.ndarray) or not is_device_array(a):
         return other
     gpu().refuse_capture("the call copies an array from the host")
@@ -18,7 +18,7 @@ def placed_on_gpu_of(a: Array, other: Array) -> Array:
 
 
 def placed_beside(a: Array, other: Array, name: str) -> Array:
-    """Return a host array on the GPU of `a`, if that has one; or any array as lazy as `a`."""
+    """Return `other` as a Dask array if `a` is one, and otherwise as `placed_on_gpu_of` does."""
     if is_dask_array(a):
         return as_lazy(other, name)
     if is_dask_array(other):
@@ -27,7 +27,7 @@ def placed_beside(a: Array, other: Array, name: str) -> Array:
 
 
 def on_host(array: Array, waiter: str) -> Array:
-    """Return the values of any array. `waiter` is what needs them."""
+    """Return any array as a NumPy array. `waiter` names the caller in a capture error."""
     if is_dask_array(array):
         array = array.compute()
     if not is_device_array(array):

@@ -10,7 +10,7 @@ from cupyx_accel._model.requests.map import StockRequest
 from cupyx_accel._runtime.background import job_for
 from cupyx_accel._runtime.gpu import gpu
 
-# About what sparing one of CuPy's kernels saves: on the host, and on the GPU for each byte.
+# Avoiding one of CuPy's kernels saves about this long on the host, and on the GPU for each byte.
 _SECONDS_FOR_CALL, _SECONDS_FOR_BYTE = 3e-6, 2e-13
 
 

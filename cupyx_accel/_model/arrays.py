@@ -13,13 +13,13 @@ Array: TypeAlias = Any
 
 _Item = TypeVar("_Item")
 
-# The widest access that any kernel makes, and the least that every allocator gives.
+# No kernel makes a wider access than this, and every allocator aligns to at least this.
 MAX_ALIGNMENT = 16
 
-# In place of a device, for an array whose values come later: Dask's, or a stand-in's.
+# This replaces the device of an array whose values come later: a Dask array or a stand-in.
 LAZY = -1
 
-# Of a new result: "K" follows the memory order of the input, as NumPy does.
+# This is the memory order of a new result. "K" follows the input's order, as in NumPy.
 Order: TypeAlias = Literal["K", "C"]
 
 
@@ -83,7 +83,7 @@ class ArraySpec(NamedTuple):
 
     @property
     def may_overlap_itself(self) -> bool:
-        """False for every slice or transpose of an ordinary array."""
+        """Whether two elements may share memory. No slice or transpose of a plain array does."""
         covered = self.dtype.itemsize
         for stride, extent in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
             if extent > 1 and stride < covered:
@@ -101,7 +101,7 @@ class ArraySpec(NamedTuple):
 
     @property
     def stored_order(self) -> tuple[int, ...] | None:
-        """Its `memory_order`, unless that is C's."""
+        """The array's `memory_order`, or None if the array is in C order."""
         return None if len(self.shape) < 2 or self.is_c_contiguous else self.memory_order
 
     @property
@@ -115,7 +115,7 @@ class ArraySpec(NamedTuple):
         return self._replace(shape=shape, strides=(0,) * (len(shape) - self.ndim) + tuple(own))
 
     def with_unit_axes(self, shape: tuple[int, ...]) -> "ArraySpec":
-        """Return it in a shape that differs from its own only by axes of length 1."""
+        """Return the spec in a shape that differs from its own only by axes of length 1."""
         own = (stride for n, stride in zip(self.shape, self.strides, strict=True) if n != 1)
         return self._replace(shape=shape, strides=tuple(0 if n == 1 else next(own) for n in shape))
 
@@ -129,7 +129,7 @@ def kept_shape(shape: tuple[int, ...], axes: Sequence[int]) -> tuple[int, ...]:
 
 
 def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
-    """As NumPy's, which takes no symbols."""
+    """Broadcast shapes as NumPy does. NumPy's own function does not accept our symbols."""
     joint = [1] * max(map(len, shapes))
     for shape in shapes:
         for axis in range(-len(shape), 0):
@@ -146,7 +146,7 @@ def broadcasts_to(shape: tuple[int, ...], whole: tuple[int, ...]) -> bool:
 
 
 def replaced(items: Sequence[_Item], axis: int, *new: _Item) -> tuple[_Item, ...]:
-    """Return a shape, or the like, with what is new in the place of one axis."""
+    """Return a shape, or a similar sequence, with the item at `axis` replaced by `new`."""
     return *items[:axis], *new, *items[axis + 1 :]
 
 
@@ -163,7 +163,7 @@ class ScalarSpec(NamedTuple):
 
     name: str  # of the argument
     dtype: DType
-    always_fits: bool = False  # whatever its value, so no call need check that
+    always_fits: bool = False  # every value fits the dtype, so no call needs to check
 
 
 def packed(
@@ -172,7 +172,7 @@ def packed(
     device: int | None = None,
     order: Sequence[int] | None = None,
 ) -> ArraySpec:
-    """A new array without gaps. `order` lists its axes from slowest to fastest."""
+    """Describe a new array without gaps. `order` lists its axes from slowest to fastest."""
     strides = [0] * len(shape)
     stride = dtype.itemsize
     for axis in reversed(range(len(shape)) if order is None else order):

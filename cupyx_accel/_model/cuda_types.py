@@ -30,7 +30,7 @@ def cuda_type(dtype: DType) -> str:
 
 
 def instantiate(template: str, *arguments: str | int | DType) -> str:
-    """A C++ template applied to type names, dtypes, integers and bools."""
+    """Return the name of a C++ template applied to type names, dtypes, integers and bools."""
 
     def spell(argument: str | int | DType) -> str:
         if isinstance(argument, str):
@@ -45,7 +45,7 @@ def instantiate(template: str, *arguments: str | int | DType) -> str:
 class Cost(enum.IntEnum):
     LIGHT = enum.auto()  # an instruction or two for an element or a merge
     MODERATE = enum.auto()  # a merge is worth spreading over more elements
-    HEAVY = enum.auto()  # dozens for each element, so loops unroll less
+    HEAVY = enum.auto()  # an element takes dozens of instructions, so loops unroll less
 
 
 class CudaOp(NamedTuple):
@@ -53,11 +53,11 @@ class CudaOp(NamedTuple):
 
     type: str
     header: str
-    state_bytes: int  # at most
+    state_bytes: int  # an upper bound
     cost: Cost
     operands: tuple[Expression, ...]
-    is_monotone: bool = False  # its kIsMonotone
-    is_levelled: bool = False  # its kIsLevelled
+    is_monotone: bool = False  # the struct's kIsMonotone
+    is_levelled: bool = False  # the struct's kIsLevelled
 
     def wrapped(self, template: str, *arguments: str | int | DType) -> "CudaOp":
         return self._replace(type=instantiate(template, self.type, *arguments))

@@ -29,7 +29,7 @@ def is_bfloat16(dtype: DType) -> bool:
 
 
 def kind(dtype: DType) -> str:
-    """NumPy's kind letter, with bfloat16 among the floats."""
+    """Return NumPy's kind letter, with bfloat16 among the floats."""
     return "f" if is_bfloat16(dtype) else dtype.kind
 
 
@@ -48,7 +48,7 @@ def is_half(dtype: DType) -> bool:
 
 
 def inexact(dtype: DType) -> DType:
-    """The dtype itself, or float64 for integers and bool."""
+    """Return the dtype itself, or float64 for integers and bool."""
     return dtype if is_inexact(dtype) else FLOAT64
 
 
@@ -57,12 +57,12 @@ def real_part(dtype: DType) -> DType:
 
 
 def arithmetic(dtype: DType) -> DType:
-    """The dtype itself, or float32 for the half types."""
+    """Return the dtype itself, or float32 for the half types."""
     return FLOAT32 if is_half(dtype) else dtype
 
 
 def wide(dtype: DType) -> DType:
-    """The dtype to accumulate in: at least double precision, or the integer itself."""
+    """Return the dtype to accumulate in: at least double precision, or the integer itself."""
     return promote(dtype, FLOAT64) if is_inexact(dtype) else dtype
 
 
@@ -71,12 +71,12 @@ def drops_imaginary_part(source: DType, target: DType) -> bool:
 
 
 def casts_within_kind(source: DType, target: DType) -> bool:
-    """NumPy's rule "same_kind", under which bfloat16 counts as a float."""
+    """Apply NumPy's rule "same_kind", with bfloat16 counted as a float."""
     return np.can_cast(arithmetic(source), arithmetic(target), "same_kind")
 
 
 def promote(first: DType, second: DType) -> DType:
-    """NumPy's promotion; bfloat16 counts as float32 where NumPy finds no common dtype."""
+    """Promote as NumPy does. Where NumPy finds no common dtype, bfloat16 counts as float32."""
     try:
         return np.promote_types(first, second)
     except TypeError:
@@ -84,7 +84,7 @@ def promote(first: DType, second: DType) -> DType:
 
 
 def promote_scalar(dtype: DType, scalar_type: type[Any]) -> DType:
-    """Promotion with a scalar, of which a Python number gives its kind but not its width."""
+    """Promote a dtype with a scalar. A Python number contributes its kind but not its width."""
     if issubclass(scalar_type, np.generic):
         return promote(dtype, np.dtype(scalar_type))
     if is_bfloat16(dtype) and scalar_type is not complex:

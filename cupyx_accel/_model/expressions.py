@@ -61,7 +61,10 @@ class StockLoop(Elementwise):
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    """Make one with `node`. `op` is one of the classes above, or a reducer's `Result`."""
+    """A node of an expression, which must be made with `node`.
+
+    `op` is one of the classes above, or a reducer's `Result`.
+    """
 
     op: Hashable
     dtype: DType
@@ -75,7 +78,7 @@ class Expression:
 
     @property
     def uncast(self) -> "Expression":
-        """What it is a cast of, or else itself."""
+        """The argument if this expression is a cast, and otherwise the expression itself."""
         return self.arguments[0] if isinstance(self.op, Cast) else self
 
 

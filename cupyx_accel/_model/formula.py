@@ -17,7 +17,7 @@ class Formula:
     results: tuple[Expression, ...]
     is_partial: bool = False  # the results are states, to be merged with those of other chunks
 
-    # For back ends that know calls by name.
+    # The remaining fields serve back ends that know calls by name.
     operator: Operator | None = None
     requested_dtype: DType | None = None  # the `dtype` argument as given
     options: tuple[str, ...] = ()  # the arguments in use that libraries tend to lack
@@ -44,7 +44,7 @@ class Formula:
 
     @functools.cached_property
     def dtypes(self) -> frozenset[DType]:
-        """Those of all its expressions."""
+        """The dtypes of all the formula's expressions."""
         return frozenset(each.dtype for each in in_order(self.results, children))
 
     @functools.cached_property
@@ -94,7 +94,7 @@ def copy_formula(dtype: DType) -> Formula:
 
 
 def children(expression: Expression) -> tuple[Expression, ...]:
-    """Return its arguments, or what feeds its fold."""
+    """Return the expression's arguments, or for a fold's result the expressions that feed it."""
     if isinstance(expression.op, Result):
         return tuple(expression.op.fold.expressions)
     return expression.arguments
@@ -113,7 +113,7 @@ def with_children(expression: Expression, new: Callable[[Expression], Expression
 def with_leaves(
     roots: Iterable[Expression], new: Callable[[Expression], Expression]
 ) -> list[Expression]:
-    """Return the roots with what `new` gives for each leaf, within folds too."""
+    """Return the roots with each leaf replaced by `new(leaf)`, within folds too."""
     roots, done = list(roots), dict[Expression, Expression]()
     for each in in_order(roots, children):
         done[each] = with_children(each, done.__getitem__) if children(each) else new(each)

@@ -15,5 +15,5 @@ def compiled(source: str, title: str, names: dict[str, Any] | None = None) -> Ca
 
 
 def picker(places: Sequence[int]) -> Callable[[Sequence[Any]], Any]:
-    """Return what takes these places from a list, as a sequence even if there is only one."""
+    """Return a function that picks these places from a list, as a sequence even if only one."""
     return itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))

@@ -13,7 +13,7 @@ from cupyx_accel._model.requests.map import Shift
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._model.requests.scan import ScanRequest
 
-# One number for each operand, counted in elements.
+# Strides and offsets have one number for each operand, counted in elements.
 Strides: TypeAlias = tuple[int, ...]
 Offsets: TypeAlias = tuple[int, ...]
 
@@ -90,7 +90,7 @@ def _in_memory_order(axes: list[Axis], leader: int) -> list[Axis]:
 def _flip_axes(
     origin: Offsets, axes: Iterable[Axis], leader: int, sign: int
 ) -> tuple[Offsets, list[Axis]]:
-    """Walk from its other end each axis whose leading stride has this sign; for 0, every axis."""
+    """Reverse each axis whose stride in the leader has this sign, or every axis if `sign` is 0."""
     result = []
     for axis in axes:
         if sign == 0 or axis.strides[leader] * sign > 0:
@@ -115,7 +115,10 @@ def _flat_strides(shape: tuple[int, ...], axes: Sequence[int], stride: int = 1) 
 
 
 class ReduceLayout(NamedTuple):
-    """Both groups are ordered slowest first, and step forwards through the leader, an input."""
+    """The kept and the reduced axes of a reduction.
+
+    Both groups are ordered slowest first, and step forwards through the leader, which is an input.
+    """
 
     leader: int
     origin: Offsets
@@ -153,7 +156,11 @@ def reduce_layout(
 
 
 class ScanLayout(NamedTuple):
-    """Independent axes slower and faster than the scanned ones, which keep the scan's order."""
+    """The axes of a scan.
+
+    `scanned` keeps the scan's order. The independent axes are in `outer` if they are slower than
+    the scanned ones, and in `inner` if they are faster.
+    """
 
     leader: int
     origin: Offsets
@@ -172,7 +179,8 @@ def scan_layout(request: ScanRequest, outputs: Sequence[ArraySpec]) -> ScanLayou
         strides.append(_flat_strides(shape, request.axes, along) if flattens else own)
         starts.append(along * request.include_initial)
     strides.append([0] * len(shape))
-    # A flattened scan has no choice of order, and a new result that follows the input gives none.
+    # The leader is one of the inputs if the scan is flattened, which leaves no choice of order, or
+    # if the result is new and follows the input's order.
     follows = flattens or (request.out is None and request.order == "K")
     if not flattens and not strides[0][request.axes[0]]:
         follows = False  # an input that is broadcast along the scan has no order to give
@@ -197,7 +205,7 @@ def scan_layout(request: ScanRequest, outputs: Sequence[ArraySpec]) -> ScanLayou
 
 
 class Roll(NamedTuple):
-    """An input lies further on by `jump` at the indices below `border`, along a layout's axis."""
+    """A rolled input. At indices below `border` along `axis`, its offset is greater by `jump`."""
 
     input: int
     axis: int
@@ -206,7 +214,11 @@ class Roll(NamedTuple):
 
 
 class MapLayout(NamedTuple):
-    """At least one axis, ordered slowest first, and stepping forwards through the first output."""
+    """The axes of an elementwise kernel.
+
+    There is at least one. They are ordered slowest first, and step forwards through the first
+    output.
+    """
 
     origin: Offsets
     axes: list[Axis]
@@ -216,7 +228,7 @@ class MapLayout(NamedTuple):
 def map_layout(
     inputs: Sequence[ArraySpec], outputs: Sequence[ArraySpec], shifts: Sequence[Shift] = ()
 ) -> MapLayout:
-    """An output leads, since scattered writes cost more than gathered reads."""
+    """Let an output lead the layout, since scattered writes cost more than gathered reads."""
     shape, leader = outputs[0].shape, len(inputs)
     strides = [*(array.broadcast_strides(shape) for array in (*inputs, *outputs)), [0] * len(shape)]
     operands = len(strides)

@@ -13,7 +13,7 @@ from cupyx_accel._model.cuda_types import CudaOp
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Elementwise, Expression, node
 
-# What is known about some of the elements: arrays that broadcast to the result's shape.
+# A state summarises some of the elements, in arrays that broadcast to the result's shape.
 State: TypeAlias = tuple[Array, ...]
 
 _Self = TypeVar("_Self", bound="Operator")
@@ -25,7 +25,7 @@ class ResolvedDtypes(NamedTuple):
     results: tuple[DType, ...]
 
 
-# From the dtype of the input, the `dtype` argument and the dtype of `out`.
+# A rule takes the dtype of the input, the `dtype` argument and the dtype of `out`.
 DTypeRule: TypeAlias = Callable[[DType, DType | None, DType | None], ResolvedDtypes]
 
 
@@ -46,7 +46,7 @@ class Usage(NamedTuple):
     is_huge: bool = False  # 2^33 elements or more meet in one result
     is_partial: bool = False  # the state is to be merged with those of other chunks
     is_one_batch: bool = False  # a single call of `reduce` takes all the elements of a result
-    positions_rise: bool = False  # from each item of a batch to the next
+    positions_rise: bool = False  # positions increase from each item of a batch to the next
     repeats: bool = False  # each element stands for several equal ones
     has_half_results: bool = False  # the state goes straight into results of two bytes
 
@@ -81,7 +81,7 @@ class Operator(abc.ABC):
         return replace(self, skips_nan=True)
 
     def for_dtype(self: _Self, dtype: DType) -> _Self:
-        """Return it for elements of `dtype`: integers hold no NaN to skip."""
+        """Return the operator for elements of `dtype`. Integers hold no NaN to skip."""
         return self if dtypes.is_inexact(dtype) else replace(self, skips_nan=False)
 
 
@@ -109,7 +109,7 @@ class Reducer(Operator):
 
     @abc.abstractmethod
     def merge(self, earlier: State, later: State) -> State:
-        """Return the state of both, element by element."""
+        """Return the state of both parts together, element by element."""
 
     def finalize(self, state: State, ddof: float) -> tuple[Array, ...]:
         """Return the results, not yet rounded to their dtypes."""
@@ -151,7 +151,7 @@ class Reducer(Operator):
 class ScanReducer(Reducer):
     """A reducer whose result can stand for its elements, so that a scan can go on from it."""
 
-    never_falls: ClassVar[bool] = False  # whatever its real elements are
+    never_falls: ClassVar[bool] = False  # results never decrease, whatever the real elements are
 
     @abc.abstractmethod
     def identity(self, dtype: DType) -> Any:
@@ -162,7 +162,7 @@ class ScanReducer(Reducer):
         """Scan NumPy arrays along their last axis, into an `out` of `carry_dtype`."""
 
     def extend(self, carry: Array, results: Array) -> Array:
-        """Return a chunk's results as they are after the result `carry`."""
+        """Return a chunk's results, continued from the earlier result `carry`."""
         return self.finalize(self.merge(self.transform(carry), self.transform(results)), 0)[0]
 
     def carries_state(self, element: DType) -> bool:
@@ -170,7 +170,10 @@ class ScanReducer(Reducer):
         return False
 
     def accumulate_states(self, values: Array, dtype: DType) -> State:
-        """Return the states of a scan of NumPy arrays along their last axis, if it carries them."""
+        """Return the states of a scan of NumPy arrays along their last axis.
+
+        Only a reducer for which `carries_state` holds needs this.
+        """
         raise NotImplementedError
 
     def carry_dtype(self, element: DType) -> DType:

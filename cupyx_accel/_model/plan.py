@@ -45,16 +45,16 @@ class Launch(NamedTuple):
     scratch_bytes: int = 0  # its own, uninitialised
     zeroed_bytes: int = 0
     restores_zeros: bool = False  # the kernel leaves the zeroed memory as it found it
-    reads: int = 1  # how often it goes through those of its inputs that are the call's own
+    reads: int = 1  # how often the kernel reads those inputs that are the call's own
 
     @property
     def grid(self) -> tuple[Any, ...]:
-        """All of it that may differ between the shapes that share a launcher."""
+        """The parts of the launch that may differ between the shapes that share a launcher."""
         own = self.shared_bytes, self.scratch_bytes, self.zeroed_bytes, self.parameters
         return (self.blocks, *own) if self.blocks else ()
 
 
-# An array or a number that a launch is given, such as ("temporary", 0).
+# A buffer names an array or a number that a launch is given, such as ("temporary", 0).
 Buffer: TypeAlias = tuple[Literal["input", "result", "scalar", "temporary"], int]
 
 
@@ -68,9 +68,9 @@ def own_operands(inputs: int, results: int, scalars: int) -> list[Buffer]:
 
 class Step(NamedTuple):
     launch: Launch
-    # For the program's inputs, outputs and scalars in turn. None means the call's own.
+    # These are the program's inputs, outputs and scalars in turn. None means the call's own.
     operands: tuple[Buffer, ...] | None = None
-    offsets: tuple[int, ...] = ()  # in bytes, for its arrays in turn, if it takes only a piece
+    offsets: tuple[int, ...] = ()  # the byte offset into each array, if the step takes only a piece
 
 
 class Schedule(NamedTuple):
@@ -82,7 +82,7 @@ class Schedule(NamedTuple):
 
     @property
     def sizes(self) -> tuple[Any, ...]:
-        """All of it that may differ between the shapes that share a runner."""
+        """The parts of the schedule that may differ between the shapes that share a runner."""
         return (
             tuple([spec.stored_shape for spec in self.results]),
             tuple([step.launch.grid for step in self.steps]),
@@ -92,7 +92,7 @@ class Schedule(NamedTuple):
 
     @property
     def cost(self) -> str:
-        """What a user can compare between two ways to write a call."""
+        """The reads, launches and temporaries, by which a user can compare two ways to call."""
         steps = [step for step in self.steps if step.launch.blocks]
         reads: Counter[Buffer] = Counter()
         for launch, operands, offsets in steps:
@@ -110,7 +110,7 @@ class Schedule(NamedTuple):
 
     @property
     def strategy(self) -> str:
-        """Of the steps that are repeated for each piece, it names each kind once."""
+        """The steps' strategies in turn. One that is repeated for each piece is named once."""
         named: set[str] = set()
         strategies = []
         for launch, _, offsets in self.steps:

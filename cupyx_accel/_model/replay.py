@@ -1,7 +1,8 @@
-"""Plans for any shape: a function's work on one call's shapes, compiled for others of their class.
+"""Replaying a plan for new shapes.
 
-Shapes are a tuple whose items are the fields of an `ArraySpec`, counts such as a window's length,
-or None.
+A planning function is traced on one call's shapes, and its arithmetic is compiled for other shapes
+of the same class. `Shapes` is a tuple whose items are the fields of an `ArraySpec`, counts such as
+a window's length, or None.
 """
 
 import collections
@@ -34,7 +35,11 @@ class _Inputs:
         self._ledger, self._count, self._seen = ledger, 0, dict[int, Any]()
 
     def _number(self, value: int, is_fixed: bool) -> tuple[str, Any]:
-        """A number that equals an earlier one is taken to, which spares many later guards."""
+        """Return the number's name in the replay, and its symbol or fixed value.
+
+        A number that equals an earlier one is assumed to stay equal to it, which spares many later
+        guards.
+        """
         name, least = f"n{self._count}", (1 << _bits(value)) // 2
         self._count += 1
         if is_fixed or value in self._seen:
@@ -61,7 +66,7 @@ class _Inputs:
             self._number(n, n == before) for n, before in zip(shape, earlier[0], strict=True)
         ]
         steps = {}
-        # From the fastest axis on, since a stride is usually the span of the axis before.
+        # The fastest axis goes first, since a stride is usually the span of the axis before.
         for axis in sorted(range(len(shape)), key=lambda axis: abs(strides[axis])):
             steps[axis] = self._signed(strides[axis], strides[axis] == earlier[1][axis])
             self._seen.setdefault(strides[axis] * shape[axis], steps[axis][1] * extents[axis][1])
@@ -122,10 +127,11 @@ class _Writer:
 def replay_of(
     function: Callable[[Shapes], Any], shapes: Shapes, earlier: Shapes
 ) -> Callable[[Shapes], Any]:
-    """Return what gives `function(other)` for other shapes of this class, or else None.
+    """Return a function that gives `function(other)`, or None, for other shapes of this class.
 
-    The function must be pure. It returns nested tuples of numbers and of `applied` results.
-    A number that is as in the `earlier` shapes is taken to stay so, which leaves less to replay.
+    `function` must be pure, and must return nested tuples of numbers and of `applied` results. A
+    number that is the same in the `earlier` shapes is assumed to be fixed, which leaves less to
+    replay.
     """
     ledger = Ledger()
     patterns, symbolic = zip(*map(_Inputs(ledger).item, shapes, earlier), strict=True)

@@ -225,7 +225,10 @@ class Symbol:
         return self.value
 
     def __format__(self, specification: str) -> str:
-        """Descriptions pin nothing. Were this to reach a kernel's source, it would not compile."""
+        """Format without pinning the value, so that descriptions add no guards.
+
+        An unknown value gives "?", which would not compile if it reached a kernel's source.
+        """
         return format(self.value, specification) if self.low == self.high else "?"
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cupyx_accel._model.dtypes import DType, is_bfloat16, is_half
 
 _INTEGERS = {"signed char": "i1", "short": "i2", "int": "i4", "long long": "i8"}
-# By the names that CuPy gives them, which its users' expressions are written for.
+# The keys are CuPy's names for the C types, since users write their expressions for those.
 C_TYPES = (
     {"bool": "b1", "float16": "f2", "float": "f4", "double": "f8"}
     | {"thrust::complex<float>": "c8", "thrust::complex<double>": "c16"}
@@ -34,12 +34,12 @@ def cupy_includes(used: Iterable[DType]) -> tuple[str, ...]:
 class Parameter(NamedTuple):
     name: str
     type: DType | str  # a string is a placeholder, such as "T"
-    is_plain: bool  # one element at a time, and not written if it is an input
+    is_plain: bool  # it is accessed one element at a time, and is not written if an input
 
 
 @dataclass(frozen=True, eq=False)
 class UserCode:
-    """Compared by identity, which keeps it cheap as a part of a key."""
+    """A user's kernel source. It is compared by identity, which keeps it cheap in a key."""
 
     name: str
     inputs: tuple[Parameter, ...]

@@ -23,7 +23,11 @@ _CALL = (lambda function, arguments: function(*arguments)).__code__
 
 
 def call_from_callers_line(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call compiled code, which warns at the innermost line of Python, as the caller would."""
+    """Call compiled code so that its warnings name the user's line.
+
+    Compiled code warns at the innermost line of Python, so the call is made from a frame that has
+    the user's file and line.
+    """
     if (frame := _callers_frame()[0]) is None:
         return function(*arguments)
     code = _CALL.replace(co_filename=frame.f_code.co_filename, co_firstlineno=frame.f_lineno)

@@ -10,7 +10,7 @@ from cupyx_accel._runtime.stock import stock_cupy_is_wanted
 
 
 def attempt(function: str, ours: Callable[..., Any], *arguments: Any) -> Any:
-    """Return the result, or NotImplemented."""
+    """Return `ours(*arguments)`, or NotImplemented if CuPy must run the call."""
     if not (switched_on.is_set() and current_priority().takes_maps) or stock_cupy_is_wanted():
         return NotImplemented
     try:

@@ -20,7 +20,7 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._overrides.quirks import QuirkError
 from cupyx_accel._runtime.gpu import gpu, is_device_array
 
-# By module and name: what binds a call, and what runs it.
+# This maps a module and a name to the functions that bind and run a call.
 Compositions: TypeAlias = dict[tuple[str, str], tuple[Binder, Callable[[Call], Any]]]
 
 
@@ -36,7 +36,7 @@ def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: Any = False) -> 
 def average(
     a: Array, axis: Any = None, weights: Any = None, returned: Any = False, *, keepdims: Any = False
 ) -> Call:
-    """The call gives the sum of the weights too, for `run_average`."""
+    """Bind a call that also gives the sum of the weights, which `run_average` checks."""
     if not is_device_array(weights):
         raise QuirkError("it has no weights on the device")
     if returned:
@@ -45,7 +45,7 @@ def average(
 
 
 def run_average(call: Call) -> Array:
-    """Wait to look at the sum of the weights, as CuPy does."""
+    """Run the call, and wait for the GPU to check the sum of the weights, as CuPy does."""
     mean, scale = run(call)
     if not gpu().to_host(run_step(bind_reduction("all", scale))):
         raise ZeroDivisionError("Weights sum to zero, can't be normalized")

@@ -24,7 +24,8 @@ _METHODS = ("sum", "prod", "min", "max", "all", "any")
 
 
 def _method(name: str) -> Callable[..., Any]:
-    # The first tracer would ignore `dtype`. Any argument but `axis` raises, and so goes on.
+    # The first tracer would ignore `dtype`. So any argument but `axis` raises here, which sends the
+    # function on to the second tracer.
     def method(array: Any, axis: Any = None) -> Any:
         fusion._thread_local.history.borrowed_method = True
         return getattr(cupy, name)(array, axis)
@@ -33,7 +34,10 @@ def _method(name: str) -> Callable[..., Any]:
 
 
 def _feeds_reduction(history: Any, arrays: set[Any]) -> bool:
-    """Return whether all do. A `ReductionKernel` broadcasts its inputs together regardless."""
+    """Return whether all the arrays feed the reduction.
+
+    A `ReductionKernel` broadcasts its inputs together even if some are unused.
+    """
     needed = {history.premap_ret}
     for operation in reversed(history.op_list):
         inputs = len(operation.submodule.in_params)
@@ -53,7 +57,7 @@ def _first_loops(history: Any) -> list[tuple[Any, ...]]:
 
 
 def _second_loops(function: Any, args: tuple[Any, ...]) -> list[tuple[Any, ...]]:
-    """Return the same of the second tracer, which promotes Python's numbers in another way."""
+    """Return `_first_loops` for the second tracer, which promotes Python's numbers differently."""
     state, tracer = fusion._thread_local, _fusion_trace.TraceImpl()
     first = state.history
     state.history, state.is_old_fusing, state.is_new_fusing = tracer, False, True
@@ -113,7 +117,7 @@ def _counted_call(original: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def fusion_replacements() -> list[Replacement]:
-    """Whatever else of CuPy's fails in a trace sends it to the second tracer, as in stock."""
+    """Return our patches. As in stock, any other failure in a trace leads to the second tracer."""
     check_kernel_class()
     history = require(fusion, "_FusionHistory")
     names = list(inspect.signature(require(history, "get_fusion")).parameters)

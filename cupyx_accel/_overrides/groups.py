@@ -16,7 +16,7 @@ from cupyx_accel._overrides.quirks import QuirkError
 # of a large array show whether that is so.
 _MIN_SAMPLED_SIZE, _SAMPLE, _MIN_ATOMIC_BINS = 1 << 19, 64, 1 << 16
 _MIN_WEIGHTS, _WEIGHTS_FOR_EACH_BIN = 1 << 18, 2048
-# We make and measure the edges on the host.
+# We make and measure the edges on the host, so many bins need many values to repay that.
 _FEW_BINS, _VALUES_FOR_EACH_BIN = 4096, 64
 
 
@@ -33,7 +33,7 @@ def _bincount(x: Array, weights: Any = None, minlength: Any = None) -> Call:
 def _histogram(
     x: Array, bins: Any = 10, range: Any = None, density: Any = False, weights: Any = None
 ) -> Call:
-    """As in CuPy, the sums of weights have 64 bits."""
+    """Bind a histogram. As in CuPy, the sums of weights have 64 bits."""
     count = bins if isinstance(bins, int | np.integer) else np.size(bins)
     if weights is not None and x.size < max(_MIN_WEIGHTS, _WEIGHTS_FOR_EACH_BIN * count):
         raise QuirkError("for so few weights in each bin, CuPy's atomics are quicker")

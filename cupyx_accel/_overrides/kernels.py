@@ -13,13 +13,14 @@ from cupyx_accel._runtime.stock import stock_cupy_is_wanted
 
 
 class ReductionKernel(reduction_kernel.ReductionKernel, metaclass=abc.ABCMeta):
-    """A kernel that is CuPy's own again whenever the overrides are off."""
+    """A kernel that behaves as CuPy's own whenever the overrides are off."""
 
     __slots__ = ()
 
     @classmethod
     def __subclasshook__(cls, other: type) -> Any:
-        # It has the name of CuPy's class, by which `generic_filter` knows older kernels too.
+        # This class takes the name of CuPy's, which `generic_filter` checks kernels against. So
+        # kernels that were made before the overrides must pass that check too.
         return issubclass(other, StockKernel) if cls is ReductionKernel else NotImplemented
 
     def _attempt(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

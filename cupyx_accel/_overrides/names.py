@@ -31,7 +31,7 @@ def picklable(override: Callable[..., Any], path: str) -> Callable[..., Any]:
 
 
 def as_method(cupy: Any, name: str, override: Callable[..., Any]) -> Replacement:
-    # Only a plain function binds to its array at no cost. Pickle finds one by these.
+    # Only a plain function binds to its array at no cost. Pickle finds it by these two names.
     override.__module__, override.__qualname__ = "cupy", f"ndarray.{name}"
     return Replacement(cupy.ndarray, name, override)
 

@@ -18,7 +18,7 @@ from cupyx_accel._runtime.gpu import is_device_array
 
 _NAMES = "median", "nanmedian", "quantile", "nanquantile", "percentile", "nanpercentile", "top_k"
 
-# Every 64 quantiles or fewer read the array anew. CuPy's sort is quick only for one slice.
+# We read the array once for every 64 quantiles. CuPy's sort is quick only for a single slice.
 _MAX_QUANTILES, _MAX_FLAT_QUANTILES = 1024, 128
 
 

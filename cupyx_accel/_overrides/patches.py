@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from cupyx_accel._overrides.names import Replacement
 
-# In place of a value, for a name that is not there.
+# This stands for the value of a name that does not exist.
 ABSENT: Any = object()
 
-# By its name in a module, each place that is patched as a whole or not at all.
+# Seams are listed by their names in a module. Each is patched as a whole or not at all.
 Seams: TypeAlias = Mapping[str, Callable[[ModuleType], list[Replacement]]]
 
 
@@ -43,12 +43,12 @@ def assign(owner: Any, name: str, value: Any) -> None:
 
 
 in_force: list[Patch] = []
-# By its full name, why a seam was left alone.
+# This maps the full name of each seam that was left alone to the reason.
 unpatched: dict[str, str] = {}
 
 
 def apply(module: ModuleType, seams: Seams) -> None:
-    """Nothing that goes wrong may reach the caller, who may only be importing the library."""
+    """Patch each seam, and note failures. The caller may only be importing, so nothing raises."""
     for name, replacements_of in seams.items():
         path, earlier = f"{module.__name__}.{name}", len(in_force)
         try:

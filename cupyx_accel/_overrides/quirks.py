@@ -12,7 +12,10 @@ from cupyx_accel._runtime.gpu import gpu
 
 
 class QuirkError(Exception):
-    """Raised with the reason before anything has run, and caught by the override."""
+    """A call must stay with the original. It is raised before anything runs, with the reason.
+
+    The override catches it.
+    """
 
 
 # From this length, CuPy gives most reductions to CUB's block algorithm.
@@ -32,7 +35,7 @@ def _suits_cub_device(function: str, a: Array, dtype: Any) -> bool:
 
 
 def result_order(function: str, a: Array, axis: Any, dtype: Any = None) -> Order:
-    """CuPy's results are in C order, but for those that CUB makes of a Fortran-ordered array."""
+    """Return the order of CuPy's result: C, unless CUB reduces a Fortran-ordered array."""
     if a._c_contiguous or not a._f_contiguous or a.ndim < 3 or axis is None:
         return "C"
     axes = sorted(normalize_axis_tuple(axis, a.ndim))

@@ -27,14 +27,14 @@ from cupyx_accel._runtime.gpu import gpu, is_device_array
 
 UFUNCS = ("add", "multiply", "minimum", "maximum", "fmin", "fmax", "logaddexp")
 
-# Up to so many, one copy to the host is quicker than the kernels and waits that would check them.
+# Up to this many indices, a copy to the host is quicker than checking them with kernels and waits.
 _MAX_FETCHED_INDICES = 1 << 14
-# Where indices fall, CuPy's own sum is quicker short of this many elements.
+# If the indices ever decrease, CuPy's own sum is quicker below this size plus this much an index.
 _MIN_SIZE_FOR_FALLS, _SIZE_FOR_EACH_INDEX = 1 << 27, 256
 
 
 class _Sequel(NamedTuple):
-    """It stands in a `Call` for `out`, and takes the segments' results to those of `reduceat`."""
+    """The steps from the segments' results to those of `reduceat`. It replaces a `Call`'s `out`."""
 
     dtype: DType
     out: Array | None
@@ -72,7 +72,7 @@ def _joined_pieces(ufunc: np.ufunc, axis: int, first: Array, end: Array, table: 
 
 
 def _offsets(indices: Any, length: int) -> Array:
-    """Return the checked indices and then the length, wherever they are quickest to look at."""
+    """Return the checked indices followed by the length. A few indices are moved to the host."""
     indices = as_integers(indices, "indices")
     if indices.ndim != 1:
         raise ValueError(f"indices must have one axis, not {indices.ndim}")
@@ -87,7 +87,7 @@ def _offsets(indices: Any, length: int) -> Array:
 
 
 def bind_reduceat(name: str, function: str) -> Binder:
-    """`name` is the ufunc's, and `function` that of its reduction."""
+    """Return the binder for the ufunc called `name`, whose reduction is called `function`."""
 
     def call(array: Array, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Call:
         if array.ndim == 0:

@@ -41,14 +41,14 @@ _FUNCTIONS: dict[Maker, tuple[str, ...]] = {
     signatures.position: ("argmin", "argmax", "nanargmin", "nanargmax"),
     signatures.running: ("cumsum", "cumprod", "nancumsum", "nancumprod"),
 }
-# CuPy 14.0 lacks them.
+# CuPy 14.0 lacks these functions.
 _NEWER_FUNCTIONS = "cumulative_sum", "cumulative_prod"
 _COMPOSITIONS = COMPOSITIONS | groups.COMPOSITIONS
 
 
 @functools.cache
 def _override(maker: Maker, name: str, original: Any, path: str | None = None) -> Any:
-    """It is made once, so that what has been learnt of it outlasts `uninstall`."""
+    """Make the override only once, so that what has been learnt about it outlasts `uninstall`."""
     override = make_override(name, maker(name), original)
     return override if path is None else picklable(override, path)
 
@@ -120,7 +120,7 @@ def _statements(cupy: Any) -> list[Replacement]:
 
 
 def cupy_seams() -> Seams:
-    """Each goes around whatever its name stands for when it is applied."""
+    """Return CuPy's seams. Each wraps whatever its name stands for at the time it is applied."""
     newer = tuple(name for name in _NEWER_FUNCTIONS if hasattr(gpu().cupy, name))
     methods = ((maker, name) for maker, names in _METHODS.items() for name in names)
     return {

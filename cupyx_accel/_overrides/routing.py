@@ -25,12 +25,12 @@ _logger = logging.getLogger("cupyx_accel")
 _BAD_ARGUMENTS = TypeError, ValueError, OverflowError
 _REFUSALS = QuirkError, DeclinedError, *_BAD_ARGUMENTS
 
-# While this is clear, an override that somebody has kept a reference to is only the original.
+# While this is clear, an override that somebody has kept a reference to only calls the original.
 switched_on = threading.Event()
 
 
 def _refuses(bind: Binder, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """Tells arguments that we do not take from a failure later on, which must not be hidden."""
+    """Return whether we reject the arguments themselves. A later failure must not be hidden."""
     current_priority()  # a bad list is no fault of the arguments
     try:
         request_of_call(bind(*args, **kwargs))
@@ -61,7 +61,10 @@ def reason_of_obstacle(error: Exception) -> str:
 
 
 def despite(error: Exception, function: str, original: Callable[..., Any]) -> Callable[..., Any]:
-    """Return what gives a call to the original after an obstacle, which stands if that fails."""
+    """Return a function that calls the original after an obstacle.
+
+    If the original fails too, the obstacle's error is raised.
+    """
     error.__traceback__ = None  # its frames hold the arrays that were allocated so far
 
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -82,7 +85,9 @@ def make_override(
     is_composed: bool = False,
     run: Callable[[Call], Any] = run,
 ) -> Callable[..., Any]:
-    """`function` is our name for it. With `falls_back`, the original gets arguments we reject.
+    """Return the override of `original`. `function` is our name for the call.
+
+    With `falls_back`, the original gets the arguments that we reject.
 
     With `is_composed`, the original calls other overrides, which then still act. No back end stands
     for such an original, so it also gets the calls that all of them decline.
@@ -109,7 +114,7 @@ def make_override(
         try:
             if (result := feed(bind, a, args, kwargs)) is not NotImplemented:
                 return result
-        except _REFUSALS + obstacles():  # with a real array, the call deals with that again
+        except _REFUSALS + obstacles():  # the call on the real array handles the error
             pass
         return override(a.computed(), *args, **kwargs)
 

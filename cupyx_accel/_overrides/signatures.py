@@ -199,7 +199,7 @@ def cumulative(function: str) -> Binder:
 
 
 def loop_dtype(function: str, a: Array, dtype: Any, out: Any) -> Any:
-    """The `dtype` argument that makes our function answer as NumPy's ufunc does."""
+    """Return the `dtype` argument that makes our function answer as NumPy's ufunc does."""
     if function in ("any", "all"):
         if dtype is not None and np.dtype(dtype) != dtypes.BOOL:
             raise TypeError(f"dtype must be bool for a logical reduction, not {np.dtype(dtype)}")
@@ -237,7 +237,7 @@ def _sole_axis(axes: tuple[Any, ...]) -> Any:
 
 
 def ufunc_accumulate(function: str) -> Binder:
-    """Stock CuPy's, which add and multiply alone have, are its cumsum and cumprod."""
+    """Bind `accumulate`. Stock CuPy has it only for add and multiply, as cumsum and cumprod."""
     as_in_stock = running(function) if function in ("cumsum", "cumprod") else None
 
     def call(array: Array, axis: Any = 0, dtype: Any = None, out: Any = None) -> Call:

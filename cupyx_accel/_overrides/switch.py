@@ -14,7 +14,7 @@ from cupyx_accel._runtime import background
 from cupyx_accel._runtime.gpu import gpu
 
 _lock = threading.RLock()
-# Taken by a thread that is importing a library, so its holder must never wait for an import.
+# A thread takes this lock while it imports a library, so its holder must never wait for an import.
 _patch_lock = threading.RLock()
 # The overrides are on while anything is in here: `install`, or a token of an open `overrides()`.
 _holders: set[object] = set()
@@ -106,10 +106,10 @@ def overrides() -> Iterator[None]:
 
 
 def load_ipython_extension(shell: object) -> None:
-    """What `%load_ext cupyx_accel` calls."""
+    """Turn the overrides on for `%load_ext cupyx_accel`."""
     install()
 
 
 def unload_ipython_extension(shell: object) -> None:
-    """What `%unload_ext cupyx_accel` calls."""
+    """Turn the overrides off for `%unload_ext cupyx_accel`."""
     uninstall()

@@ -9,7 +9,7 @@ from cupyx_accel._overrides.routing import make_override
 
 
 def overridden_methods(name: str, original: Any) -> dict[str, Any]:
-    """Return those of CuPy's ufunc with this name."""
+    """Return the overrides for the methods of CuPy's ufunc with this name."""
     methods, members = UFUNC_METHODS.get(name, {}), {}
     for method, function in methods.items():
         maker = signatures.ufunc_reduce if method == "reduce" else signatures.ufunc_accumulate

@@ -8,7 +8,8 @@ from cupyx_accel._dispatch.call_sites import Site
 from cupyx_accel._report.chains import chains_of
 from cupyx_accel._report.usage import Usage, Work, total
 
-# A cause is worth a word if it takes this share of the run, or a line this share of the GPU's work.
+# We advise on a cause that takes this share of the run, or a line with this share of all lines'
+# time.
 _RUN_SHARE, _LINE_SHARE = 0.25, 0.05
 _MIN_LOOP_LAUNCHES = 1000
 

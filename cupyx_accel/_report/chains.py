@@ -69,7 +69,7 @@ def _chains_in(node: ast.AST, scope: ast.AST) -> Iterator[Chain]:
 
 
 def chains_of(path: str) -> list[Chain]:
-    """A file whose source is gone, is no longer Python or nests too deeply has none."""
+    """Return a file's chains, or none if its source is gone, is not Python or nests too deeply."""
     try:
         module = ast.parse("".join(linecache.getlines(path)))
         return list(_chains_in(module, module))

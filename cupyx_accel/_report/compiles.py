@@ -38,7 +38,7 @@ def _timed(original: Callable[..., Any]) -> Callable[..., Any]:
 
 @contextlib.contextmanager
 def timing_compiles(around: Callable[[], Any]) -> Iterator[list[float]]:
-    """Yield a list that gets the milliseconds of each. Each also runs within `around()`."""
+    """Yield a list that gets each compilation's milliseconds. Each runs within `around()`."""
     key, times = object(), list[float]()
     with _lock:
         for path, name in () if _watchers else _COMPILERS:

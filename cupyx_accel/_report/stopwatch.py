@@ -22,7 +22,7 @@ _COMPILING = Row("compiling", "", "")
 class _Timeline:
     def __init__(self) -> None:
         self.open: list[Hashable] = []
-        # Each event, and the account for the time that it ends.
+        # Each mark is an event, with the account that is charged for the time leading up to it.
         self.marks: deque[tuple[Any, Hashable | None]] = deque()
 
     def mark(self, event: Any, stream: Any) -> None:
@@ -43,9 +43,9 @@ class Stopwatch:
         if stream.ptr and gpu().is_capturing(stream.ptr):  # nothing runs now
             yield
             return
-        with self._lock:  # `wait` may be going through them
+        with self._lock:  # `wait` may be iterating over the timelines
             timeline = self._timelines[device, stream.ptr]
-        # All that is slow comes first, since an idle GPU's clock runs on between the marks.
+        # The slow steps come before the first mark, since an idle GPU's clock runs between marks.
         mark, new_event = on_device(device, timeline.mark), on_device(device, gpu().cupy.cuda.Event)
         start, end = new_event(), new_event()
         with self._lock:
@@ -69,7 +69,7 @@ class Stopwatch:
 
     @contextlib.contextmanager
     def compiling(self) -> Iterator[None]:
-        """The time until this ends is no call's, though an idle GPU's clock runs on."""
+        """Charge the time in this block to no call, although an idle GPU's clock keeps running."""
         with self.charging(_COMPILING, NOWHERE, gpu().current_device()):
             yield
 

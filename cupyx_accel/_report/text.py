@@ -20,7 +20,7 @@ _LIBRARIES = {
 
 
 def _aligned(table: list[list[str]]) -> Iterator[str]:
-    """Columns that are empty are left out, but for the last."""
+    """Yield the rows with aligned columns. Empty columns are left out, except for the last."""
     *columns, last = zip(*table, strict=True)
     columns = [*(each for each in columns if any(each[1:])), last]
     justified = [
@@ -34,7 +34,7 @@ def _aligned(table: list[list[str]]) -> Iterator[str]:
 
 
 def _grouped(work: Iterable[Work], key: Callable[[Work], Hashable]) -> list[list[Work]]:
-    """The costliest group comes first."""
+    """Group the work by `key`, with the costliest group first."""
     groups = defaultdict(list)
     for each in work:
         groups[key(each)].append(each)

@@ -22,8 +22,9 @@ from cupyx_accel._runtime.gpu import gpu
 
 _LAUNCHES = re.compile(r"cu(da)?(Launch|GraphLaunch|Memcpy|Memset)")
 _MAX_CALLBACK_ID, _BUFFER_BYTES = 1024, 2**22
-_NANOSECONDS, _SHORT_GAP = 1e6, 200_000  # in a millisecond, and of a gap between a loop's launches
-# Stands in a kernel's place for the time that a call waited for a compiler.
+# A millisecond has _NANOSECONDS. Gaps below _SHORT_GAP nanoseconds count as those of a loop.
+_NANOSECONDS, _SHORT_GAP = 1e6, 200_000
+# This replaces a kernel's number in the record of a wait for a compiler.
 _COMPILING = 0
 
 
@@ -36,7 +37,10 @@ def _cupti() -> Any:
 
 
 class Tracer:
-    """Raises UnavailableError if CUPTI is missing, or if another profiler has it."""
+    """A clock that sees every launch.
+
+    Making one raises UnavailableError if CUPTI is missing, or if another profiler is using it.
+    """
 
     def __init__(self) -> None:
         self._cupti = cupti = _cupti()
@@ -138,12 +142,12 @@ class Tracer:
 
 
 def _gaps(starts: Any, ends: Any) -> Any:
-    """Return for each interval how long all those before it had been over."""
+    """Return for each interval the idle time since all the earlier ones ended."""
     return np.pad(np.maximum(starts[1:] - np.maximum.accumulate(ends)[:-1], 0), (1, 0))
 
 
 def _devices_in_use() -> list[int]:
-    """Waiting for any other would start CUDA there."""
+    """Return the GPUs that have a context. Waiting for any other would start CUDA there."""
     from cuda.bindings import driver
 
     states = map(driver.cuDevicePrimaryCtxGetState, range(gpu().device_count()))

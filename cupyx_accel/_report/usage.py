@@ -11,11 +11,11 @@ class Work(NamedTuple):
     """Launches that one line made for one purpose. Times are in milliseconds."""
 
     site: Site
-    row: Row | None  # None if they belong to no call that reached the package
+    row: Row | None  # None if the launches belong to no call that reached the package
     kernel: str
     milliseconds: float
     launches: int = 0
-    idle: float = 0  # before them, apart from compiling
+    idle: float = 0  # the GPU's idle time before the launches, apart from compiling
 
 
 class Usage(NamedTuple):

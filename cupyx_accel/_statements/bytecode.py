@@ -23,13 +23,13 @@ class Form(enum.Enum):
     GLOBAL = enum.auto()
     NAME = enum.auto()  # a variable of a module, a class body or a notebook's cell
     ATTRIBUTE = enum.auto()
-    ITEM = enum.auto()  # of a container and a key
+    ITEM = enum.auto()  # the operands are a container and a key
     SLICE = enum.auto()
     TUPLE = enum.auto()
     OPERATOR = enum.auto()
-    CALL = enum.auto()  # of a function and its arguments; the last of them have keywords
-    STORE = enum.auto()  # of a value, a container and a key
-    UPDATE = enum.auto()  # `container[key] += value`, of those three; the detail is the operator
+    CALL = enum.auto()  # the operands are a function and its arguments, with keyword ones last
+    STORE = enum.auto()  # the operands are a value, a container and a key
+    UPDATE = enum.auto()  # `container[key] += value`, in that order; the detail is the operator
 
 
 @dataclass(eq=False, slots=True)
@@ -39,7 +39,7 @@ class Node:
     operands: tuple["Node", ...] = ()
     consumer: "Node | None" = None
     is_shared: bool = False  # the stack holds it twice, so it has no one consumer
-    size: int = 1  # the nodes of its tree
+    size: int = 1  # the number of nodes in its tree
 
 
 ARITHMETIC = {
@@ -59,13 +59,16 @@ _MAX_NODES = 400
 
 
 def sole_consumer(node: Node) -> Node | None:
-    """Return None too in an expression so large that proofs would cost more than they save."""
+    """Return the node's only consumer, or None if it has none or several.
+
+    An expression so large that proofs would cost more than they save also gives None.
+    """
     consumer = node.consumer
     return None if node.is_shared or consumer is None or consumer.size > _MAX_NODES else consumer
 
 
 def spelled(node: Node) -> str:
-    """Return enough of its source for a user to find it in the line."""
+    """Return enough of the node's source for a user to find it in the line."""
     if node.form in (Form.LOCAL, Form.GLOBAL, Form.NAME):
         return str(node.detail)
     ending = {Form.ATTRIBUTE: f".{node.detail}", Form.ITEM: "[...]", Form.CALL: "(...)"}
@@ -90,7 +93,10 @@ class _Reader:
         return node
 
     def _push_variable(self, name: str, is_cell: bool) -> None:
-        """A frame is asked by name, which a comprehension's variable may share with a cell."""
+        """Push a variable, or an unknown node if its name is ambiguous.
+
+        A frame's variables are read by name, and a comprehension's may share its name with a cell.
+        """
         code = self._code
         is_free, is_own = name in code.co_freevars, name in code.co_varnames + code.co_cellvars
         is_clear = not (is_free and is_own) and (is_cell or name not in code.co_cellvars)
@@ -152,7 +158,7 @@ class _Reader:
         return None
 
     def read_update(self) -> None:
-        """Take what `_UPDATE_ENDING` is about to store as the consumer of its item and its key."""
+        """Make the update that `_UPDATE_ENDING` stores the consumer of its item and its key."""
         if len(self._stack) < 3 or self._stack[-1].form is not Form.OPERATOR:
             return
         container, key, result = self._stack[-3:]
@@ -195,7 +201,7 @@ def _may_pend(node: Node) -> bool:
 
 
 def consumed_operations(code: CodeType) -> dict[int, Node]:
-    """Return the nodes whose results might stay pending, by a frame's `f_lasti` during them."""
+    """Return the nodes whose results might stay pending, keyed by `f_lasti` while they run."""
     reader, found, instructions = _Reader(code), {}, list(dis.get_instructions(code))
     for index, (instruction, following) in enumerate(itertools.pairwise(instructions)):
         if instruction.opname == "SWAP":

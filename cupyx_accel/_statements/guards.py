@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from cupyx_accel._model.generated import compiled
 from cupyx_accel._statements.bytecode import Form, Node
 
-# What a guard gives for a frame in which some look turns out otherwise.
+# A guard returns this for a frame in which some look has a different outcome.
 DIFFERS: Any = object()
 
 
@@ -21,7 +21,7 @@ class Known(NamedTuple):
     value: Any
 
 
-# The descriptors of `__slots__` and of a named tuple's fields only load.
+# The descriptors of `__slots__` and of a named tuple's fields only load a value, and run no code.
 _FIELD_TYPES = id(MemberDescriptorType), id(type(vars(Known)["name"]))
 _PLAIN_BASES = id(object), id(SimpleNamespace), id(tuple)
 _COMPUTED = object()  # in place of an attribute that code would work out
@@ -35,7 +35,10 @@ class UnprovenError(Exception):
 
 @functools.cache
 def _variable_reader() -> Callable[[FrameType, str], Any]:
-    """Before 3.13, `f_locals` keeps a copy of all variables, and so their arrays alive."""
+    """Return the C function that reads one variable of a frame.
+
+    Before Python 3.13, `f_locals` keeps a copy of all variables, which keeps their arrays alive.
+    """
     prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)
     return prototype(("PyFrame_GetVar", ctypes.pythonapi))
 
@@ -47,7 +50,10 @@ def _function_of(template: str, count: int) -> Callable[..., Any]:
 
 
 class Looks:
-    """Every look is an expression with a `{}` for each operand, so that it can be repeated."""
+    """The looks that a proof takes at one frame.
+
+    Each look is an expression with a `{}` for each operand, so that a guard can repeat it.
+    """
 
     def __init__(self, frame: FrameType) -> None:
         self._frame = Known("frame", frame)
@@ -81,7 +87,7 @@ class Looks:
             raise UnprovenError
 
     def guard(self, verdict: Any) -> Callable[[FrameType], Any]:
-        """Return what gives the verdict for a frame in which all the looks turn out the same."""
+        """Return a function that gives the verdict for any frame whose looks all match these."""
         lines = ["def guard(frame):", *self._lines, f"return {self.constant(verdict).name}"]
         return compiled("\n    ".join(lines), "<a statement's guard>", self._constants)
 
@@ -98,7 +104,7 @@ class Looks:
         raise UnprovenError
 
     def attribute(self, owner: Known, name: str) -> Known:
-        """Raises UnprovenError unless the attribute is stored, and Python simply loads it."""
+        """Return the attribute, or raise UnprovenError unless it is a plain stored value."""
         if self.holds("type({}) is {}", owner, ModuleType):
             names = self.load("{}.__dict__", owner)
             self.require("{} in {}", name, names)
@@ -109,7 +115,10 @@ class Looks:
 
 
 def _stored_attribute(owner: Any, name: str) -> Any:
-    """Every class is looked at each time, since a guard that held one would keep it alive."""
+    """Return the attribute if it is simply stored, and otherwise `_COMPUTED`.
+
+    The classes are inspected on every call, since a guard that held one would keep it alive.
+    """
     for base in _bases_of(type(owner)):
         members = _members_of(base)
         if id(base) not in _PLAIN_BASES and (

@@ -17,8 +17,9 @@ from cupyx_accel._runtime import background
 from cupyx_accel._statements.tapes import Tape, map_request
 from cupyx_accel._statements.terms import Term
 
-# From this size, a call is planned at once. Planning smaller ones may take only a share of the
-# program's time, so that one of ever new small calls is not held up. Unused time is saved up.
+# From this size on, a call is planned at once. Planning smaller calls may take only a share of the
+# program's time, so that a program whose small calls are always new is not held up. Unused time is
+# saved up.
 MIN_PLANNED_SIZE = 2**20
 _PLANNING_SHARE, _MAX_SAVED_SECONDS = 0.25, 1.0
 # Binding a known plan to new extents takes less than this, and repays itself.
@@ -42,7 +43,7 @@ def _declining(key: Key, reason: str) -> Runner:
 
 
 def reason_against(key: Key) -> str:
-    """Tells arguments that we do not take from a failure later on, which must not be hidden."""
+    """Return why we reject the key's arguments, or "". A later failure must not be hidden."""
     try:
         request_of(key)
     except (TypeError, ValueError) as error:
@@ -63,7 +64,7 @@ def planned_runner(key: Key) -> Runner:
 
 
 def is_worth_copying(target: Array) -> bool:
-    """CuPy's own store or fill of a small array takes the host less time than ours."""
+    """Return whether to use our store or fill. For a small array, CuPy's takes less host time."""
     return bool(target.size >= MIN_PLANNED_SIZE or background.waits)
 
 
@@ -126,7 +127,7 @@ def compute(
 
 
 def replay(term: Term, leaves: list[Any], out: Array = None) -> Any:
-    """Run the operations in stock CuPy, which raises its own errors. The leaves are last first."""
+    """Run the operations in stock CuPy, which raises its own errors. `leaves` is reversed."""
     operation = term.operation
     given = [replay(each, leaves) if type(each) is Term else leaves.pop() for each in term.operands]
     given += [leaves.pop() for _ in operation.rolled]
@@ -136,9 +137,10 @@ def replay(term: Term, leaves: list[Any], out: Array = None) -> Any:
 
 
 def _spare_array(term: Term, given: list[Any]) -> Array | None:
-    """Return an operand of our own making that the result fits.
+    """Return an intermediate array that can hold the result, if there is one.
 
-    Using it makes up for the statement's later operands, which in stock would not exist yet.
+    Reusing it offsets the memory of the statement's later operands, which in stock CuPy would not
+    exist yet.
     """
     shapes = {getattr(each, "shape", ()) for each in given} - {()}
     for inner, array in zip(term.operands, given, strict=True):

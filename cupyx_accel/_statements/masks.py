@@ -34,11 +34,11 @@ from cupyx_accel._statements.terms import (
     ufunc_call,
 )
 
-# A kernel spells out the axes of the indices that it lists.
+# The kernel that lists indices is written out for each axis, so their number is limited.
 _MAX_LISTED_AXES = 8
 _ZERO: Any = number_of(0)
 
-# A term, or what it is an operand of, with the arrays and numbers of its leaves.
+# A part is a term or another operand of one, with the arrays and numbers of its leaves.
 _Part = tuple[Any, list[Any]]
 
 
@@ -54,7 +54,7 @@ def _truth(source: Term | DType) -> Term | Left:
 
 
 def _mask(value: Any) -> _Part:
-    """Return whether each element of an array or a temporary is other than zero."""
+    """Return the part that tests each element of an array or a temporary for being nonzero."""
     if type(value) is Temporary and (value.term.has_roll or not value.operands):
         value = value.computed()
     source, leaves = (
@@ -64,7 +64,7 @@ def _mask(value: Any) -> _Part:
 
 
 def _fields(function: str, shapes: Shapes, tape: Tape) -> tuple[Any, ...]:
-    """Return those of a `MaskRequest`."""
+    """Return the fields that every `MaskRequest` has."""
     inputs, formula = operands.describe_all(shapes), tape.formula(tape.term.dtypes)
     shape = broadcast_shapes(*(spec.shape for spec in inputs))
     if not shape or 0 in shape:
@@ -87,7 +87,7 @@ def _broadcast_values(values: ArraySpec, array: ArraySpec, axis: int, axes: int)
 
 
 def _select_request(function: str, shapes: Shapes, tape: Tape, axis: int) -> SelectRequest:
-    """The shapes are those of `out` or None, of the mask's arrays, and of what is moved."""
+    """`shapes` describes `out` or None, then the mask's arrays, and last the array that is read."""
     out, *inputs, last = shapes
     fields = _fields(function, (*inputs,), tape)
     (first, *_), shape = fields[1], fields[-1]
@@ -100,7 +100,7 @@ def _select_request(function: str, shapes: Shapes, tape: Tape, axis: int) -> Sel
 
 
 def _store_request(function: str, shapes: Shapes, tape: Tape) -> MaskedStoreRequest:
-    """The tape is that of `where(mask, value, target)`."""
+    """Return the request of a store, from the tape of `where(mask, value, target)`."""
     _, inputs, device, scalars, _, shape = _fields(function, shapes[1:], tape)
     target = operands.describe_out(shapes[0], inputs[0])
     assert target is not None
@@ -135,7 +135,7 @@ def indices(function: str, mask: Any, is_flat: bool = False) -> Any:
 
 
 def select(function: str, array: Array, mask: Any, axis: int) -> Any:
-    """Return `array[:, mask]`, with so many axes before the mask's."""
+    """Return `array[:, mask]`, where `axis` axes come before those of the mask."""
     return _run(_select_request, function, _mask(mask), (axis,), read=array)
 
 
@@ -145,7 +145,7 @@ def _cast(part: _Part, dtype: DType) -> _Part:
 
 
 def _number(value: Any, dtype: DType) -> _Part:
-    """CuPy has NumPy convert it, whose errors and warnings are left to that."""
+    """Convert a number with NumPy, as CuPy does. If that raises or warns, leave it to CuPy."""
     is_complex = isinstance(value, complex | np.complexfloating)
     if not is_supported(dtype) or (is_complex and dtype.kind != "c"):
         return None, []
@@ -161,7 +161,7 @@ def _number(value: Any, dtype: DType) -> _Part:
 
 
 def _assign(array: Array, mask: Any, axis: int, value: _Part) -> Any:
-    """The value broadcasts to the array. No count is needed, so nothing waits."""
+    """Store a value that broadcasts to the array. No count is needed, so the host does not wait."""
     (truth, leaves), (source, value_leaves) = _mask(mask), value
     end = axis + len(mask.shape)
     if not (truth and source and mask.shape) or array.shape[axis:end] != mask.shape:

@@ -23,12 +23,12 @@ from cupyx_accel._statements.terms import NUMBER_TYPES
 class Link(NamedTuple):
     """An operation of ours within a statement."""
 
-    # For each operand that is an array: whether the statement made it, and so would soon free it.
+    # This says for each array operand whether the statement made it, and so would soon free it.
     is_made: tuple[bool, ...]
     consumer: "Link | None"  # None if the result must be real
 
 
-# That of the item in `x[key] += number`, whose operation can wait for the store.
+# This is the link of the item in `x[key] += number`, whose operation can wait for the store.
 MASKED_UPDATE = Link((), None)
 
 
@@ -53,7 +53,7 @@ _MASKED_UPDATES = _UPDATES - {"ipow", "imatmul"}
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _MIRRORED |= {name: f"r{name}" for name in ARITHMETIC.values()}
 
-# By their ids, since hashing a class can run its metaclass's code.
+# Classes are kept by their ids, since hashing a class can run its metaclass's code.
 _NUMBER_IDS = frozenset(map(id, NUMBER_TYPES))
 _OPTION_IDS = _NUMBER_IDS | {*map(id, (str, NoneType, EllipsisType))}
 _OPTION_IDS |= {id(type(np.dtype(kind))) for kind in NUMBER_TYPES}
@@ -116,13 +116,13 @@ class Proof:
         return link
 
     def _note_obstacle(self, consumer: Node | None) -> None:
-        """Any consumer but these might have needed a real array anyway."""
+        """Note why an operator or a store did not fuse. Other consumers may need a real array."""
         could_fuse = consumer and consumer.form in (Form.OPERATOR, Form.STORE)
         if could_fuse and consumer and consumer.detail != "matmul" and self._unproven:
             self.obstacle = spelled(self._unproven)
 
     def _taker(self, node: Node, operation: _Operation) -> Node | None:
-        """Return the node's consumer, if the one can give a temporary and the other take it."""
+        """Return the node's consumer, if the node can give a temporary and that can take one."""
         consumer = (
             sole_consumer(node) if operation.role and operation.role.gives_temporaries else None
         )
@@ -154,7 +154,7 @@ class Proof:
         return role
 
     def _method_role(self, name: str) -> Role:
-        """Anybody may have replaced a method of CuPy's class, after us too."""
+        """Return the role of an `ndarray` method. Anybody may have replaced it, even after us."""
         return self._role(self.looks.load(f"{{}}.{name}", self._cupy.ndarray))
 
     def _cupys_role(self, name: str) -> Role:
@@ -198,7 +198,7 @@ class Proof:
         return _Operation(_Kind.MADE, self._method_role("__setitem__"), arrays)
 
     def _array_in_key(self, target: Node, key: Node) -> tuple[Node, ...]:
-        """Return the key if it is an array. The target must be one."""
+        """Return the key in a tuple if it is an array. The target must be proven to be an array."""
         if self._kind(target) not in _ARRAYS:
             raise UnprovenError
         return (key,) if self._kind(key) in _ARRAYS else ()
@@ -228,7 +228,7 @@ class Proof:
         return _Operation(kind, role, arrays)
 
     def _callee(self, function: Known, are_numbers: bool) -> Role:
-        """NumPy's functions and `abs` pass a call with CuPy arrays on."""
+        """Return a function's role. NumPy's functions and `abs` pass CuPy arrays on to CuPy's."""
         name = NUMPY_NAMES.get(id(function.value))
         if name is None and function.value is not abs:
             if id(function.value) not in ROLES:
@@ -245,7 +245,7 @@ class Proof:
         return role
 
     def _value(self, node: Node) -> Known | None:
-        """Return the value of a name, or of a plain attribute or item; of all else, None."""
+        """Return the value of a name, or of a plain attribute or item, and None for all else."""
         if node.form is Form.CONSTANT:
             return self.looks.constant(node.detail)
         if node.form in (Form.LOCAL, Form.GLOBAL, Form.NAME):
@@ -272,7 +272,7 @@ class Proof:
         return key
 
     def _kind(self, node: Node) -> _Kind:
-        """Raises UnprovenError unless computing the node is harmless."""
+        """Return the node's kind, or raise UnprovenError unless computing the node is harmless."""
         try:
             return self._proven_kind(node)
         except UnprovenError:

@@ -36,10 +36,10 @@ INDEX = Role(2, has_options=False, takes_temporaries=True, may_be_view=True)
 NONZERO = Role(has_options=False, takes_temporaries=True, gives_tuple=True)
 ROLL = Role(gives_temporaries=True)
 _READER, _VIEW = Role(), Role(may_be_view=True)
-# Of numbers, these give a number.
+# Functions with this role give a number when their arguments are numbers.
 ON_NUMBERS = Role(0, has_options=False)
 
-# CuPy's own functions and methods that only read their arguments, by how many are arrays.
+# These functions and methods of CuPy only read their arguments. They are listed by role.
 STOCK_FUNCTIONS = {
     Role(0): """arange linspace zeros ones full eye random.rand random.randn random.random
         random.normal random.uniform random.standard_normal""",
@@ -55,9 +55,9 @@ STOCK_METHODS = {
     Role(2): "dot take",
 }
 
-# By their ids, since looking up a user's object by its hash would run the user's code.
+# Functions are keyed by id, since looking up a user's object by hash would run the user's code.
 ROLES: dict[int, Role] = {}
-# The names under which NumPy's functions and ufuncs look for CuPy's.
+# This maps the id of a NumPy function or ufunc to the name under which it looks for CuPy's.
 NUMPY_NAMES: dict[int, str] = {}
 _kept: list[Any] = []
 
@@ -68,8 +68,8 @@ def may_overwrite(arguments: int, keywords: tuple[str, ...]) -> bool:
 
 
 def is_stock(cupy: Any, function: Any) -> bool:
-    """Return whether it is CuPy's own or one of our overrides, and not somebody else's wrapper."""
-    if type(function) is FunctionType:  # `functools.wraps` copies all else
+    """Return whether a function is CuPy's own or our override, and not somebody else's wrapper."""
+    if type(function) is FunctionType:  # `functools.wraps` copies the names, but not the code
         return function.__code__.co_filename.startswith(os.path.dirname(cupy.__file__) + os.sep)
     is_compiled = type(function).__name__.endswith("function_or_method")
     owner = getattr(function, "__objclass__", function if is_compiled else type(function))
@@ -77,7 +77,7 @@ def is_stock(cupy: Any, function: Any) -> bool:
 
 
 def assign(function: Any, role: Role, name: str = "") -> None:
-    """`name` is the function's in `cupy`, if it has one."""
+    """Give a function its role. `name` is its name in `cupy`, if it has one."""
     if id(function) not in ROLES:
         try:
             weakref.finalize(function, ROLES.pop, id(function)).atexit = False

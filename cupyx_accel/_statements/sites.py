@@ -30,7 +30,7 @@ class _Site:
         try:
             link = proof.link(self.node)
         except _MISSING:
-            # A guard that gets past its last look knows nothing yet.
+            # The last look failed, so a frame that gets past it needs a proof of its own.
             link, verdict = None, DIFFERS
         else:
             verdict = link
@@ -42,7 +42,7 @@ class _Site:
         return link
 
 
-# By the id of a code object, since hashing one is slow, and then by `f_lasti`.
+# Sites are keyed by the id of a code object, since hashing one is slow, and then by `f_lasti`.
 _sites: dict[int, dict[int, _Site]] = {}
 # A report learns from a proof why a statement is not fused, and a guard would hide that.
 tally.on_change.append(_sites.clear)

@@ -31,7 +31,7 @@ _FINGERPRINT = (
 def _binder(
     leaves: int, arrays: tuple[int, ...], numbers: tuple[int, ...], distances: tuple[int, ...]
 ) -> Callable[..., Any]:
-    """The arrays' fingerprints are spelled out, since a call for each would show."""
+    """Generate `Tape.bind`. Fingerprints are written inline, since a call for each is too slow."""
     shapes = [_FINGERPRINT.format(f"v{k}") for k in arrays]
     shapes += [f"v{k}, " for k in distances]
     return compiled(
@@ -60,7 +60,7 @@ class Tape:
         self._distances: list[int] = []
         self.rolls: list[tuple[int, int]] = []  # the input and the axis of each distance
         self._arguments = self._arguments_of(term)
-        # The places of the arrays that might come twice.
+        # These are the places of the arrays that are not rolled, since only those can share a load.
         self.unrolled = [p for k, p in enumerate(self._arrays) if k not in dict(self.rolls)]
         self.pick_unrolled = operator.itemgetter(*self.unrolled or [0])
         self.formula = functools.cache(self._formula)
@@ -70,7 +70,7 @@ class Tape:
 
     @functools.cached_property
     def bind(self) -> Callable[[Array, Sequence[Any]], tuple[Shapes, tuple[Any, ...]]]:
-        """From `out` and the operands, it gives a key's shapes and a runner's arguments."""
+        """A function from `out` and the operands to a key's shapes and a runner's arguments."""
         places = map(tuple, (self._arrays, self._numbers, self._distances))
         return _binder(self.term.leaves, *places)
 
@@ -100,7 +100,7 @@ class Tape:
         return self._loaded[first]
 
     def leading_operands(self, count: int) -> Formula:
-        """Return the formula whose results are so many operands of the last operation."""
+        """Return the formula whose results are the first `count` operands of the last operation."""
         return self._builder.formula(*self._arguments[:count])
 
     def _formula(self, results: tuple[DType, ...]) -> Formula:
@@ -133,7 +133,7 @@ def _check_out(term: Term, out: ArraySpec, shape: tuple[int, ...]) -> None:
 
 
 def map_request(function: str, shapes: Shapes, tape: Tape, in_place: bool) -> StockMapRequest:
-    """The shapes are those of `out` or None and of the arrays, and then the distances of rolls."""
+    """`shapes` describes `out` or None, then the arrays, and last the distances of the rolls."""
     term, count = tape.term, len(shapes) - len(tape.rolls)
     specs = operands.describe_all([each for each in shapes[:count] if each is not None])
     shape = broadcast_shapes(*(spec.shape for spec in specs))

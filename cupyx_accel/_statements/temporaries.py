@@ -27,11 +27,12 @@ from cupyx_accel._statements.terms import (
     term_of,
 )
 
-# An operand of more instructions is stored, and not worked out again for each copy in a broadcast,
-# unless all the copies together take the GPU less time than another launch would take the host.
+# A broadcast operand that takes more instructions than MAX_REPEATED_COST is stored, instead of
+# being recomputed for each copy. The exception is when all the copies together take the GPU less
+# time than another launch would take the host.
 MAX_REPEATED_COST, _MAX_REPEATED_INSTRUCTIONS = 8, 2**26
 
-# These are CuPy's, once the overrides have been on.
+# `prepare` sets these to CuPy's objects when the overrides are first turned on.
 _ndarray: Any = None
 _is_fusing: Any = None
 _new = object.__new__
@@ -54,10 +55,10 @@ class Temporary:
     __slots__ = ("array", "held_bytes", "link", "operands", "shape", "term")
     term: Term
     operands: list[Any]
-    array: Array  # once it has been computed after all
+    array: Array  # set only if the result had to be computed after all
     shape: Shape
-    link: Link  # of its consumer
-    held_bytes: int  # of the arrays that stock CuPy would have freed by now
+    link: Link  # the link of its consumer
+    held_bytes: int  # the size of its operands that stock CuPy would have freed by now
 
     @property
     def dtype(self) -> DType:
@@ -69,7 +70,7 @@ class Temporary:
             self.operands.clear()
         return self.array
 
-    # With this, CuPy's dispatch of NumPy's ufuncs lets it through to ours.
+    # With this method, CuPy's dispatch of NumPy's ufuncs lets a temporary through to our overrides.
     __cupy_get_ndarray__ = computed
 
     def __array_ufunc__(self, *args: Any, **kwargs: Any) -> Any:
@@ -91,7 +92,7 @@ def hand_over(given: Sequence[Any]) -> None:
 
 
 def warning_in_stock(operation: Operation, *given: Any) -> Any:
-    """CuPy's warnings name the innermost line of Python, which must be the user's."""
+    """Run in stock CuPy from the user's line, since CuPy's warnings name the innermost line."""
     return call_from_callers_line(operation.stock, *map(real, given))
 
 
@@ -136,9 +137,9 @@ def apply(operation: Operation, given: Sequence[Any], distances: Sequence[int] =
 def binary_operator(
     operation: Operation, is_reflected: bool, otherwise: Callable[[Any, Any], Any]
 ) -> Callable[..., Any]:
-    """Return an operator's method. It is `apply`, spelled out for the usual operands.
+    """Return an operator's method, which is `apply` written out inline for the usual operands.
 
-    Where that gives NotImplemented, `otherwise` gets the method's operands, computed.
+    Where `apply` would give NotImplemented, `otherwise` is called with the computed operands.
     """
     highest = FLOAT.sample
 
@@ -184,7 +185,7 @@ def binary_operator(
 
 
 def _pending(term: Term, operands: list[Any], shape: Shape, link: Link, held_bytes: int) -> Any:
-    """Return a temporary, or the real result at the end of a statement or of what fits a launch."""
+    """Return a temporary, or the real result if the statement ends or outgrows one launch."""
     if link.consumer is None or not term.may_pend:
         return compute(term, operands, current_priority())
     pending = _new(Temporary)
@@ -222,14 +223,14 @@ def _go_on(term: Term, operands: list[Any], given: Sequence[Any], link: Link) ->
         return _go_on(term, operands, stored, link)
     if held_bytes:
         hand_over(given)
-        # Stock CuPy would hold the result in their place, and we never hold more.
+        # Stock CuPy would hold the result instead of these operands, and we never hold more.
         if held_bytes > math.prod(shape) * term.dtypes[0].itemsize:
             return compute(term, operands, current_priority())
     return _pending(term, operands, shape, link, held_bytes)
 
 
 def with_costly_ones_stored(given: Sequence[Any], shape: Shape) -> list[Any] | None:
-    """Return the operands with real arrays for costly temporaries that are broadcast, if any is."""
+    """Return the operands with each costly broadcast temporary computed, or None if none is."""
     size = math.prod(shape)
     is_costly = [
         type(each) is Temporary

@@ -23,10 +23,10 @@ from cupyx_accel._model.dtypes import DType
 from cupyx_accel._ops.stock_loops import Loop
 from cupyx_accel._runtime.gpu import gpu
 
-# Floats up to these magnitudes fit float16, and bfloat16 and float32.
+# Floats up to the first magnitude fit float16, and up to the second fit bfloat16 and float32.
 _MAX_HALF, _MAX_SINGLE = 65504.0, 3.38e38
 _MAX_PENDING_LEAVES, _MAX_PENDING_OPERATIONS = 20, 48
-# Ints of up to so many bits fit the same dtypes.
+# Ints whose bit lengths lie between the same two of these limits fit the same dtypes.
 _INT_BITS = (7, 8, 15, 16, 31, 32, 63)
 
 
@@ -37,8 +37,8 @@ class Operation:
     name: str
     ufunc: Any
     stock: Callable[..., Any]  # Stock CuPy's call takes the operands, and then perhaps `out`.
-    dtype: DType | None = None  # The ufunc's argument of that name.
-    casting: str | None = None  # Likewise.
+    dtype: DType | None = None  # This is the ufunc's `dtype` argument.
+    casting: str | None = None  # This is the ufunc's `casting` argument.
     result: DType | None = None  # A new result is cast to this.
     order: str = "C"  # A new result has this memory order.
     rolled: tuple[int, ...] = ()  # A distance follows the operand for each of these axes.
@@ -91,7 +91,7 @@ NUMBER_TYPES: frozenset[Any] = frozenset([int, float, complex, *_BY_TYPE])
 
 
 def number_of(value: Any) -> Number | None:
-    """Return None for all but the numbers that we pass to kernels."""
+    """Return the value's `Number`, or None unless it is a number that we pass to kernels."""
     kind = type(value)
     if kind is int:
         bits = (~value if value < 0 else value).bit_length()
@@ -118,12 +118,12 @@ class Term:
     leaves: int
     has_array: bool
     has_roll: bool
-    may_pend: bool  # it is small enough that any three such fit one launch
-    tapes: dict[tuple[int, ...], Any] = field(default_factory=dict)  # by its repeated arrays
+    may_pend: bool  # the term is small enough that any three of its size fit one launch
+    tapes: dict[tuple[int, ...], Any] = field(default_factory=dict)  # keyed by which arrays repeat
 
 
 class Left(enum.Enum):
-    """In place of a term, for an operation that is left to CuPy."""
+    """What takes the place of a term for an operation that is left to CuPy."""
 
     QUIETLY = enum.auto()
     WITH_WARNING = enum.auto()  # CuPy may warn of it

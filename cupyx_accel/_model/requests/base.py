@@ -10,7 +10,7 @@ from cupyx_accel._model.formula import Formula
 
 
 class Request(Protocol):
-    """Its runner is called as `run(out, *arrays, *scalars)`, where `out` may be None."""
+    """A checked call. Its runner is called as `run(out, *arrays, *scalars)`; `out` may be None."""
 
     @property
     def function(self) -> str:
@@ -18,7 +18,7 @@ class Request(Protocol):
 
     @property
     def device(self) -> int | None:
-        """Where the arrays are."""
+        """The device that holds the arrays, or None for the host."""
 
     @property
     def scalars(self) -> tuple[ScalarSpec, ...]:
@@ -30,9 +30,9 @@ class FormulaRequest:
     function: str
     formula: Formula
     inputs: tuple[ArraySpec, ...]
-    shape: tuple[int, ...]  # that the inputs broadcast to
+    shape: tuple[int, ...]  # the inputs broadcast to this shape
     axes: tuple[int, ...]  # sorted, and none negative
-    order: Order | tuple[int, ...] = "K"  # or the result's own axes, from slowest to fastest
+    order: Order | tuple[int, ...] = "K"  # a tuple lists the result's axes, slowest first
     out: ArraySpec | None = None
     overlap: Overlap = Overlap.NONE  # worked out for device arrays only
 

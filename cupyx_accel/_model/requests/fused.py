@@ -25,8 +25,8 @@ class Stage(NamedTuple):
     formula: Formula
     shape: tuple[int, ...]
     axes: tuple[int, ...]
-    inputs: tuple[View, ...]  # of the rank of `shape`
-    scalars: tuple[int, ...]  # places among the request's
+    inputs: tuple[View, ...]  # each has the rank of `shape`
+    scalars: tuple[int, ...]  # indices into the request's scalars
     outputs: tuple[int, ...]
     order: Order = "K"
 
@@ -39,14 +39,15 @@ class Stage(NamedTuple):
 
 @dataclass(slots=True)
 class FusedRequest:
-    """Its runner gives the arrays of `results`: one by itself, and any other number as a tuple."""
+    """Stages that run in turn. The runner returns a single result bare, and otherwise a tuple."""
 
     function: str
     inputs: tuple[ArraySpec, ...]
     scalars: tuple[ScalarSpec, ...]
     stages: tuple[Stage, ...]
-    results: tuple[View, ...]  # each of a different output of a stage
-    # For the one result of a lone map. Where it meets an input, it lies on it element for element.
+    results: tuple[View, ...]  # each views a different output of a stage
+    # Only a lone map with one result has an `out`. If it overlaps an input, it does so element for
+    # element.
     out: ArraySpec | None = None
 
     @property

@@ -15,7 +15,7 @@ class GroupedRequest(FormulaRequest):
     """
 
     groups: int = 0
-    bounds_scratch: bool = False  # at a cost in time, since stock CuPy's atomics need none
+    bounds_scratch: bool = False  # limits scratch at a cost in time; CuPy's atomics need none
 
     @property
     def flattens(self) -> bool:
@@ -46,7 +46,7 @@ class BinRequest(FormulaRequest):
     """The formula only names the operands. Weights, if there are any, are the last input."""
 
     bins: int = 0
-    weights_sum: Formula | None = None  # of the `LabelRequest` that adds up the weights
+    weights_sum: Formula | None = None  # the formula of the `LabelRequest` that sums the weights
     bounds_scratch: bool = False  # as in `GroupedRequest`
 
     def __str__(self) -> str:
@@ -55,9 +55,9 @@ class BinRequest(FormulaRequest):
 
 @dataclass(slots=True)
 class BincountRequest(BinRequest):
-    """`bins` is the least length of the result."""
+    """A call of `bincount`. `bins` is the minimum length of the result."""
 
-    is_bounded: bool = False  # every value is known to lie below that, so nothing need wait
+    is_bounded: bool = False  # all values are known to be below `bins`, so the host need not wait
 
 
 @dataclass(slots=True)

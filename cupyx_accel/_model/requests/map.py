@@ -19,7 +19,7 @@ class Shift(NamedTuple):
 
 @dataclass(slots=True)
 class MapRequest(FormulaRequest):
-    """It has no axes, and every result has the shape that the inputs broadcast to."""
+    """An elementwise formula. It has no axes, and each result has the inputs' broadcast shape."""
 
     def __str__(self) -> str:
         return f"{self.subject}, element by element"
@@ -27,9 +27,12 @@ class MapRequest(FormulaRequest):
 
 @dataclass(slots=True)
 class StockRequest:
-    """A call of one of CuPy's own names. If it has CuPy's bits, CuPy can take it at any time."""
+    """A call of one of CuPy's own names.
 
-    # About how many kernels of CuPy's it spares, which tells how soon compiling is repaid.
+    If our result has the same bits as CuPy's, CuPy can take the call at any time.
+    """
+
+    # Our kernels replace about this many of CuPy's, which tells how soon compiling is repaid.
     passes_saved: ClassVar[int] = 1
 
     function: str
@@ -51,8 +54,8 @@ class StockMapRequest(StockRequest):
 
 @dataclass(slots=True)
 class JoinRequest(StockRequest):
-    """The inputs, of which none is empty, end to end along an axis of a new array."""
+    """The inputs, none of them empty, are joined end to end along an axis of a new array."""
 
-    casts: tuple[Expression, ...]  # of each input, to the result's dtype
+    casts: tuple[Expression, ...]  # one for each input, which casts it to the result's dtype
     axis: int
     result: ArraySpec

@@ -30,7 +30,7 @@ class SelectRequest(MaskRequest):
     """
 
     array: ArraySpec
-    axis: int  # the first of those that the mask covers
+    axis: int  # the first axis that the mask covers
     values: ArraySpec | None  # broadcast; the runner declines them if the mask's count differs
 
 

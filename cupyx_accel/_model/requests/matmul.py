@@ -8,7 +8,7 @@ from cupyx_accel._model.arrays import ArraySpec, Overlap, ScalarSpec, packed
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.layout import Axis, coalesce
 
-# With the strides of a, the addend and b.
+# This axis of length 1 has a stride for each of a, the addend and b.
 _UNIT = Axis(1, (0, 0, 0))
 
 
@@ -95,7 +95,10 @@ class Matrix(NamedTuple):
         return distance if is_row_major and self.batch_stride >= 0 else None
 
     def as_stack(self, batch: int) -> tuple[list[int], list[int]]:
-        """Shape and strides in 3-D. Libraries tell the order from these, even along unit axes."""
+        """Return the shape and strides in 3-D.
+
+        Libraries infer the memory order from the strides, even along axes of length 1.
+        """
         stored = self if self.leading_dimension else self.transposed
         assert stored.leading_dimension
         strides = [stored.leading_dimension, 1][:: 1 if stored is self else -1]
@@ -103,7 +106,7 @@ class Matrix(NamedTuple):
         return shape, [self.batch_stride or stored.rows * stored.leading_dimension, *strides]
 
     def with_rows(self, rows: int) -> "Matrix":
-        """The same row-major matrix with more rows, and no gap between the members of a batch."""
+        """Return this row-major matrix with more rows, and no gaps between a batch's members."""
         _, columns, row_stride, column_stride, batch_stride = self
         return Matrix(rows, columns, row_stride, column_stride, batch_stride and rows * row_stride)
 
@@ -128,7 +131,10 @@ class Gemm(NamedTuple):
 
 
 def gemm_layout(request: MatmulRequest) -> Gemm | None:
-    """None if the stacks need more than one stride. Stacks that share `b` become more rows."""
+    """Return the product as one batch, or None if the stacks need more than one stride.
+
+    Stacks that share `b` become more rows of `a`.
+    """
     a, b, addend, shape = request.a, request.b, request.addend_array, request.result_shape
     addend_strides = [0] * len(shape) if addend is None else addend.broadcast_strides(shape)
     if len(b.shape) == 1:
@@ -137,7 +143,7 @@ def gemm_layout(request: MatmulRequest) -> Gemm | None:
     if len(a.shape) == 1:
         shape = (*shape[:-1], 1, shape[-1])
         addend_strides.insert(-1, 0)
-    # Only the rank of `shape` matters to these.
+    # `broadcast_strides` uses only the rank of `shape`.
     a_strides, b_strides = a.broadcast_strides(shape), b.broadcast_strides(shape)
 
     batch, rows, (inner, columns) = 1, shape[-2], b.shape[-2:]

@@ -10,7 +10,7 @@ from cupyx_accel._model.requests.map import StockRequest
 
 @dataclass(slots=True)
 class QuantileRequest(FormulaRequest):
-    """Its runner takes the array, and the fractions as a flat float64 array on the host."""
+    """A call for quantiles. The runner takes the array, and flat float64 fractions on the host."""
 
     keepdims: bool = False
     q_shape: tuple[int, ...] = ()
@@ -44,7 +44,7 @@ class QuantileRequest(FormulaRequest):
 
 @dataclass(slots=True)
 class TopKRequest(FormulaRequest):
-    """Its results are values and indices. A Dask chunk may be shorter than `k`."""
+    """A call of `top_k`, which gives values and indices. A Dask chunk may be shorter than `k`."""
 
     k: int = 0
     is_largest: bool = True

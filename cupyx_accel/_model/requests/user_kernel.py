@@ -16,15 +16,15 @@ class UserReduction(NamedTuple):
 
 @dataclass(slots=True)
 class UserKernelRequest:
-    """In the place of `out`, its runner takes None or `(outputs, stream)`.
+    """A call of a user's kernel. In the place of `out`, the runner takes None or a pair.
 
-    A runner returns NotImplemented to have CuPy run the call, which only the caller has as it was
-    made.
+    The pair is `(outputs, stream)`. A runner returns NotImplemented to have CuPy run the call,
+    since only its caller still has the original arguments.
     """
 
     function: str
     device: int
-    work: UserReduction | str  # or why only CuPy can be trusted with the call
+    work: UserReduction | str  # a string says why only CuPy can be trusted with the call
 
     @property
     def scalars(self) -> tuple[ScalarSpec, ...]:

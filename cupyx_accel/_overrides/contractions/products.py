@@ -20,7 +20,7 @@ from cupyx_accel._statements.launching import planned_runner
 _Function = Callable[..., Any]
 
 _STRICT, _CONJUGATED = Product(is_strict=True), Product(conjugates=True, is_strict=True)
-# By whether each operand of `matmul` is a vector.
+# The key says whether each operand of `matmul` is a vector.
 _MATMUL = {
     (True, True): "j,j",
     (True, False): "j,...jk->...k",
@@ -44,11 +44,11 @@ def _contracted(function: str, otherwise: Callable[[], Any], *arguments: Any) ->
 
 def _einsum(cupy: Any, original: _Function) -> _Function:
     core, plain = cupy._core._accelerator, {cupy.ndarray}
-    # With these, CuPy's results have other strides.
+    # With these accelerators on, CuPy's results have other strides.
     libraries = {core.ACCELERATOR_CUTENSOR, core.ACCELERATOR_CUTENSORNET}
 
     def einsum(*operands: Any, **options: Any) -> Any:
-        """With one operand, CuPy's own is a view and a `sum`, which the overrides take."""
+        """A single operand is left to CuPy, which makes a view and calls the overridden `sum`."""
         optimize = options.get("optimize", False)
         if not (
             len(operands) > 2
@@ -104,7 +104,7 @@ def _vdot(cupy: Any, original: _Function) -> _Function:
 
 
 def _matmul(cupy: Any, original: _Function) -> _Function:
-    """It takes products of vectors, and batches of those or of small matrices."""
+    """Return a `matmul` that takes products of vectors, and batches of those or small matrices."""
     ndarray = cupy.ndarray
 
     def matmul(a: Any, b: Any, *args: Any, **kwargs: Any) -> Any:

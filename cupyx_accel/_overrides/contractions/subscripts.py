@@ -17,8 +17,9 @@ from cupyx_accel._model.replay import Shapes
 from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._ops.weighted import product_sum_formula
 
-# We take up to so many multiplications for each element that is read or written. Beyond that,
-# cuBLAS gains by reusing what it loads. It is slow on a batch of small products, so they get more.
+# We take a product with at most this many multiplications for each element read or written. Beyond
+# that, cuBLAS gains by reusing what it loads. It is slow on a batch of small products, so those
+# have the higher limit.
 MAX_REUSE, MAX_SMALL_REUSE = 2, 3
 MAX_SMALL_PRODUCT = 4096  # multiplications
 MAX_OPERANDS = 8
@@ -30,13 +31,13 @@ _Labels = tuple[int, ...]
 class Product(NamedTuple):
     """How a call differs from `einsum` with the same subscripts."""
 
-    conjugates: bool = False  # the first operand
+    conjugates: bool = False  # the first operand is conjugated
     is_strict: bool = False  # a letter of extent 1 does not broadcast, and the result is in C order
     is_optimized: bool = False  # CuPy would search for an order in which to take the operands
 
 
 def _labels(term: str, ndim: int | None, ellipsis_axes: int = 0) -> _Labels:
-    """The result's `ndim` is None."""
+    """Return the label of each axis of a term. For the result's term, `ndim` is None."""
     if (parts := _TERM.fullmatch(term)) is None:
         raise ValueError(f"{term!r} is no term")
     before, ellipsis, after = (part.replace(" ", "") for part in parts.groups(""))
@@ -99,7 +100,7 @@ def _stored_order(terms: list[list[int]], kept: _Labels) -> list[int]:
 
 
 def _placed(array: ArraySpec, term: _Labels, labels: _Labels) -> ArraySpec:
-    """Return it with an axis for each of the labels. One that comes twice gives a diagonal."""
+    """Return the array with one axis for each label. A repeated label gives a diagonal."""
     shape, strides = dict.fromkeys(labels, 1), dict.fromkeys(labels, 0)
     for label, extent, stride in zip(term, array.shape, array.strides, strict=True):
         shape[label] = extent
@@ -110,7 +111,7 @@ def _placed(array: ArraySpec, term: _Labels, labels: _Labels) -> ArraySpec:
 def contraction_request(
     function: str, shapes: Shapes, subscripts: str, product: Product
 ) -> ReduceRequest:
-    """Raises TypeError or ValueError for what is left to CuPy."""
+    """Return the request, or raise TypeError or ValueError if the call is left to CuPy."""
     arrays = operands.describe_all(shapes)
     if len(arrays) > MAX_OPERANDS or any(each.dtype.kind not in "iufc" for each in arrays):
         raise TypeError("it has many operands, or one of bools or bfloat16")

@@ -17,7 +17,7 @@ _Function = Callable[..., Any]
 
 
 def _nonzero(condition: Any) -> Any:
-    """Somebody else may have replaced the method, and must not see a temporary."""
+    """Call `nonzero`. If other code has replaced that method, it must not see a temporary."""
     method = gpu().cupy.ndarray.nonzero
     return method(condition if id(method) in roles.ROLES else real(condition))
 
@@ -43,7 +43,7 @@ def _clip(is_method: bool, cupy: Any, original: _Function) -> _Function:
     operation, ndarray = ufunc_call(stock_ufunc(cupy, "_core._routines_math.clip")), cupy.ndarray
 
     def bind(x: Any, min: Any = None, max: Any = None, out: Any = None) -> tuple[Any, Any]:
-        """Return the operands and `out`. CuPy puts the ends of the dtype for missing bounds."""
+        """Return the operands and `out`. CuPy fills in missing bounds with the dtype's limits."""
         if min is None or max is None:
             found = is_supported(x.dtype) and probe(ndarray, ndarray.__base__.clip, x.dtype)
             lowest, highest = found[1] if found else (None, None)
@@ -52,7 +52,7 @@ def _clip(is_method: bool, cupy: Any, original: _Function) -> _Function:
 
     def clip(*args: Any, **kwargs: Any) -> Any:
         result, names = NotImplemented, ("min", "max", "out")[len(args) - 1 :]
-        # The function has other keywords, and passes them on to the method.
+        # `cupy.clip` has other keywords than the method, to which it passes its arguments on.
         fits = (
             len(args) <= 4 and kwargs.keys() <= {*names}
             if is_method

@@ -35,7 +35,7 @@ def _astype(cupy: Any, original: _Method) -> _Method:
 
     @functools.lru_cache(maxsize=256, typed=True)
     def cast(dtype: DType, order: str) -> Operation:
-        # This adds no line of Python, which CuPy's warnings would name.
+        # A `partial` adds no Python frame, so CuPy's warnings do not name a line of ours.
         stock = functools.partial(original, dtype=dtype, order=order)
         return Operation("astype", copying_ufunc(cupy), stock, result=dtype, order=order)
 
@@ -48,7 +48,7 @@ def _astype(cupy: Any, original: _Method) -> _Method:
         copy: Any = True,
     ) -> Any:
         if copy is False and type(x) is ndarray and dtype is x.dtype and order == "K":
-            return original(x, dtype, order, casting, subok, copy)  # as within each of its products
+            return original(x, dtype, order, casting, subok, copy)  # as CuPy's products call it
         if type(x) is Temporary and (x.term.operation.order != "C" or order == "F"):
             x = x.computed()  # the result's order then depends on more than the shape
         if casting is subok is None and type(order) is str and order in _ORDERS:
@@ -111,7 +111,8 @@ def store_into_view(cupy: Any, original: _Method) -> _Method:
         ):
             return original(x, key, value.computed() if kind is Temporary else value)
         target = view_of(x, key)
-        # As in CuPy, `x[i] += y` ends by doing nothing, and memcpy moves a block along itself.
+        # As in CuPy, the store that ends `x[i] += y` does nothing. A contiguous block that overlaps
+        # its target is left to CuPy's memcpy.
         if kind is ndarray and value.shape == target.shape and value.strides == target.strides:
             if value.data.ptr == target.data.ptr:
                 return None

@@ -26,7 +26,7 @@ def _unary(name: str, cupy: Any, original: _Method) -> _Method:
 
 
 def _conjugate(cupy: Any, original: _Method) -> _Method:
-    """CuPy returns a real array itself."""
+    """Override `conj` for complex arrays only. For a real one, CuPy returns the array itself."""
     operation = ufunc_call(stock_ufunc(cupy, "conjugate"))
 
     def method(x: Any) -> Any:
@@ -51,7 +51,7 @@ def _in_place(name: str, cupy: Any, original: _Method) -> _Method:
 
 
 def _power(is_in_place: bool, name: str, cupy: Any, original: _Method) -> _Method:
-    """For some numbers CuPy calls another ufunc, such as `square`."""
+    """Override `**`. For some exponents CuPy calls another ufunc, such as `square`."""
     general, ndarray = ufunc_call(stock_ufunc(cupy, name)), cupy.ndarray
 
     def method(x: Any, y: Any, *modulus: Any) -> Any:
@@ -63,7 +63,7 @@ def _power(is_in_place: bool, name: str, cupy: Any, original: _Method) -> _Metho
                 found = probe(ndarray, original, x.dtype, y)
         result = NotImplemented
         if found is not None:
-            # The probe's own exponent is only equal to this one, as 0.0 is to -0.0.
+            # The probe is cached, so its exponent may be 0.0 where `y` is -0.0. Pass `y` itself.
             operation, operands = found[0], (x, y) if found[1] else (x,)
             result = (
                 apply_into(operation, operands, x) if is_in_place else apply(operation, operands)

@@ -9,7 +9,7 @@ from cupyx_accel._statements.terms import Operation, hollow, ufunc_call
 
 
 class _CalledError(Exception):
-    """Its arguments are the ufunc, and the positional and keyword arguments of its call."""
+    """Stops a probe. It holds the ufunc, and the positional and keyword arguments of its call."""
 
 
 def _report(array: Any, ufunc: Any, *args: Any, **kwargs: Any) -> NoReturn:

@@ -31,7 +31,7 @@ _Function = Callable[..., Any]
 
 
 def _distances(shape: tuple[int, ...], shift: Any, axis: Any) -> dict[int, int] | None:
-    """Return how far each axis is rolled, counted from the last; or None for odd arguments."""
+    """Return the distance for each rolled axis, by negative index, or None for odd arguments."""
     axes = axis if type(axis) in (tuple, list) else (axis,)
     shifts = shift if type(shift) in (tuple, list) else (shift,) * len(axes)
     if len(shifts) != len(axes):
@@ -72,7 +72,7 @@ def _roll(cupy: Any, original: _Function) -> _Function:
 def _join_request(
     function: str, shapes: Shapes, axis: int, dtype: DType | None, casting: Any
 ) -> JoinRequest:
-    """Raises TypeError or ValueError for what is left to CuPy."""
+    """Return the request, or raise TypeError or ValueError if the call is left to CuPy."""
     first, *_ = inputs = describe_all(shapes)
     if not -first.ndim <= axis < first.ndim:
         raise ValueError("the axis is out of range")

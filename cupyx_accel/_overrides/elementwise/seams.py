@@ -10,14 +10,14 @@ from cupyx_accel._statements import roles, temporaries
 from cupyx_accel._statements.roles import Role
 from cupyx_accel._statements.temporaries import Temporary
 
-# Takes CuPy's module and the original, and gives the override.
+# A maker takes CuPy's module and the original, and returns the override.
 Maker = Callable[[Any, Any], Callable[..., Any]]
 Seam = Callable[[Any], list[Replacement]]
 
 
 @functools.cache
 def _override(make: Maker, cupy: Any, original: Any, path: str | None) -> Any:
-    """It is made once, so that what has been learnt of it outlasts `uninstall`."""
+    """Make the override only once, so that what has been learnt about it outlasts `uninstall`."""
     if not roles.is_stock(cupy, original):
         raise SeamError("other code has replaced it, and ours would bypass that")
     override = functools.wraps(original)(make(cupy, original))
@@ -25,7 +25,10 @@ def _override(make: Maker, cupy: Any, original: Any, path: str | None) -> Any:
 
 
 def method(name: str, make: Maker, role: Role | None = None) -> Seam:
-    """If the role gives temporaries or indices, the override is a temporary's method too."""
+    """Return the seam of an `ndarray` method.
+
+    If the role gives temporaries or a tuple of indices, `Temporary` gets the method too.
+    """
 
     def seam(cupy: Any) -> list[Replacement]:
         temporaries.prepare()

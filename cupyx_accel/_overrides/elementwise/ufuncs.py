@@ -81,7 +81,7 @@ def _call(original: Any) -> Callable[..., Any]:
 
 
 def _explain(original: Any, *args: Any, **kwargs: Any) -> Explanation:
-    """Say what runs the call by itself, once its kernel is ready."""
+    """Explain what would run this call outside a statement, once its kernel is ready."""
     name, reason = ufunc_call(original).name, "it has operands or options that only CuPy takes"
     if not switched_on.is_set():
         reason = "the overrides are off"
@@ -113,7 +113,7 @@ def _twin(original: Any, module: str, name: str) -> Any:
 
 
 def replacements(module: ModuleType) -> list[Replacement]:
-    """Return a twin for each of the module's ufuncs. Names that are one object stay so."""
+    """Return a twin for each of the module's ufuncs. Aliases of one ufunc share a twin."""
     temporaries.prepare()
     kind, twins, found = gpu().cupy.ufunc, dict[Any, Any](), []
     for name, value in vars(module).items():

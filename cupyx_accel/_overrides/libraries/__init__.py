@@ -20,7 +20,7 @@ from cupyx_accel._overrides.libraries import (
 from cupyx_accel._overrides.libraries.xarray import arrays, groupby, rolling, rolling_exp, weighted
 from cupyx_accel._overrides.patches import Seams
 
-# By package, and then by the module that holds the seams.
+# The seams are listed by package, and then by the module that holds them.
 LIBRARIES: dict[str, dict[str, Seams]] = {
     "xarray": {
         "xarray.core.duck_array_ops": arrays.SEAMS,
@@ -51,7 +51,7 @@ _SEAMS = {name: seams for modules in LIBRARIES.values() for name, seams in modul
 
 
 def _own_name(name: str) -> str:
-    """SciPy, scikit-learn and others each hold a copy of array-api-compat."""
+    """Strip the prefix from a copy of array-api-compat, such as SciPy's or scikit-learn's."""
     return name[name.find(".array_api_compat.") + 1 :]
 
 

@@ -8,7 +8,7 @@ from cupyx_accel._overrides.names import Replacement
 
 
 def _follow(module: ModuleType, source: ModuleType) -> list[Replacement]:
-    """Return our replacements for the names that it took from `source`, and has not redefined."""
+    """Return our replacements for the names that `module` took from `source` and still has."""
     found = []
     for owner, name, original, value in patches.in_force:
         if owner is not source:
@@ -21,7 +21,7 @@ def _follow(module: ModuleType, source: ModuleType) -> list[Replacement]:
 
 
 def _forget(module: ModuleType, name: str, original: object) -> None:
-    """Make it as if imported with the overrides off, which is how `uninstall` must leave it."""
+    """Reset a name as if it was imported with the overrides off, as `uninstall` must leave it."""
     patches.assign(module, name, original)
     if original is patches.ABSENT and name in getattr(module, "__all__", ()):
         vars(module)["__all__"] = [each for each in module.__all__ if each != name]

@@ -1,4 +1,4 @@
-"""The functions of `cupyx.scipy` that have overrides. Importing that would import SciPy."""
+"""The overridden functions of `cupyx.scipy`, which is not imported here since it imports SciPy."""
 
 from cupyx_accel._overrides import signatures
 from cupyx_accel._overrides.elementwise import ufuncs

@@ -24,7 +24,7 @@ from cupyx_accel._runtime.gpu import gpu
 _ARITHMETIC = ("sum", "prod", "mean", "var", "std")
 _BY_KERNEL = (*_ARITHMETIC, "min", "max", "any", "all")
 _IN_BATCHES = ("first", "last", "median", "quantile")
-# By flox's name without "nan", the option that each may have.
+# This maps flox's name for a function, without "nan", to the one option that it may have.
 _OPTIONS = {"var": "ddof", "std": "ddof", "quantile": "q"}
 
 
@@ -91,7 +91,10 @@ def _generic_aggregate(
 
 
 def _chunk_reduce(array: Any, by: Any, func: Any, engine: str, **others: Any) -> Any:
-    """Name the engine that has no steps of its own around `generic_aggregate`, such as a sort."""
+    """Call flox again with its "numpy" engine, and with the labels on the host.
+
+    That engine has no steps of its own, such as a sort, around `generic_aggregate`.
+    """
     if not on_gpu(array) or (engine == "numpy" and not on_gpu(by)):
         return NotImplemented
     for name in func if isinstance(func, tuple | list) else [func]:
@@ -102,7 +105,7 @@ def _chunk_reduce(array: Any, by: Any, func: Any, engine: str, **others: Any) ->
 
 
 def _both(module: ModuleType) -> list[Replacement]:
-    """The second leads to the first, so it must not be patched alone."""
+    """Patch both functions or neither, since our `chunk_reduce` needs our `generic_aggregate`."""
     attempts: dict[str, Function] = {
         "generic_aggregate": _generic_aggregate,
         "chunk_reduce": _chunk_reduce,

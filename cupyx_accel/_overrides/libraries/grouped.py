@@ -13,14 +13,14 @@ from cupyx_accel._api.call import run
 from cupyx_accel._model.arrays import Array, replaced
 from cupyx_accel._runtime.gpu import gpu
 
-# Of a batch of several groups, which bounds the memory that gathering them takes.
+# A batch of several groups has at most this many bytes, which bounds the memory for gathering it.
 MAX_BATCH_BYTES = 32 << 20
 
 
 def reduce_groups(
     a: Array, labels: Array, func: str, axis: int | None, size: int, **options: Any
 ) -> Array:
-    """Return `group_reduce`, from scratch that does not grow with the array."""
+    """Run `group_reduce` with scratch memory that does not grow with the array."""
     return run(
         bind_groups("group_reduce", a, labels, func, axis, size, bounds_scratch=True, **options)
     )
@@ -40,7 +40,7 @@ def end_of_slices(a: Array, axis: int, is_last: bool, skips_nan: bool) -> Array:
 
 
 def _batches(labels: Array, max_length: int) -> Iterator[tuple[Array, Array]]:
-    """Yield groups of one size, and the places of their members, a row for each."""
+    """Yield batches of groups of equal size, each with a row of member positions for each group."""
     places = np.flatnonzero(labels >= 0)
     places, counts = places[np.argsort(labels[places], kind="stable")], np.bincount(labels[places])
     starts = np.cumsum(counts) - counts

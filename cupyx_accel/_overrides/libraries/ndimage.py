@@ -16,10 +16,11 @@ from cupyx_accel._runtime.gpu import gpu
 _EXTREMES = {"minimum": "nanmin", "maximum": "max"}
 _SUMS = {"sum_labels": "sum", "mean": "mean", "variance": "var", "standard_deviation": "std"}
 
-# For these cupyx has one kernel, which wins on a small image with a short index.
+# For sums of these dtypes cupyx has one kernel, which wins on a small image with a short index.
 _ATOMIC_DTYPES = frozenset(map(np.dtype, ("i4", "u4", "u8", "f2", "f4", "f8")))
 _MAX_CHEAP_COMPARISONS = 2**28
-# Up to so many labels that the index does not name may get a result, which spares a search.
+# To spare a search, labels that the index omits may get a result too: as many as the index has
+# entries, plus this many.
 _MAX_UNUSED_LABELS = 256
 
 
@@ -33,7 +34,10 @@ def _check(image: Array, labels: Any, index: Any) -> None:
 
 
 def _by_label(function: str, image: Array, labels: Array, index: Array, **options: Any) -> Array:
-    """Waits for the GPU, to see whether labels can number the groups or must be looked up."""
+    """Return the statistic for each label in `index`.
+
+    This waits for the GPU, to see whether the labels can number the groups or must be looked up.
+    """
     cupy, wanted = gpu().cupy, on_host(index, "a statistic by label")
     image, labels = cupy.broadcast_arrays(image, labels)
     size = int(wanted.max()) + 1

@@ -17,12 +17,12 @@ from cupyx_accel._runtime.stock import stock_cupy_is_wanted
 
 Function: TypeAlias = Callable[..., Any]
 Arguments: TypeAlias = dict[str, Any]
-# From a call's positional arguments and keywords to the function that is to get them.
+# A router takes a call's positional arguments and keywords, and returns the function to call.
 Router: TypeAlias = Callable[[tuple[Any, ...], Arguments], Function]
 
 
 def on_gpu(value: Any) -> bool:
-    """Subclasses of CuPy's array keep their own behaviour."""
+    """Return whether the value is a plain CuPy array. Subclasses keep their own behaviour."""
     return type(value) is gpu().cupy.ndarray
 
 
@@ -105,7 +105,7 @@ def _attempting(title: str, attempt: Function, original: Function) -> Router:
     return route
 
 
-# It has one line, so that it can pass for the first line of the function that it stands in for.
+# This code has one line, so that it can pass for the first line of the function that it replaces.
 _FORWARD = (lambda *args, _route, **kwargs: _route(args, kwargs)(*args, **kwargs)).__code__
 
 
@@ -137,7 +137,7 @@ def rerouted(owner: Any, name: str, router_of: Callable[[Function], Router]) -> 
     changes = {
         **vars(route),
         "__wrapped__": original,  # which keeps the signature
-        # Before the code, so that a call from another thread works at every step.
+        # The defaults are set before the code, so that another thread's call works at every step.
         "__kwdefaults__": {**(function.__kwdefaults__ or {}), "_route": route},
         "__code__": code,
     }

@@ -61,7 +61,7 @@ def _shaped(matrix: Any, axis: int, result: Array) -> Array:
 
 def _sum(self: Any, axis: Any = None) -> Array:
     if (axis := _checked_axis(self, axis, "fdFD")) != 0:
-        self.sum_duplicates()  # CuPy leaves the matrix so
+        self.sum_duplicates()  # CuPy's own `sum` does this to the matrix too
     return self.data.sum() if axis is None else _shaped(self, axis, _of_entries(self, axis, "sum"))
 
 
@@ -91,7 +91,7 @@ def _of_slices(self: Any, axis: int, func: str) -> Array:
 
 
 def _of_groups(self: Any, axis: int, func: str) -> Array:
-    """Give the same as `_of_slices`, across the compressed axis and without converting it."""
+    """Return the same as `_of_slices` across the compressed axis, without converting the matrix."""
     matrix, count = self if self.has_canonical_format else self.copy(), self.shape[1 - axis]
     matrix.sum_duplicates()
     entries = run_step(bind_bincount(_TITLE, matrix.indices, None, count, is_bounded=True))
@@ -120,7 +120,7 @@ def _position(func: str, self: Any, axis: Any) -> Array:
 
 
 def _for(func: str, attempt: Any) -> Any:
-    """Without an axis, CuPy's own call reduces the entries, which the overrides take."""
+    """Skip calls with no axis. CuPy then reduces the entries by a call that is overridden."""
     return lambda self, axis=None: NotImplemented if axis is None else attempt(func, self, axis)
 
 

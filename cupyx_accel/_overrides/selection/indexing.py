@@ -43,7 +43,10 @@ for _name in ARITHMETIC_OPERATORS:
 
 
 def _located(x: Any, key: Any) -> tuple[Any, Any, int] | None:
-    """Return a view, the key's one mask, and the view's axes before the mask's; or else None."""
+    """Return a view, the key's one mask, and the number of the view's axes before the mask's.
+
+    Return None for any other kind of key, or if `x` is not a plain array.
+    """
     ndarray = gpu().cupy.ndarray
     if type(x) is not ndarray:
         return None

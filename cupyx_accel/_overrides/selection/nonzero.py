@@ -18,7 +18,7 @@ def _columns(rows: Any) -> tuple[Any, ...]:
     return tuple([rows[:, axis] for axis in range(rows.shape[1])])
 
 
-# From the rows of `argwhere`, each makes its own result.
+# Each function makes its own result from the rows of `argwhere`.
 _RESULTS: dict[str, _Function] = {
     "nonzero": _columns,
     "flatnonzero": lambda rows: rows[:, 0],
@@ -65,7 +65,7 @@ def _compress_method(cupy: Any, original: _Function) -> _Function:
 
 
 def _compress(cupy: Any, original: _Function) -> _Function:
-    """CuPy's own calls the method, but only this one is known to pass a temporary on safely."""
+    """Override `cupy.compress`. CuPy's calls the method, but is not proven safe for a temporary."""
 
     def compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
         a = real(a)

@@ -34,7 +34,10 @@ def _last(items: tuple[int, ...], axis: int) -> tuple[int, ...]:
 
 
 def _request(function: str, shapes: Shapes, axis: int, in_place: bool) -> SortRequest:
-    """A partition's rank ends the shapes. As in CuPy, positions are made with the axis last."""
+    """Return the request. For a partition, the last of the shapes is the rank.
+
+    As in CuPy, positions are made with the sorted axis last.
+    """
     a, gives_positions = operands.describe(shapes[0], "a"), function.startswith("arg")
     device = a.device
     assert device is not None
@@ -75,14 +78,14 @@ def _call(function: str, a: Array, axis: int, in_place: bool, *rank: int) -> Cal
 
 
 def _suits_radix_sort(flat: Array) -> bool:
-    """Return whether CuPy's is quicker, or has an order of its own: it puts -NaN first."""
+    """Return whether CuPy's radix sort is quicker, or has its own order, with -NaN first."""
     kind = flat.dtype.char
     return kind in "fd" or (kind != "e" and flat.size > tuning.MAX_SORTED_VALUES)
 
 
 @functools.cache
 def _can_descend() -> bool:
-    """CuPy has the option from 14.3 on."""
+    """Return whether `cupy.sort` has the option `descending`, as it does from CuPy 14.3 on."""
     return "descending" in inspect.signature(gpu().cupy.sort).parameters
 
 
@@ -99,7 +102,7 @@ def _bind_sort(
 
 
 def _bind_partition(function: str, in_place: bool, a: Array, kth: Any, axis: Any = -1) -> Call:
-    """A short slice is sorted, and so is one with several ranks."""
+    """Bind a partition. A slice is fully sorted if it is short or has several ranks."""
     a, axis = _checked(a, axis, in_place)
     length, ranks = a.shape[axis], [kth] if type(kth) is int else kth
     is_listed = type(ranks) in (list, tuple) and all(map(_is_integer, ranks))
@@ -119,7 +122,7 @@ def _bind_partition(function: str, in_place: bool, a: Array, kth: Any, axis: Any
 
 
 def _sort_in_stock(function: str, axis: int, out: Array, a: Array) -> Array:
-    """Return what our kernels will give once they are ready, which is a partition too."""
+    """Sort in stock CuPy, to match what our kernels give once ready. A sort is a partition too."""
     is_flat = a.ndim == 1
     if is_flat:  # the radix sort would put a NaN with its sign set first
         a, axis = a[None], 1
@@ -151,7 +154,7 @@ def _override(name: str, is_method: bool, cupy: Any, original: _Function) -> _Fu
     override = make_override(name, partial(_bind_sort, name, in_place), original, run=_run)
 
     def sort(*args: Any, **kwargs: Any) -> Any:
-        """The usual call that stays with CuPy must not pay for a refusal."""
+        """Send a flat radix sort straight to CuPy, so that this usual call pays for no refusal."""
         a: Any = args[0] if args else None
         if not (type(a) is cupy.ndarray and a.ndim == 1 and _suits_radix_sort(a)):
             return override(*args, **kwargs)

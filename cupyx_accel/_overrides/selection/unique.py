@@ -16,7 +16,8 @@ from cupyx_accel._runtime.gpu import gpu
 
 _Function = Callable[..., Any]
 
-# Integers are counted from this size on, if each value of their range has so many elements.
+# Integers are counted instead of sorted from this size on, if their range is small enough and has
+# this many elements for each value.
 _MIN_COUNTED_SIZE, _ELEMENTS_FOR_EACH_VALUE, _MAX_COUNTED_RANGE = 2**18, 4, 2**22
 # Below this length, the few launches of CuPy's `lexsort` are quicker than radix sorts.
 _MIN_RADIX_LENGTH = 2**19
@@ -53,7 +54,10 @@ def _lexsort(cupy: Any, original: _Function) -> _Function:
 
 
 def _runs(ordered: Array, order: Array, borders: Array, wanted: _Wanted) -> list[Array]:
-    """Return the results. `borders` holds before each run of equal items, and after the last."""
+    """Return the results of `unique`.
+
+    `borders` is true at the start of each run of equal items, and after the last item.
+    """
     cupy = gpu().cupy
     if not any(wanted):
         return [ordered[borders[:-1]]]
@@ -88,7 +92,7 @@ def _extremes(x: Any) -> tuple[Any, Any]:
 
 
 def _by_counting(flat: Array, wanted: _Wanted) -> list[Array] | None:
-    """Return None if the values range too widely."""
+    """Return the results from a `bincount`, or None if the values range too widely."""
     cupy, dtype = gpu().cupy, flat.dtype
     if dtype.itemsize <= 2:
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
@@ -97,7 +101,8 @@ def _by_counting(flat: Array, wanted: _Wanted) -> list[Array] | None:
     limit = min(flat.size // _ELEMENTS_FOR_EACH_VALUE, _MAX_COUNTED_RANGE)
     if high - low >= limit:
         return None
-    # Subtracting takes a pass, which a few more bins spare. It may wrap round.
+    # Subtracting `low` takes a pass, which a few more bins can spare. The difference may wrap
+    # round, so it is viewed as unsigned.
     low = 0 if low >= 0 and high < min(limit, 2 * (high - low) + 256) else low
     labels = (flat - low if low else flat).view(f"u{dtype.itemsize}")
     counts = run_step(bind_bincount("unique", labels, None, high - low + 1, is_bounded=True))
@@ -119,7 +124,7 @@ def _of_elements(a: Array, wanted: _Wanted, equal_nan: Any) -> list[Array]:
 
 
 def _of_slices(a: Array, wanted: _Wanted, axis: int) -> Any:
-    """As in NumPy, no slice with a NaN equals another."""
+    """Return the unique slices along an axis. As in NumPy, no slice with a NaN equals another."""
     cupy = gpu().cupy
     slices = cupy.moveaxis(a, axis, 0)
     # We sort once for each element of a slice, and CuPy waits once for each comparison of two.
@@ -159,7 +164,7 @@ def _unique_of_slices(cupy: Any, original: _Function) -> _Function:
 
 
 def _unique_of_elements(cupy: Any, original: _Function) -> _Function:
-    """`unique` without an axis calls this, and so do the array API's forms of it."""
+    """Override the helper behind `unique` without an axis, and behind the array API's forms."""
 
     def unique(
         ar: Any,

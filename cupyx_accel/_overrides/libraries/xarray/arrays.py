@@ -45,7 +45,7 @@ def _count(data: Any, axis: Any = None) -> Any:
 def _nansum(
     a: Any, axis: Any = None, dtype: Any = None, out: Any = None, min_count: Any = None
 ) -> Any:
-    """xarray's own fills a copy with zeros, and then sums that."""
+    """Sum in one pass. xarray's own `nansum` fills a copy with zeros, and then sums that."""
     if not on_gpu(a) or a.dtype.kind not in "fc":
         return NotImplemented
     total = gpu().cupy.nansum(a, axis, dtype)
@@ -54,7 +54,7 @@ def _nansum(
 
 def _end(is_last: bool) -> Function:
     def attempt(values: Any, axis: Any, skipna: Any = None) -> Any:
-        """xarray's own looks for NaN on the host."""
+        """Find the end on the GPU. xarray's own function looks for NaN on the host."""
         if not on_gpu(values):
             return NotImplemented
         skips_nan = (skipna is None or skipna) and values.dtype.kind in "fc"

@@ -18,7 +18,8 @@ from cupyx_accel._overrides.libraries.seams import (
 from cupyx_accel._overrides.libraries.xarray.arrays import data_variables, null_below
 from cupyx_accel._overrides.quirks import QuirkError
 
-# By their names in `duck_array_ops`, the options of those that `group_reduce` does.
+# These are the reductions that `group_reduce` does, by their names in `duck_array_ops`, each with
+# the options that it accepts.
 _KERNELS = {
     "sum": {"skipna", "min_count"},
     "prod": {"skipna", "min_count"},
@@ -54,7 +55,7 @@ class _Groups:
         if groupby._by_chunked:
             raise QuirkError("the labels are lazy")
         self.along: Hashable = groupby._group_dim  # the dimension that is split into groups
-        (self.dim,) = groupby.encoded.unique_coord.dims  # that of the groups, in the result
+        (self.dim,) = groupby.encoded.unique_coord.dims  # the groups' dimension in the result
         self.indices = [each for each in groupby.encoded.group_indices if each]
         self.size = len(self.indices)
 
@@ -90,7 +91,7 @@ class _Groups:
         return null_below(min_count, count(), result) if skips and min_count is not None else result
 
     def in_batches(self, reduce: Function, variable: Any, *new_dims: Hashable) -> Any:
-        """Return `reduce(batch, dims)` for all groups. Its `new_dims` come first."""
+        """Return `reduce(batch, dims)` for all groups. `reduce` must put `new_dims` first."""
         axis, member = variable.get_axis_num(self.along), object()
         dims = replaced(variable.dims, axis, self.along, member)
         reduced = [dim for dim in dims if dim is member or dim in self.reduced - {self.along}]
@@ -149,7 +150,7 @@ def _reduce_array(
 
 
 def _placeholder(values: Any, axis: Any = None) -> Any:
-    """Stands for a reduction where only its shape matters."""
+    """Stand in for a reduction when only the shape of its result matters."""
     shape = () if axis is None else np.delete(values.shape, np.array(axis, int)).astype(int)
     return np.broadcast_to(0, shape)
 
@@ -212,7 +213,8 @@ def _quantile(
         variable,
         *["quantile"] * q.ndim,
     )
-    # What `keep_attrs` means for a quantile differs between versions, so one number shows it.
+    # The meaning of `keep_attrs` for a quantile differs between xarray's versions, so we try it on
+    # a single number.
     sample = type(variable)("x", [0.0], variable.attrs).quantile(0, keep_attrs=keep_attrs)
     # A quantile drops the scalar coordinates too.
     coords = self._obj.coords.variables

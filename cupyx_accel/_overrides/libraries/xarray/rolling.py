@@ -27,7 +27,7 @@ _FOR_OTHER_PATHS = {
     "fillna",
     "sliding_window_view_kwargs",
 }
-# Up to which float16 holds every whole number.
+# float16 holds every whole number up to this one.
 _MAX_HALF_COUNT = 2048
 
 
@@ -41,7 +41,7 @@ def _check(rolling: Any) -> None:
 
 
 def _over_windows(move: Function, rolling: Any, a: Array, min_count: int, **options: Any) -> Array:
-    """Return `move` of the array. A centred window is one that trails a few places later."""
+    """Apply `move` to the array. A centred window is a trailing one, a few places later."""
     axis, window = rolling.obj.get_axis_num(rolling.dim[0]), int(rolling.window[0])
     lead, before = (window - 1) // 2 if rolling.center[0] else 0, (slice(None),) * axis
     if not lead:
@@ -114,7 +114,7 @@ def _count_in(rolling: Any, min_count: int, dtype: Any, keep_attrs: bool | None)
     counts = _as_counts(_over_windows(windows.move_sum, rolling, ones, min_count), dtype)
     if rolling._get_keep_attrs(keep_attrs):
         return _labelled(rolling, counts, True)
-    # As xarray's `notnull` does, which may drop the attributes of the coordinates too.
+    # This mimics xarray's `notnull`, which may drop the attributes of the coordinates too.
     return xarray.apply_ufunc(lambda _: counts, rolling.obj, keep_attrs=False, dask="allowed")
 
 
@@ -123,7 +123,7 @@ def _count(self: Any, keep_attrs: bool | None = None) -> Any:
 
 
 def _counts(self: Any, keep_attrs: bool | None) -> Any:
-    """What a `Dataset`'s count, and the reductions that stay with xarray, are built on."""
+    """Return the counts used by a `Dataset`'s count and by the reductions left to xarray."""
     return _count_in(self, 1, dtypes.INT64, keep_attrs)
 
 

@@ -66,13 +66,16 @@ class _Decaying:
         return self.sum(self._earlier * steps) / np.where(self._earlier > 0, self._earlier, 1)
 
     def covariance(self, x_lead: Array, y_lead: Array) -> Array:
-        """By West's weighted form of Welford's update, in which nothing cancels."""
+        """Return the covariance by West's weighted form of Welford's update, so nothing cancels."""
         share = self._earlier / (1 + self._earlier)
         return self.sum(share * x_lead * y_lead) * self._unbiased
 
     @functools.cached_property
     def _unbiased(self) -> Array:
-        """The weight, over that of all pairs of different places. No rounding hides if it is 0."""
+        """The total weight, divided by the weight of all pairs of different places.
+
+        The pairs are summed directly, so rounding cannot hide that their weight is 0.
+        """
         pairs = linear_recurrence(self._decay**2, self._where_valid(2 * self._earlier, 0))
         return self.weight / _positive(pairs)
 
@@ -156,7 +159,7 @@ def _statistic(name: str, rolling: Any, *others: Any, keep_attrs: bool | None = 
 def _init(
     self: Any, obj: Any, windows: Any, window_type: str = "span", min_weight: float = 0.0
 ) -> Any:
-    """xarray's own raises without numbagg."""
+    """Set up a `RollingExp` for GPU data. xarray's own `__init__` raises without numbagg."""
     if not _has_gpu_data(obj):
         return NotImplemented
     self.obj, self.min_weight, (self.dim, window) = obj, min_weight, next(iter(windows.items()))

@@ -104,7 +104,7 @@ SEAMS = diverted(
     {
         "Weighted._weighted_sum": _attempt(weighted_sum),
         "Weighted._weighted_mean": _attempt(weighted_mean),
-        "Weighted._weighted_var": _attempt(weighted_var),  # and the deviation is its root
+        "Weighted._weighted_var": _attempt(weighted_var),  # xarray's `std` is the root of this
         "Weighted._sum_of_squares": _attempt(sum_of_squares),
         "Weighted._sum_of_weights": _sum_of_weights,
     },
