@@ -9,19 +9,20 @@ from typing import Any, ClassVar, NamedTuple
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._model.plan import Schedule
 
-# Takes `out` or None, then the arrays of one call, then its scalars.
+# A runner takes `out` or None, then the arrays of one call, then its scalars.
 Runner = Callable[..., Any]
 
-# Why a library declines a formula that is no call of one operator.
+# This is why a library declines a formula that is no call of one operator.
 UNNAMED = "it has neither formulas nor the partial states of chunks"
 
 
 class Plan(NamedTuple):
     strategy: str
     prepare: Callable[[], Runner]  # compiles and allocates, with the request's device current
-    # If given, the runner takes them first, and depends on the request's extents in no other way.
+    # If sizes are given, the runner takes them first, and depends on the request's extents in no
+    # other way.
     sizes: Any = None
-    # If given, stock CuPy takes the calls until the kernels of these schedules have been compiled.
+    # Stock CuPy takes the calls until the kernels of these schedules, if any, have been compiled.
     awaited: tuple[Schedule, ...] = ()
     schedule: Schedule | None = None  # for `explain`, if our own kernels do all the work
 
@@ -39,7 +40,7 @@ class Refusal(NamedTuple):
     reason: str
 
 
-# By the kind of request. A planner decides without running anything.
+# Planners are keyed by the kind of request. A planner decides without running anything.
 Planners = Mapping[type, Callable[[Any], Plan | Refusal]]
 
 

@@ -28,8 +28,8 @@ _REDUCTIONS |= {"argmin": "ARGMIN", "argmax": "ARGMAX"}
 _BOOL_REDUCTIONS = {"any": "MAX", "max": "MAX", "all": "MIN", "min": "MIN"}
 _SCANS = {"sum": "CUMSUM", "prod": "CUMPROD"}
 
-# One block adds up a whole segment, each thread in a single chain. Longer sums would drift, by the
-# size of their real part, so they are done in stages.
+# One block adds up a whole segment, each thread in a single chain. Sums longer than these would
+# drift, so they are done in stages. The key is the size of a real element.
 _MAX_SEGMENT = {4: 2**15, 8: 2**21}
 _MIN_STAGE = 64
 
@@ -93,7 +93,7 @@ def _reduce(operation: str, array: Array, axis: int | None, out: Array = None) -
 
 
 def _row_reducer(operation: str, dtype: DType, rows: int, length: int) -> Callable[[Array], Array]:
-    """From any contiguous array of `rows * length` elements to its `rows` results."""
+    """Return a function that reduces `rows * length` contiguous elements to `rows` results."""
     if rows == 1:
         return lambda array: _reduce(operation, array.reshape(-1), None)
     drifts = operation == "SUM" and dtypes.is_inexact(dtype)

@@ -37,7 +37,7 @@ _idle_handles: defaultdict[int, list[Any]] = defaultdict(list)  # by device
 
 @functools.cache
 def _frontend() -> Any:
-    """The one gate: raises UnavailableError unless the frontend and cuDNN 9 are both there."""
+    """Import the frontend of cuDNN 9, or raise UnavailableError. Every use goes through here."""
     cuda_major = gpu().cuda_version // 1000
     advice = f"install nvidia-cudnn-frontend and nvidia-cudnn-cu{cuda_major}, version 9"
     try:
@@ -92,7 +92,7 @@ def _tensor(graph: Any, matrix: Matrix, batch: int) -> Any:
 def _build(
     request: MatmulRequest, gemm: Gemm, fused: Epilogue, path: Route, handle: Any
 ) -> tuple[Any, list[Any]]:
-    """The graph, and its tensors for a, b, the addend (or None) and the product."""
+    """Return the graph, and its tensors for a, b, the addend (or None) and the product."""
     cudnn = _frontend()
     single = cudnn.data_type.FLOAT
     graph = cudnn.pygraph(

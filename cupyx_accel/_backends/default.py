@@ -22,7 +22,7 @@ _WITHOUT_DTYPE = ("min", "max", "nanmin", "nanmax", "logsumexp")
 
 
 def _plan(request: FormulaRequest, flags: dict[str, bool]) -> Plan | Refusal:
-    """`flags` are passed only if they are set, since not every function has them all."""
+    """Plan CuPy's own call. Only `flags` that are set are passed, since a function may lack one."""
     function, dtype, axes = request.function, request.formula.requested_dtype, request.axes
     is_scipys = function == "logsumexp"
     module = "cupyx.scipy.special" if is_scipys else "cupy"

@@ -70,7 +70,7 @@ def stock_plan(request: StockRequest, schedule: Schedule) -> Plan:
 
 
 def into_out(schedule: Schedule, out: ArraySpec | None, inputs: int, scalars: int) -> Schedule:
-    """Return it with a last copy into `out`, if that is given and is not its result already."""
+    """Return the schedule with a last copy into `out`, if given and not already its result."""
     outputs, steps, temporaries = schedule
     if out is not None and outputs[0] is not out:
         result: Buffer = ("result", 0)
@@ -109,7 +109,10 @@ def copier(
 
 
 def finisher(request: FormulaRequest, computed: ArraySpec, divisor: int = 1) -> Runner:
-    """Return what takes `out` or None, and a new array that a library computed, to the result."""
+    """Return `finish(out, result)`, which divides a library's new array and copies it to `out`.
+
+    Each step is skipped where it is not needed. `out` may be None.
+    """
     if request.out is None and divisor == 1:
         return lambda out, result: result
     copy = copier(computed, request.out or computed, divisor)

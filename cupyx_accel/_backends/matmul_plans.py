@@ -15,12 +15,13 @@ from cupyx_accel._model.requests.matmul import Epilogue, Gemm, MatmulRequest, ge
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
 
-# Takes its own sizes, a C-contiguous array to write into, and a, b, the addend, alpha and beta.
+# A `Multiply` takes its own sizes, a C-contiguous array to write into, and a, b, the addend, alpha
+# and beta.
 Multiply = Callable[[Any, Array, Array, Array, Any, Any, Any], Any]
 
 
 def blas_layout(request: MatmulRequest, takes: Callable[[DType], bool]) -> Gemm | Refusal:
-    """For a library that reads its operands where they lie, and `takes` some dtypes."""
+    """Return the layout for a library that reads operands in place and `takes` some dtypes."""
     if not request.a.dtype == request.b.dtype == request.dtype:
         return Refusal(f"it cannot cast the operands to {request.dtype}")
     if not takes(request.dtype):
@@ -38,7 +39,10 @@ def blas_layout(request: MatmulRequest, takes: Callable[[DType], bool]) -> Gemm 
 def divide_epilogue(
     request: MatmulRequest, gemm: Gemm, alignment: int = 1
 ) -> tuple[Epilogue, Epilogue]:
-    """Return what is fused and what is left, by a library with a bias but a ReLU that loses NaN."""
+    """Return the part of the epilogue that a library fuses, and the part that is left.
+
+    The library can add a bias, but its ReLU loses NaN.
+    """
     alpha, beta, activation = whole = request.epilogue
     addend = request.addend_array
     is_plain_bias = (
@@ -74,7 +78,7 @@ class Route(NamedTuple):
 
 
 def route(request: MatmulRequest, remaining: Epilogue, dtype: DType) -> Route:
-    """For a library that writes `dtype`."""
+    """Return the route to the result from a library that writes `dtype`."""
     finished = request.out
     if finished is None or request.overlap is not Overlap.NONE:
         finished = request.new_result(request.dtype)
@@ -85,7 +89,10 @@ def route(request: MatmulRequest, remaining: Epilogue, dtype: DType) -> Route:
 
 
 def unrounded_dtype(request: MatmulRequest, remaining: Epilogue) -> DType:
-    """A half-precision product stays float32 while an addend or a factor is still to come."""
+    """Return the dtype for a library to write.
+
+    A half-precision product stays float32 while an addend or a factor is still to come.
+    """
     is_final = remaining.alpha == 1 and remaining.beta == 0
     return request.dtype if is_final else dtypes.arithmetic(request.dtype)
 
@@ -97,7 +104,10 @@ def matmul_plan(
     make_multiply: Callable[[], Multiply],
     own_sizes: Any,
 ) -> Plan:
-    """The library's part may depend on the request's extents only through `own_sizes`."""
+    """Plan a library's product and the steps after it.
+
+    The library's part may depend on the request's extents only through `own_sizes`.
+    """
     written, remaining, finished = path
     last_pass = plan_epilogue(request, remaining, written, finished) if path.has_pass else None
     out = request.out

@@ -14,13 +14,14 @@ from typing import Any, TypeAlias
 from cupyx_accel._backends.base import Plan, Runner
 from cupyx_accel._model.replay import Shapes, replay_of, shape_class
 
-# The shapes of a call, and all else that its plan may depend on.
+# A key holds the shapes of a call, and all else that its plan may depend on.
 Key: TypeAlias = tuple[Shapes, Any]
-# What gives a plan's sizes for some of the shapes of a class, and the runner that takes them.
+# A variant is a function that gives a plan's sizes for some shapes of a class, and the runner that
+# takes them.
 _Variant: TypeAlias = tuple[Callable[[Shapes], Any], Runner]
 
 CAPACITY = 4096
-# Where a planner makes finer distinctions than this, trying them all would cost as much as it does.
+# A class keeps at most this many variants. Trying more would cost as much as planning does.
 MAX_VARIANTS = 32
 
 _UNKNOWN: Any = None, ()
@@ -36,16 +37,17 @@ def _keep(cache: "OrderedDict[Any, Any]", key: Hashable, value: Any) -> None:
 
 
 def _never(shapes: Shapes) -> None:
-    """Counts as a variant in place of one that could not be made."""
+    """Match no shapes. This stands in for the replay of a variant that could not be made."""
 
 
 class Runners:
     def __init__(self, plan: Callable[[Key], Plan]) -> None:
         self._plan = plan
         self._planned: OrderedDict[Key, Runner] = OrderedDict()
-        # The first shapes of each class, and its variants.
+        # Each class keeps the first shapes that it met, and its variants.
         self._by_class: OrderedDict[Hashable, tuple[Shapes, list[_Variant]]] = OrderedDict()
-        # It also holds the runners that were only bound, which are the first to go.
+        # Unlike `_planned`, this also holds the runners that were only bound, which are the first
+        # to go.
         self._by_key: dict[Key, Runner] = {}
         self.find: Callable[[Key], Runner | None] = self._by_key.get
 

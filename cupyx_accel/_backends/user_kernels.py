@@ -25,7 +25,7 @@ def plan_for_stock(request: UserKernelRequest) -> Plan:
 
 
 def plan_user_kernel(request: UserKernelRequest) -> Plan | Refusal:
-    """Unlike other planners it compiles, since that alone shows whether the source fits."""
+    """Plan a user's kernel, and compile it too, since only that shows whether the source fits."""
     if isinstance(request.work, str):
         return Refusal(request.work)
     typed, reduction, outputs = request.work
@@ -59,7 +59,7 @@ def _joined(ours: Program, typed: TypedCode, device: int) -> Program | Refusal:
 
 
 def _runner(launch: Launch, results: tuple[ArraySpec, ...], device: int) -> Runner:
-    """Of several outputs it returns the first, as CuPy does."""
+    """Return the kernel's runner, which gives only the first of several outputs, as CuPy does."""
     start, inputs = launcher(launch, device), launch.program.inputs
     allocators = list(map(gpu().allocator_like, results))
 

@@ -11,7 +11,7 @@ from cupyx_accel._model.requests.reduce import ReduceRequest
 
 
 class Chain(NamedTuple):
-    """As `plan_broadcast` takes it."""
+    """Reductions and the map that they feed, in the form that `plan_broadcast` takes."""
 
     reductions: list[Stage]
     phases: tuple[Formula, ...]

@@ -34,7 +34,10 @@ def _specs(arrays: _Operands) -> tuple[ArraySpec, ...]:
 
 
 def _reduce(steps: Steps, request: ReduceRequest, inputs: _Operands, results: _Operands) -> None:
-    """A mask, or a result that is a good part of the bytes, may lie across the input."""
+    """Add a reduction, with copies for arrays whose memory order differs from the input's.
+
+    A mask may get such a copy, and so may a result that is a good part of the bytes.
+    """
     a = inputs[0].spec.broadcast_to(request.shape)
     looped = next((axis for axis in a.memory_order[::-1] if axis in request.axes), None)
     for k, mask in enumerate(inputs[1:], 1):
@@ -67,7 +70,7 @@ def _in_place(request: ScanRequest, result: ArraySpec) -> ScanRequest:
 
 
 def _scan(steps: Steps, request: ScanRequest, inputs: _Operands, results: _Operands) -> None:
-    """A result that lies across the input takes a copy of it, and is then scanned in place."""
+    """Add a scan. If the memory orders clash, copy the input to the result and scan in place."""
     (a, *others), result = inputs, results[0]
     fits = a.dtype == result.dtype or np.can_cast(a.dtype, result.dtype)
     if fits and not (others or results[1:] or request.include_initial or request.overlap):
@@ -93,7 +96,7 @@ def _once_for_all_copies(
     request: _Request,
     results: _Operands,
 ) -> None:
-    """Along a kept axis on which no input moves, all results are the same."""
+    """Compute only once along kept axes on which no input moves, and copy the equal results."""
     shape = request.shape
     inputs = [array.broadcast_to(shape) for array in request.inputs]
     axes = [
@@ -160,7 +163,7 @@ def _within_bounds(
 
 
 def _is_plainly_ordered(array: ArraySpec) -> bool:
-    """Return whether it is in C order and not broadcast, though it may have gaps."""
+    """Return whether the array is in C order and not broadcast, though it may have gaps."""
     moves = [abs(stride) for stride, n in zip(array.strides, array.shape, strict=True) if n > 1]
     return all(moves) and moves == sorted(moves, reverse=True)
 

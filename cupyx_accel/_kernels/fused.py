@@ -16,7 +16,7 @@ from cupyx_accel._model.requests.reduce import ReduceRequest
 
 
 class _Planner:
-    """It knows the specs of the numbered arrays, and the buffers that hold them."""
+    """Plans stages, and tracks the specs of the numbered arrays and the buffers that hold them."""
 
     def __init__(self, request: FusedRequest, device: Device) -> None:
         self._function, self._device = request.function, device
@@ -81,7 +81,7 @@ class _Planner:
 def plan_fused(request: FusedRequest, device: Device) -> Schedule:
     planner, waiting = _Planner(request, device), list(request.stages)
     steps: list[Step] = []
-    # From the last, since a map takes into its launch the reductions before it.
+    # Stages are planned from the last, since a map takes into its launch the reductions before it.
     while waiting:
         stage = waiting.pop()
         chain = find_chain(request, stage)

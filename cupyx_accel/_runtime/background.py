@@ -17,17 +17,17 @@ from cupyx_accel._runtime import compiler
 from cupyx_accel._runtime.gpu import gpu
 
 VARIABLE, THREAD_NAME = "CUPYX_COMPILE", "cupyx_accel compiler"
-# A kernel is compiled once it would have saved so many seconds.
+# A kernel is compiled once it would have saved this many seconds.
 MIN_SAVING = 500e-6
 
 _logger = logging.getLogger("cupyx_accel")
 
-# Whether calls wait for the compiler after all.
+# If this is set, calls wait for the compiler instead of going to stock CuPy.
 waits = False
 
 
 def read_variable() -> None:
-    """Raises ValueError if it has a value that we do not know."""
+    """Set `waits` from CUPYX_COMPILE. Raise ValueError for a value that we do not know."""
     global waits
     value = os.environ.get(VARIABLE) or "background"
     if value not in ("background", "wait"):
@@ -93,7 +93,10 @@ def job_for(program: Program, device: int) -> Job:
 
 
 class _Worker:
-    """Its thread ends when nothing is left. No call waits for its lock, so none can hang."""
+    """Compiles queued jobs on a thread that ends when none is left.
+
+    No call waits for the worker's lock, so none can hang.
+    """
 
     def __init__(self) -> None:
         self._queue = collections.deque[Job]()
@@ -121,7 +124,7 @@ class _Worker:
         return bool(self._queue) and not compiler.cancelled.is_set()
 
     def stop(self) -> None:
-        """NVRTC crashes if the process ends under it, so let it come to its next checkpoint."""
+        """Cancel, and wait for NVRTC's next checkpoint: it crashes if the process ends first."""
         compiler.cancelled.set()
         with self._busy:
             pass
@@ -131,7 +134,7 @@ _worker = _Worker()
 
 
 def _forget_worker() -> None:
-    """A forked process has no thread, but the lock as that thread left it."""
+    """Make a new worker, since a fork loses the thread but keeps the lock as it was left."""
     global _worker
     _worker = _Worker()
 

@@ -16,7 +16,7 @@ from cupyx_accel._runtime import cub, kernel_cache, libraries
 
 _OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
 
-# What an instruction of PTX writes: the register after its name, or a vector of them.
+# This matches what an instruction of PTX writes: the register after its name, or a vector of them.
 _TARGETS = re.compile(r"\b[a-z][\w.:]*\s+(%rd\d+|\{[^}\n]*\})\s*[,;]")
 
 
@@ -36,7 +36,7 @@ def _nvrtc() -> Any:
 
 @functools.cache
 def version() -> str:
-    """Raises UnavailableError if NVRTC cannot be loaded."""
+    """Return NVRTC's version, or raise UnavailableError if it cannot be loaded."""
     try:
         return "{}.{}".format(*_nvrtc().getVersion())
     except (ImportError, OSError, RuntimeError) as error:
@@ -66,7 +66,10 @@ def _library() -> Path:
 
 
 def _allow_cancelling(handle: int) -> None:
-    """CuPy has no binding for this, and older versions of NVRTC always compile to the end."""
+    """Let `cancelled` stop this compile.
+
+    CuPy has no binding for the callback, and older versions of NVRTC always compile to the end.
+    """
     set_callback = getattr(ctypes.CDLL(os.fspath(_library())), "nvrtcSetFlowCallback", None)
     if set_callback is not None:
         set_callback(ctypes.c_void_p(handle), _is_cancelled, None)
@@ -80,7 +83,7 @@ def first_error(error: Exception) -> str:
 
 @functools.cache
 def _identity() -> str:
-    """Tells apart even the patch releases of NVRTC, which report one version."""
+    """Return a string that tells apart even NVRTC's patch releases, which report one version."""
     release = version()
     library = _library()
     status = library.stat()
@@ -106,7 +109,7 @@ def _include_directories(program: Program) -> tuple[Path, ...]:
 
 
 def compile_program(program: Program, compute_capability: int) -> bytes:
-    """Machine code, or PTX for the driver to finish if the GPU is newer than NVRTC."""
+    """Return machine code, or PTX for the driver to finish if the GPU is newer than NVRTC."""
     if reason := reason_not_to_compile(compute_capability):
         raise UnavailableError(reason)
     nvrtc = _nvrtc()
@@ -146,12 +149,12 @@ def _cache_key(program: Program, compute_capability: int) -> str:
 
 
 def cached(program: Program, compute_capability: int) -> bytes | None:
-    """The compiled program, if the disk cache has it."""
+    """Return the compiled program, if the disk cache has it."""
     return kernel_cache.load(_cache_key(program, compute_capability))
 
 
 def build(program: Program, compute_capability: int) -> bytes:
-    """The compiled program, from the disk cache if it is there."""
+    """Return the compiled program, from the disk cache if it is there."""
     key = _cache_key(program, compute_capability)
     binary = kernel_cache.load(key)
     if binary is None:

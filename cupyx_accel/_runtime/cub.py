@@ -10,7 +10,7 @@ from cupyx_accel._runtime import libraries
 
 @functools.cache
 def algorithms() -> Any:
-    """Those that are compiled into CuPy."""
+    """Return the module of CUB's algorithms that are compiled into CuPy."""
     try:
         from cupy.cuda import cub
     except ImportError as error:
@@ -31,7 +31,7 @@ def cupy_include_directory() -> Path:
 
 @functools.cache
 def include_directories() -> tuple[Path, ...]:
-    """CUB's headers, and CUDA's, which they include."""
+    """Return the directories of CUB's headers, and of CUDA's, which CUB includes."""
     bundled = cupy_include_directory() / "cupy" / "_cccl"
     if not bundled.is_dir():
         raise UnavailableError(f"this CuPy has no CUB headers; {libraries.INSTALL_TOOLKIT}")

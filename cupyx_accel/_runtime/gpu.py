@@ -15,17 +15,17 @@ from cupyx_accel._runtime.loaded_kernels import LoadedKernel, LoadedKernels
 _OLDEST_CUPY = 14
 _INSTALL = "install cupy-cuda12x[ctk] or cupy-cuda13x[ctk], whichever fits the driver"
 
-# Of cudaDeviceAttr, which CuPy does not export.
+# These are values of cudaDeviceAttr, which CuPy does not export.
 _MULTIPROCESSOR_COUNT, _L2_BYTES, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 16, 38, 75, 76
 _SHARED_BYTES_PER_MULTIPROCESSOR = 81
-# Of CUfunction_attribute.
+# This is a value of CUfunction_attribute.
 _MAX_DYNAMIC_SHARED_BYTES = 8
 
 _attribute_lock = threading.RLock()
 
 
 class Gpu:
-    """Making one starts no CUDA context. The tests put a CPU emulator in its place."""
+    """Our access to CuPy. Making one starts no CUDA context. Tests swap in a CPU emulator."""
 
     def __init__(self) -> None:
         try:
@@ -41,7 +41,8 @@ class Gpu:
             raise UnavailableError(f"this CuPy is built for ROCm, not CUDA; {_INSTALL}")
 
         self.cupy = cupy
-        # Bound directly, since a Python method around each would slow every small call.
+        # These functions are bound directly, since a Python method around each would slow every
+        # small call.
         self.device_count: Callable[[], int] = cupy.cuda.runtime.getDeviceCount
         self.current_device: Callable[[], int] = cupy.cuda.runtime.getDevice
         self.set_device: Callable[[int], None] = cupy.cuda.runtime.setDevice
@@ -59,7 +60,7 @@ class Gpu:
 
     @property
     def cuda_version(self) -> int:
-        """That of CuPy's runtime, as 1000 * major + 10 * minor."""
+        """The version of CuPy's CUDA runtime, as 1000 * major + 10 * minor."""
         return int(self.cupy.cuda.runtime.runtimeGetVersion())
 
     def facts(self, device: int | None) -> Device:
@@ -101,7 +102,7 @@ class Gpu:
             return self._own_pool.malloc(nbytes)
 
     def scratch(self, nbytes: int, stream: int) -> Any:
-        """Memory for work on the current stream; hold it until that work is queued.
+        """Return memory for work on the current stream; hold it until that work is queued.
 
         A graph keeps raw addresses that CuPy's pool would hand out again, so during capture the
         memory belongs to the graph.
@@ -111,12 +112,12 @@ class Gpu:
         return self.cupy.cuda.alloc(nbytes)
 
     def temporary(self, spec: ArraySpec) -> Array:
-        """An array in scratch memory, for a `spec` without gaps."""
+        """Return an array in scratch memory, for a `spec` without gaps."""
         memory = self.scratch(max(spec.byte_bounds[1], 1), self.current_stream().ptr)
         return self.cupy.ndarray(spec.shape, spec.dtype, memory, spec.strides)
 
     def allocator_like(self, spec: ArraySpec) -> Callable[[tuple[int, ...]], Array]:
-        """A maker of arrays with the dtype and order of `spec`. It takes their `stored_shape`."""
+        """Return a function from a `stored_shape` to an array with `spec`'s dtype and order."""
         # These two steps are all that the constructor does. Its own overhead shows in a small call.
         ndarray, dtype, order = self.cupy.ndarray, spec.dtype, spec.stored_order
         new, initialise = ndarray.__base__.__new__, ndarray._init
@@ -131,15 +132,15 @@ class Gpu:
         return lambda shape: allocate(shape).transpose(restore)
 
     def allocator(self, spec: ArraySpec) -> Callable[[], Array]:
-        """A maker of new arrays, for a `spec` without gaps."""
+        """Return a function that makes new arrays, for a `spec` without gaps."""
         return functools.partial(self.allocator_like(spec), spec.stored_shape)
 
     def to_host(self, array: Array) -> Array:
-        """Waits for the current stream."""
+        """Return a copy on the host, after waiting for the current stream."""
         return array.get()
 
     def first_integer(self, array: Array) -> int:
-        """Return the first element of an array of int64. Waits for the current stream."""
+        """Return the first element of an array of int64, after waiting for the current stream."""
         return int(self.to_host(self._item(array, 0)))
 
     def to_device(self, values: Array) -> Array:
@@ -167,7 +168,7 @@ _instance: Gpu | None = None
 
 
 def gpu() -> Gpu:
-    """Raises UnavailableError if there is no usable CuPy."""
+    """Return the one `Gpu`, or raise UnavailableError if there is no usable CuPy."""
     global _instance
     if _instance is None:
         _instance = Gpu()
@@ -175,5 +176,8 @@ def gpu() -> Gpu:
 
 
 def is_device_array(value: object) -> bool:
-    """Never imports CuPy: if nobody has, none of its arrays exist."""
+    """Return whether the value is a CuPy array, without importing CuPy.
+
+    If nobody has imported CuPy, none of its arrays exist.
+    """
     return issubclass(type(value), getattr(sys.modules.get("cupy"), "ndarray", ()))

@@ -10,7 +10,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def _directory() -> Path | None:
-    """A folder within CuPy's own cache, under the same two settings."""
+    """Return our folder within CuPy's cache, or None. CuPy's two cache settings apply."""
     if os.environ.get("CUPY_CACHE_IN_MEMORY") == "1":
         return None
     root = os.environ.get("CUPY_CACHE_DIR") or os.path.expanduser("~/.cupy/kernel_cache")
@@ -37,7 +37,7 @@ def store(key: str, binary: bytes) -> None:
     directory = _directory()
     if directory is None:
         return
-    # Renamed into place, so that no other process sees half a file.
+    # The file is renamed into place, so that no other process sees half a file.
     draft = directory / f"{key}.{uuid.uuid4().hex}"
     try:
         directory.mkdir(parents=True, exist_ok=True)

@@ -14,10 +14,11 @@ from cupyx_accel._model.plan import Launch
 from cupyx_accel._runtime import streams
 from cupyx_accel._runtime.gpu import gpu
 
-# Takes a launch's `grid`, the addresses of the inputs and of the outputs, and then the scalars.
+# A launcher takes a launch's `grid`, the addresses of the inputs and of the outputs, and then the
+# scalars.
 Launcher: TypeAlias = Callable[..., None]
 
-# CUDA's table of two pointers to the kernel's arguments, followed by those two.
+# A buffer starts with CUDA's table of pointers to the kernel's two arguments, which follow it.
 _TABLE_BYTES = 16
 _BUFFER_BYTES = _TABLE_BYTES + 4096  # the most that CUDA passes to a kernel
 _WIDEST_FORMATS = {"b": "?7x", "i": "q", "u": "Q", "f": "d"}
@@ -51,7 +52,8 @@ def _packer(
     """Return what writes the table, the `Parameters` and the `Arguments` into a buffer."""
     formats = "".join(_format(dtype, is_exact) for dtype in scalars) or "8x"
     pack = struct.Struct(f"=2Q{parameter_bytes}s{2 + arrays}Q{formats}")
-    # The scalars that `struct` has no format for, last first, so that splitting one moves no other.
+    # These are the positions of the scalars that `struct` has no format for. The last comes first,
+    # so that splitting one moves no other.
     special = [
         (7 + arrays + i, dtype)
         for i, dtype in reversed(list(enumerate(scalars)))
@@ -72,7 +74,7 @@ def _packer(
 
 
 def _launch_nothing(*operands: Any) -> None:
-    """CUDA refuses an empty grid."""
+    """Stand in for the launch of an empty grid, which CUDA refuses."""
 
 
 def _allocate(scratch_bytes: int, zeroed_bytes: int, stream: int) -> tuple[Any, int, int]:

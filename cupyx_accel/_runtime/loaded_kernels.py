@@ -6,12 +6,12 @@ from typing import Any
 
 from cupyx_accel._model.plan import Program
 
-# Beside those that plans still hold.
+# This many of the latest kernels stay loaded, beside those that plans still hold.
 MAX_IDLE_KERNELS = 256
 
 
 class LoadedKernel:
-    """CuPy unloads its module once nothing holds this."""
+    """A kernel on a device. CuPy unloads its module once nothing holds this object."""
 
     def __init__(self, function: Any) -> None:
         self._function = function
@@ -40,5 +40,5 @@ class LoadedKernels:
         return kernel
 
     def pin(self, kernel: LoadedKernel) -> None:
-        """Keep it for good, as for a graph, which holds a kernel without telling us how long."""
+        """Keep the kernel loaded for good. A graph holds one without telling us how long."""
         self._pinned.add(kernel)

@@ -17,7 +17,7 @@ from cupyx_accel._runtime.gpu import Gpu, gpu
 RESIDENT_ZERO_BYTES = 64 << 10
 RESIDENT_SCRATCH_BYTES = 192 << 10
 
-# The handles of the default streams, which are never destroyed.
+# These are the handles of the default streams, which are never destroyed.
 _LEGACY, _PER_THREAD = (0, 1), 2
 
 
@@ -49,7 +49,7 @@ class _ThreadState(threading.local):
 
 
 class Streams:
-    """Those of one device. It takes no lock, since a signal handler may re-enter it."""
+    """The streams of one device. No method takes a lock, since a signal handler may re-enter."""
 
     def __init__(self, cuda: Gpu, device: int) -> None:
         self._cuda, self._device = cuda, device

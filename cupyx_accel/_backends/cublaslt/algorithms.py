@@ -23,7 +23,7 @@ MAX_EXTENT = 2**31 - 1
 _SIGNIFICANT_BITS, _MIN_STEP, _MAX_STEP = 4, 8, 128
 _MAX_RELU_CANDIDATES = 8
 
-# By kernel: whether its ReLU keeps NaN. Nothing but a trial tells.
+# This records for each kernel whether its ReLU keeps NaN, which only a trial can tell.
 keeps_nan: dict[Hashable, bool] = {}
 
 

@@ -32,19 +32,20 @@ _PLAIN, _BIAS = 1, 4
 _ACTIVATIONS = {None: 0, "relu": 2, "gelu_tanh": 32}
 _REDUCE_IN_COMPUTE_TYPE = 2  # the default would let split-K add up float16
 
-# The type of alpha and beta, with its one and its zero.
+# Each holds a C type for alpha and beta, and pointers to a one and a zero of that type.
 _SINGLE, _DOUBLE = (
     (scalar, byref(scalar(1)), byref(scalar(0))) for scalar in (ctypes.c_float, ctypes.c_double)
 )
 _NO_BYTES = c_size_t.from_param(0)
 
-# Room for a layout, a descriptor or a preference. The largest takes half of it in CUDA 12.
+# This is room for a layout, a descriptor or a preference. The largest takes half of it in CUDA 12.
 _OPAQUE_BYTES = 512
 _Opaque = c_uint64 * (_OPAQUE_BYTES // 8)
 
-# Those of b, a, the addend and the result.
+# These are the layouts of b, a, the addend and the result.
 Layouts: TypeAlias = tuple[Any, Any, Any, Any]
-# What a product's extents decide: its layouts, a pointer to its algorithm, and its workspace.
+# A setting is what a product's extents decide: its layouts, a pointer to its algorithm, and its
+# workspace.
 Setting: TypeAlias = tuple[Layouts, Any, int]
 
 
@@ -74,7 +75,7 @@ _SIGNATURES |= {
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    """The one gate: raises UnavailableError unless a cuBLASLt for CuPy's CUDA is there."""
+    """Load cuBLASLt for CuPy's CUDA, or raise UnavailableError. Every use goes through here."""
     library = ctypes.CDLL(toolkit_library_path("cublasLt", gpu().cuda_version // 1000))
     library.cublasLtGetVersion.restype = c_size_t
     library.cublasLtGetStatusString.restype = ctypes.c_char_p
@@ -90,7 +91,7 @@ def version() -> str:
 
 @functools.lru_cache(maxsize=64)
 def _data_type(dtype: DType) -> int | None:
-    """Cached, since NumPy takes microseconds to spell a dtype's name."""
+    """Return the `cudaDataType`. It is cached, since NumPy takes microseconds to name a dtype."""
     return _DATA_TYPES.get(dtype.name)
 
 
@@ -153,7 +154,7 @@ class Operation(NamedTuple):
 
 
 class _Descriptor:
-    """Of an operation. It holds the address of the bias, so it serves one call at a time."""
+    """An operation's descriptor. It holds the bias's address, so it serves one call at a time."""
 
     def __init__(self, operation: Operation, gemm: Gemm) -> None:
         self.opaque, self.bias = byref(_Opaque()), 0

@@ -19,8 +19,12 @@ from cupyx_accel._model.requests.matmul import Gemm, MatmulRequest, Matrix
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.launcher import launcher
 
-# With a shorter extent a copy takes longer than it saves, and with fewer products the launches do.
-MIN_EXTENT, MIN_PRODUCTS, MIN_UNFUSED_PRODUCTS = 256, 5 * 10**9, 2 * 10**8
+# With an extent shorter than this, a copy takes longer than it saves.
+MIN_EXTENT = 256
+# With fewer multiplications than this, the launches of the copies take longer than they save.
+MIN_PRODUCTS = 5 * 10**9
+# From this many multiplications, a product with unaligned rows leaves its ReLU to a pass.
+MIN_UNFUSED_PRODUCTS = 2 * 10**8
 _PACK = MAX_ALIGNMENT // 2
 
 
@@ -52,12 +56,12 @@ def gains_by_padding(request: MatmulRequest, gemm: Gemm) -> bool:
 
 
 def gains_by_fused_relu(request: MatmulRequest, gemm: Gemm) -> bool:
-    """Of the kernels for unaligned rows, those whose ReLU keeps NaN are slower than a pass."""
+    """Return whether to fuse ReLU. For unaligned rows, kernels that keep NaN lose to a pass."""
     return _unaligned_products(request, gemm) < MIN_UNFUSED_PRODUCTS
 
 
 def _widened(array: ArraySpec, axes: int) -> ArraySpec:
-    """Return it in C order, with whole packs along so many last axes."""
+    """Return the array's spec in C order, with its last `axes` axes padded to whole packs."""
     shape = *array.shape[:-axes], *(round_up(extent, _PACK) for extent in array.shape[-axes:])
     return packed(shape, array.dtype, array.device)
 

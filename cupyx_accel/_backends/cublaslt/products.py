@@ -23,7 +23,8 @@ from cupyx_accel._model.requests.matmul import Epilogue, Factor, Gemm, MatmulReq
 from cupyx_accel._model.symbols import applied, gcd, plain
 from cupyx_accel._runtime.gpu import gpu
 
-# What its fast kernels want. A bias with less is copied, which is cheaper than a slow kernel.
+# cuBLASLt's fast kernels want a bias with this alignment. A bias with less is copied, which is
+# cheaper than a slow kernel.
 _BIAS_ALIGNMENT = 16
 
 _setting = operator.attrgetter("setting")
@@ -82,7 +83,7 @@ def _fusions(
     alpha, beta, activation = whole
     ways = []
     if beta == 0 or has_bias or has_matrix:
-        # Its GELU is the tanh form, and too rough for more than half precision.
+        # cuBLASLt's GELU is the tanh form, and too rough for more than half precision.
         fuses_gelu = activation == "gelu_tanh" and dtypes.is_half(dtype)
         if fuses_gelu or (activation == "relu" and may_fuse_relu):
             ways.append((whole, has_bias, Epilogue()))
@@ -102,7 +103,7 @@ def _awkward_bias(request: MatmulRequest, gemm: Gemm) -> ArraySpec | None:
 
 
 def _alignment(array: ArraySpec, matrix: Matrix) -> int:
-    """Return that of every matrix of the batch."""
+    """Return the alignment that every matrix of the batch has."""
     return gcd(array.address_bits, matrix.batch_stride * array.dtype.itemsize, MAX_ALIGNMENT)
 
 
@@ -129,7 +130,7 @@ def call_sizes(product: Product) -> Any:
 
 
 def multiplier(product: Product) -> Multiply:
-    """It takes `call_sizes` first."""
+    """Return the function that calls cuBLASLt. Its first argument is the `call_sizes`."""
     multiply, awkward = product.selection.problem.caller(), product.awkward_bias
     if awkward is None:
         return multiply

@@ -18,7 +18,7 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.streams import streams
 
-# The elements that a trial looks at, at each end of its result.
+# A trial looks at this many elements at each end of its result.
 _TRIAL_SAMPLE = 1 << 16
 
 
@@ -49,7 +49,7 @@ def _keeps_nan(
     """Run the product with an alpha of NaN, and wait to see whether that comes through."""
     cuda, written = gpu(), product.path.written
     result = out if written is product.request.out else cuda.temporary(written)
-    # With its sign set, since a ReLU that goes by the sign alone would keep a positive NaN.
+    # The NaN has its sign set, since a ReLU that goes by the sign alone would keep a positive NaN.
     multiplier(product)(call_sizes(product), result, a, b, addend, -math.nan, beta)
     flat = result.reshape(-1)
     ends = map(cuda.to_host, (flat[:_TRIAL_SAMPLE], flat[-_TRIAL_SAMPLE:]))

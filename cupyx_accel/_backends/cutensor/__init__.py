@@ -16,7 +16,8 @@ from cupyx_accel._model.requests.reduce import ReduceRequest
 from cupyx_accel._runtime.gpu import gpu
 
 _MAX_AXES = 24
-# By the size of a real element: the longest chain of additions that stays within our bounds.
+# A chain of up to this many additions stays within our bounds. The key is the size of a real
+# element.
 _MAX_CHAIN = {4: 128, 8: 8192}
 
 
@@ -32,7 +33,8 @@ def _plan_reduction(request: ReduceRequest) -> Plan | Refusal:
     if len(kept + reduced) > _MAX_AXES:
         return Refusal(f"it takes up to {_MAX_AXES} separate axes")
     if dtype.kind == "c":
-        # As pairs of reals: its complex scaling by 1 would turn an infinity into NaN.
+        # Complex numbers go as pairs of reals, since cuTENSOR's complex scaling by 1 would turn an
+        # infinity into NaN.
         kept, reduced = (*_doubled(kept), Axis(2, (1, 1))), _doubled(reduced)
     longest = _MAX_CHAIN[dtypes.real_part(dtype).itemsize]
     stages = plan_stages(kept, reduced, longest)

@@ -20,7 +20,7 @@ _DEFAULT_ALGORITHM, _NO_JIT, _DEFAULT_WORKSPACE = -1, 0, 2
 _OLDEST, _NEXT_MAJOR = 20000, 30000
 _NOT_SUPPORTED = 15
 
-# By the size of a real element: its cudaDataType, its compute descriptor and its C type.
+# The size of a real element gives its cudaDataType, its compute descriptor and its C type.
 _PRECISIONS = {
     4: (0, "CUTENSOR_COMPUTE_DESC_32F", ctypes.c_float),
     8: (1, "CUTENSOR_COMPUTE_DESC_64F", ctypes.c_double),
@@ -49,7 +49,7 @@ class NotSupportedError(RuntimeError):
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    """The one gate: raises UnavailableError unless cuTENSOR 2 for CuPy's CUDA is there."""
+    """Load cuTENSOR 2 for CuPy's CUDA, or raise UnavailableError. Every use goes through here."""
     cuda_major = gpu().cuda_version // 1000
     advice = f"install cutensor-cu{cuda_major}, version 2"
     toolkit_library_path("cublasLt", cuda_major)  # it is linked against this very major
@@ -84,14 +84,14 @@ def _call(name: str, *arguments: Any) -> None:
 
 @functools.cache
 def _handle(device: int) -> c_void_p:
-    """`device` must be current."""
+    """Return the handle for `device`, which must be current."""
     handle = c_void_p()
     _call("Create", byref(handle))
     return handle
 
 
 class Tensor(NamedTuple):
-    """The modes of an output are the leading modes of its input."""
+    """An operand of a reduction. The modes of an output are the leading modes of its input."""
 
     extents: Sequence[int]
     strides: Sequence[int]  # in elements

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cupyx_accel._model.layout import Axis, count, scaled
 
-# Their places in an axis's strides.
+# The input and the output have these places in an axis's strides.
 _INPUT, _OUTPUT = 0, 1
 
 
@@ -33,7 +33,7 @@ def _into_buffer(axes: Sequence[Axis]) -> list[Axis]:
 
 
 def plan_stages(kept: tuple[Axis, ...], reduced: tuple[Axis, ...], longest: int) -> list[Stage]:
-    """No stage combines more than about `longest` elements into one."""
+    """Return stages of which none combines more than about `longest` elements into one."""
     if count(reduced) <= longest:
         return [Stage((Step(kept, reduced),), count(kept))]
 

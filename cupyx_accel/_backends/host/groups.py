@@ -110,7 +110,10 @@ def groups_on_host(request: LabelRequest, out: None, a: Array, labels: Array, *s
 
 
 def _add_up(formula: Formula, weights: Array, labels: Array, size: int) -> Any:
-    """NumPy's own sums of weights run in one chain, or are differences of a running sum."""
+    """Sum the weights by label.
+
+    NumPy's own sums are less accurate: they run in one chain, or are differences of a running sum.
+    """
     result = np.empty(size, formula.result_dtypes[0])
     return _reduce_segments(formula, weights.ravel(), 0, *_sorted(labels, size), (), [result])
 

@@ -77,8 +77,10 @@ def _plan_trim(key: Key) -> Plan:
 
 
 def _plan_bincount(request: BincountRequest) -> Plan:
-    """The length of the result depends on the values. So it counts into as many bins as it guesses,
-    which also finds the greatest value, and reads the values again only if that lies beyond them.
+    """Plan a bincount, the length of whose result depends on the values.
+
+    A first pass counts into a guessed number of bins, and also finds the greatest value. The values
+    are read again only if that lies beyond those bins, or if they have weights.
     """
     cuda, has_bytes, has_weights = gpu(), request.a.dtype.itemsize == 1, bool(request.weights_sum)
     guess = 1 if has_weights else request.bins or tuning.GUESSED_BINS

@@ -21,7 +21,10 @@ from cupyx_accel._runtime.schedules import schedule_runner
 def _plan_picks(
     request: MaskRequest, picks: Schedule, shape: tuple[int, ...], axis: int, arrays: int
 ) -> Plan:
-    """The dense array has the mask's count along `axis`. The picks read so many `arrays`."""
+    """Plan the marking of a mask, and then the picks, which read `arrays` arrays.
+
+    The dense array has the mask's count as its extent along `axis`.
+    """
     cuda, first_array = gpu(), len(request.inputs) + len(request.scalars)
     marks = plan_marks(request, cuda.facts(request.device))
 

@@ -30,7 +30,10 @@ from cupyx_accel._runtime.schedules import schedule_runner
 def _plan(
     request: FormulaRequest, schedule: Schedule, inputs: int, around: Callable[[Runner], Runner]
 ) -> Plan:
-    """`around` adapts a runner of that many arrays and of `SCALAR_FRACTIONS` numbers."""
+    """Plan a schedule whose runner takes `inputs` arrays and `SCALAR_FRACTIONS` numbers.
+
+    `around` adapts that runner to the arguments of the call.
+    """
     device, schedule = request.device, into_out(schedule, request.out, inputs, SCALAR_FRACTIONS)
     assert device is not None
 
@@ -81,7 +84,7 @@ def _plan_sort(request: SortRequest) -> Plan:
 
 
 def _plan_partition(request: PartitionRequest) -> Plan:
-    """Its calls wait for the compiler, since CuPy would give another partition."""
+    """Plan a partition. Calls wait for the compiler, since CuPy would give another partition."""
     schedule = plan_partition(request, gpu().facts(request.device))
 
     def prepare() -> Runner:

@@ -30,7 +30,7 @@ def _plan_map(request: StockMapRequest) -> Plan | Refusal:
 
 
 def _groups(request: JoinRequest) -> list[list[int]]:
-    """Return the inputs by launch. Neighbours of one shape share it if they are small or thin."""
+    """Return the inputs of each launch. Small or thin neighbours of one shape share a launch."""
     groups: list[list[int]] = []
     for k, array in enumerate(request.inputs):
         run = math.prod(array.shape[request.axis :]) * request.result.dtype.itemsize

@@ -41,14 +41,14 @@ def _runner(request: MatmulRequest, remaining: Epilogue, new_matmul: Callable[[]
     def run(out: Array, a: Array, b: Array, addend: Any, alpha: Any, beta: Any) -> Any:
         if binding.is_inherited():
             return matmul_on_host(request, out, a, b, addend, alpha, beta)
-        # Taken out while in use, since a signal handler may re-enter.
+        # The primitive is taken out while in use, since a signal handler may re-enter.
         matmul = vars(local).pop("matmul", None) or new_matmul()
         product = np.empty(shape, np.float32)
         bias = addend.ctypes.data if has_array_addend else 0
         matmul(a.ctypes.data, b.ctypes.data, bias, product.ctypes.data)
         local.matmul = matmul
         if fuses_gelu and np.isnan(product.max()):
-            # Its AVX-512 GELU turns inf into NaN, which only NumPy can tell from a true one.
+            # oneDNN's AVX-512 GELU turns inf into NaN, which only NumPy can tell from a true one.
             return matmul_on_host(request, out, a, b, addend, alpha, beta)
         return finish_product(request, remaining, out, product, addend, alpha, beta)
 

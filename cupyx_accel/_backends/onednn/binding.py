@@ -18,10 +18,11 @@ _ADVICE = "install oneDNN 3, such as conda-forge's onednn"
 _FILE_NAMES = {"win32": "dnnl.dll", "darwin": "libdnnl.3.dylib"}
 
 _CPU, _IN_ORDER, _FLOAT32 = 1, 1, 3
-# The first is its answer to matrices of a stack that interleave or overlap.
+# oneDNN gives the first of these statuses for matrices of a stack that interleave or overlap.
 _INVALID_ARGUMENTS, _UNIMPLEMENTED = 2, 3
 _SOURCE, _WEIGHTS, _BIAS, _DESTINATION = 1, 33, 41, 17
-# The algorithm, and its alpha. Its ReLU is left out, since that turns NaN into 0.
+# Each activation has an algorithm and an alpha. oneDNN's ReLU is left out, since that turns NaN
+# into 0.
 ACTIVATIONS = {"gelu": (49, 0.0), "gelu_tanh": (43, 0.0), "silu": (44, 1.0)}
 
 _Dimensions = c_int64 * 12
@@ -74,7 +75,7 @@ def _candidates() -> Iterator[str]:
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    """The one gate: raises UnavailableError unless oneDNN 3 is there and loads."""
+    """Load oneDNN 3, or raise UnavailableError. Every use goes through here."""
     errors = []
     for candidate in _candidates():
         try:
@@ -126,7 +127,7 @@ def _engine() -> c_void_p:
 
 
 class Matmul:
-    """`activation(a @ b + bias)`. For one call at a time, on the thread that made it."""
+    """`activation(a @ b + bias)`. It serves one call at a time, on the thread that made it."""
 
     def __init__(self, gemm: Gemm, has_bias: bool, activation: str | None) -> None:
         operands = {_SOURCE: gemm.a, _WEIGHTS: gemm.b, _DESTINATION: gemm.result}

@@ -5,8 +5,8 @@
 
 namespace accel {
 
-// Whether this block is the last of `size` to arrive. If so, it sees all that the others wrote, and
-// the counter returns to zero.
+// Returns whether this block is the last of `size` to arrive. If so, it sees all that the others
+// wrote, and the counter returns to zero.
 inline bool arrives_last(u32* counter, int size) {
   __shared__ bool is_last;
   __syncthreads();

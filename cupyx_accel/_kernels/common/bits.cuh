@@ -32,8 +32,8 @@ constexpr T greater(T a, T b) {
   return a < b ? b : a;
 }
 
-// The same integer, with its origin hidden. When ptxas fuses two maxima or minima of integers
-// into one instruction, it drops the negation of an operand.
+// Returns the same integer, with its origin hidden from the compiler. When ptxas fuses two maxima
+// or minima of integers into one instruction, it drops the negation of an operand.
 template <class Int>
 Int opaque(Int value) {
   return value ^ Int(hidden_zero());
@@ -47,7 +47,7 @@ To reinterpret(const From& from) {
   return to;
 }
 
-// Neighbours in memory that move in one access.
+// A pack holds neighbours in memory that move in one access.
 template <class T, int Size>
 struct Pack {
   T at[Size];
@@ -77,7 +77,7 @@ constexpr int kWordsIn = (sizeof(T) + 3) / 4;
 template <class T>
 using Words = Pack<u32, kWordsIn<T>>;
 
-// The compiler would take two instructions for a byte.
+// Returns `pack.at[i]`. A byte takes one instruction here, where the compiler would take two.
 template <class T, int Size>
 T element_of(const Pack<T, Size>& pack, int i) {
   if constexpr (kIsSame<T, u8> && Size % 4 == 0) {
@@ -95,7 +95,8 @@ T map_words(const T& value, Function function) {
   return reinterpret<T>(words);
 }
 
-// As `opaque`, for a value of any type, which the compiler must then compute and round by itself.
+// Does what `opaque` does for a value of any type, which the compiler must then compute and round
+// by itself.
 template <class T>
 T opaque_bits(const T& value) {
   return map_words(value, [](u32 word) { return opaque(word); });
@@ -106,7 +107,7 @@ T from_lane(const T& value, int lane) {
   return map_words(value, [=](u32 word) { return __shfl_sync(kWholeWarp, word, lane); });
 }
 
-// From the lane whose number differs in the bits of `flipped`.
+// Returns the value of the lane whose number differs from this one's in the bits of `flipped`.
 template <class T>
 T from_lane_across(const T& value, int flipped) {
   return map_words(value, [=](u32 word) { return __shfl_xor_sync(kWholeWarp, word, flipped); });

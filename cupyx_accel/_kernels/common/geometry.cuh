@@ -23,7 +23,7 @@ struct Geometry {
     return product;
   }
 
-  // The least distance between elements of the input along the axes.
+  // Returns the least distance between elements of the input along the axes.
   i64 spacing(int axes) const {
     i64 least = ~0ull >> 1;
 #pragma unroll
@@ -34,7 +34,8 @@ struct Geometry {
     return least;
   }
 
-  // The place of element `flat` of the axes, counted in C order, in the input and in every output.
+  // Returns the place of element `flat` of the axes, counted in C order, in the input and in every
+  // output.
   template <class Formula>
   Offsets locate(int axes, u32 flat) const {
     Offsets at{};

@@ -1,4 +1,4 @@
-// From a flat index to a place in each operand.
+// Turns a flat index into a place in each operand.
 //
 // Every field of a kernel's parameters is 8 bytes wide, so that the planner writes them without
 // thought of padding. Kernels compute in `Index`, which has 32 bits wherever that is enough.
@@ -40,7 +40,7 @@ struct DivisorOf {
 };
 
 using Divisor = DivisorOf<Index>;
-// For numbers of threads and blocks, which fit 32 bits however large the array is.
+// This divides numbers of threads and blocks, which fit 32 bits however large the array is.
 using SmallDivisor = DivisorOf<int>;
 
 constexpr SmallDivisor divisor_of(int value) {
@@ -83,7 +83,7 @@ struct Axes {
 
   const Strides& fastest() const { return axis[Rank - 1].strides; }
 
-  // Whether so many places, from `first` on, differ only in the fastest axis.
+  // Returns whether `count` places, from `first` on, differ only in the fastest axis.
   bool is_even(Index first, int count) const {
     const Divisor& extent = axis[Rank - 1].extent;
     return Rank == 1 || extent.divide(first).remainder + count <= Index(extent.value);

@@ -71,7 +71,7 @@ bool is_nan(T value) {
   return !(value == value);
 }
 
-// The real part of conj(a) * b; so dot(a, a) is the squared magnitude.
+// Returns the real part of conj(a) * b; so dot(a, a) is the squared magnitude.
 template <class Real>
 Real dot(Real a, Real b) {
   return a * b;
@@ -97,7 +97,7 @@ Real magnitude(Complex<Real> value) {
   return hypotenuse(value.re, value.im);
 }
 
-// A real number as it is, or in both parts of a complex one.
+// Returns a real number as it is, or in both parts of a complex one.
 template <class T>
 T in_every_part(float value) {
   if constexpr (kIsComplex<T>) {
@@ -135,7 +135,8 @@ T lowest() {
   }
 }
 
-// Of normal numbers. They work on the bits, since most GPUs are slow with doubles.
+// These two functions hold only for normal numbers. They work on the bits, since most GPUs are slow
+// with doubles.
 inline double power_of_two(int power) { return reinterpret<double>(u64(1023 + power) << 52); }
 inline int binary_exponent(double value) {
   return int(reinterpret<u64>(value) >> 52 & 0x7ff) - 1023;
@@ -163,10 +164,12 @@ To convert(Stored stored) {
   } else if constexpr (kIsSame<To, BFloat16>) {
     return {to_bfloat16_bits(float(value))};
   } else if constexpr (kIsSame<To, float> && sizeof(From) <= 2 && !kIsSame<From, bool>) {
-    // Into the mantissa of 1.5 * 2^23, since the instruction for it runs at a quarter of the rate.
+    // The integer is added into the mantissa of 1.5 * 2^23, since the conversion instruction runs
+    // at a quarter of the rate.
     return reinterpret<float>(0x4b400000 + i32(value)) - 12582912.f;
   } else if constexpr (kIsFloat<From> && !kIsFloat<To>) {
-    // Through 64 bits, so that a value out of range wraps as on a CPU instead of saturating.
+    // The cast goes through 64 bits, so that a value out of range wraps as on a CPU instead of
+    // saturating.
     return value < 0 ? To(i64(value)) : To(u64(value));
   } else {
     return To(value);

@@ -29,7 +29,7 @@ struct Arguments {
     return static_cast<Stored*>(arrays[K]) + at[K];
   }
 
-  // Each travels in the widest type of its kind.
+  // Each scalar travels in the widest type of its kind.
   template <class T>
   T scalar(int word) const {
     if constexpr (kIsComplex<T>) {
@@ -41,7 +41,7 @@ struct Arguments {
     }
   }
 
-  // For CuPy's loops, each travels as it is: a conversion here would flush a subnormal.
+  // For CuPy's loops, each scalar travels as it is: a conversion here would flush a subnormal.
   template <class T>
   T exact_scalar(int word) const {
     if constexpr (kIsComplex<T>) {
@@ -52,7 +52,7 @@ struct Arguments {
   }
 };
 
-// The inputs whose bit is in `Mask`; the others are zero.
+// Loads the inputs whose bit is in `Mask`; the others are zero.
 template <class Inputs, u64 Mask = ~0ull>
 Inputs load_inputs(const Arguments& arguments, const Offsets& at) {
   Inputs inputs{};
@@ -82,7 +82,7 @@ enum class Access {
   kInvariant,  // not even between packs: the thread loads it once, ahead of its loop
 };
 
-// For single elements, whatever the arrays.
+// These accesses load single elements, and so suit any arrays.
 struct AllGathered {
   template <int>
   static constexpr Access of() {
@@ -108,8 +108,8 @@ struct Accesses {
   }
 };
 
-// `Count` packs of `Size` elements from each input, from input `K` on. They stay raw words until
-// all loads have been issued.
+// A batch holds `Count` packs of `Size` elements from each input, from input `K` on. They stay raw
+// words until all loads have been issued.
 template <class Inputs, class Accesses, int Size, int Count, int K = 0>
 class Batch {
  public:

@@ -7,18 +7,18 @@ from cupyx_accel._model.arrays import ArraySpec
 from cupyx_accel._model.layout import Axis, Offsets
 from cupyx_accel._model.small import MAX_RANK
 
-# Leaves room for the loop counters that run past the end of an array.
+# This limit leaves room for the loop counters that run past the end of an array.
 _MAX_FOR_32_BITS = 2**31 - 2**24
 
-# By the members' names, in their order. Each number takes 8 bytes.
+# Fields are keyed by the struct members' names, in the members' order. Each number takes 8 bytes.
 Fields: TypeAlias = dict[str, int | Sequence[int]]
 
 
 def divisor(value: int, bits: int) -> tuple[int, int, int]:
-    """Return a `DivisorOf` integers of so many bits."""
+    """Return the fields of a `DivisorOf` that divides integers of `bits` bits by `value`."""
     value = value or 1
     shift = (value - 1).bit_length()
-    # Granlund and Montgomery's multiplier, less the top bit that the kernel adds back.
+    # This is Granlund and Montgomery's multiplier, less the top bit that the kernel adds back.
     multiplier = (((1 << shift) - value) << bits) // value + 1
     return value, multiplier - (multiplier >> 63 << 64), shift
 

@@ -7,7 +7,8 @@ namespace accel {
 // NVRTC has no offsetof.
 #define ACCEL_OFFSET_OF(type, member) __INTADDR__(&static_cast<type*>(nullptr)->member)
 
-// For __launch_bounds__: a multiprocessor of Turing holds 1024 threads, and of some others 1536.
+// Caps the resident blocks for __launch_bounds__. A multiprocessor of Turing holds 1024 threads,
+// and of some others 1536.
 constexpr int resident(int blocks, int threads) {
   constexpr int capacity = __CUDA_ARCH__ == 750                                ? 1024
                            : __CUDA_ARCH__ % 100 == 0 && __CUDA_ARCH__ <= 1000 ? 2048
@@ -15,23 +16,25 @@ constexpr int resident(int blocks, int threads) {
   return blocks * threads < capacity ? blocks : capacity / threads;
 }
 
-// Grids have one dimension, which the compiler cannot know.
+// Returns zero, since our grids have one dimension. The compiler cannot know that.
 inline unsigned hidden_zero() { return blockIdx.y; }
 
-// As much as the launch asks for. Asynchronous copies are quickest between whole cache lines.
+// Returns the shared memory that the launch asked for. Asynchronous copies are quickest between
+// whole cache lines.
 inline void* dynamic_shared_memory() {
   extern __shared__ __align__(128) unsigned char bytes[];
   return bytes;
 }
 
-// The pointer itself, whose arithmetic the optimiser can no longer move or merge.
+// Returns the same pointer, whose arithmetic the optimiser can no longer move or merge.
 template <class T>
 T* computed_here(T* pointer) {
   asm volatile("" : "+l"(pointer));
   return pointer;
 }
 
-// The value itself, which the optimiser must have at this point and knows nothing of afterwards.
+// Returns the same value, which the optimiser must have at this point and knows nothing of
+// afterwards.
 inline unsigned pinned(unsigned word) {
   asm volatile("" : "+r"(word));
   return word;
@@ -45,7 +48,7 @@ inline double pinned(double value) {
   return value;
 }
 
-// Likewise for two values, which then arrive at once, as they would from one load.
+// Pins two values, which then arrive at once, as they would from one load.
 inline void pin_together(float& a, float& b) { asm volatile("// pinned %0 %1" : "+f"(a), "+f"(b)); }
 inline void pin_together(double& a, double& b) {
   asm volatile("// pinned %0 %1" : "+d"(a), "+d"(b));
@@ -101,7 +104,8 @@ void store_word(void* address, Word<Bytes> word) {
   *static_cast<Word<Bytes>*>(address) = word;
 }
 
-// The first to leave L2, which then has room for what is still to be read.
+// Stores a word that will be the first to leave L2, which then has room for what is still to be
+// read.
 template <int Bytes>
 void stream_word(void* address, Word<Bytes> word) {
   __stcs(static_cast<Word<Bytes>*>(address), word);
@@ -180,13 +184,14 @@ inline unsigned short to_bfloat16_bits(float value) {
 #endif
 }
 
-// Each is rounded by itself: the compiler may not fuse it into a multiply-add.
+// Each of these operations is rounded by itself: the compiler may not fuse it into a multiply-add.
 inline float rounded_sum(float a, float b) { return __fadd_rn(a, b); }
 inline double rounded_sum(double a, double b) { return __dadd_rn(a, b); }
 inline float rounded_product(float a, float b) { return __fmul_rn(a, b); }
 inline double rounded_product(double a, double b) { return __dmul_rn(a, b); }
 
-// For normal numbers, to an ulp or two. CUDA's intrinsics add several instructions for subnormals.
+// The quick reciprocals are good to an ulp or two, for normal numbers. CUDA's intrinsics add
+// several instructions for subnormals.
 inline float quick_reciprocal(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
@@ -209,7 +214,7 @@ inline float quick_log2(float x) {
   return x;
 }
 
-// The greater or the lesser of two floats, or NaN if either is.
+// Returns the greater or the lesser of two floats, or NaN if either is.
 template <bool Greatest>
 float extreme_or_nan(float a, float b) {
 #if __CUDA_ARCH__ >= 800

@@ -36,7 +36,7 @@ class Kernel(NamedTuple):
     resident_blocks: int = 1  # on a multiprocessor; the compiler must leave registers for them
     threads: int = THREADS
     uses_cub: bool = False
-    reads: int = 1  # as in `Launch`
+    reads: int = 1  # has the meaning of `Launch.reads`
 
 
 @functools.cache
@@ -59,7 +59,7 @@ def build(kernel: Kernel, traits: KernelTraits, fields: Fields) -> tuple[Program
 
 
 def _layout_checks(fields: Fields) -> list[str]:
-    """The compiler stops if the planner has a field in the wrong place."""
+    """Return assertions that stop the compiler if the planner has a field in the wrong place."""
     checks, offset = [], 0
     for name, value in fields.items():
         checks.append(f"static_assert(ACCEL_OFFSET_OF(Kernel::Parameters, {name}) == {offset});")

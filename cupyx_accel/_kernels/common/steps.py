@@ -32,12 +32,12 @@ class Operand(NamedTuple):
 
     @property
     def stride(self) -> int:
-        """In elements, of one that has one axis."""
+        """The stride in elements, for an operand that has one axis."""
         return self.spec.element_strides[-1]
 
     @property
     def reach(self) -> int:
-        """The most that an index into it must hold: its size, or the span of its memory."""
+        """The most that an index must hold: the operand's size, or the span of its memory."""
         low, high = self.spec.byte_bounds
         return max((high - low) // self.dtype.itemsize, self.spec.size)
 
@@ -47,7 +47,7 @@ class Operand(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """A part of an array, which begins so many bytes into its buffer."""
+    """A part of an array, which begins `offset` bytes into its buffer."""
 
     operand: Operand
     offset: int = 0
@@ -63,7 +63,10 @@ class Piece(NamedTuple):
 
 
 def even_parts(length: int, limit: int) -> list[slice]:
-    """Where they are long, all but the last start equally aligned, and so share their plan."""
+    """Cut `length` into nearly equal parts of about `limit` or less.
+
+    Long parts start equally aligned, so all but the last share one plan.
+    """
     step = ceil_div(length, ceil_div(length, limit))
     step = round_up(step, MAX_ALIGNMENT) if step > MAX_ALIGNMENT**2 else step
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
@@ -78,7 +81,7 @@ def index_dtype(bits: int) -> DType:
 
 
 def plain_traits(formula: Formula | None = None) -> KernelTraits:
-    """Return those of a kernel that computes no formula, though it may take one's scalars."""
+    """Return the traits of a kernel that computes no formula, but may take one's scalars."""
     scalars = formula.scalars if formula else ()
     nothing = Formula((), scalars, (node(Constant(0), dtypes.BOOL),))
     return kernel_traits(nothing, nothing.result_dtypes, Usage())
@@ -104,7 +107,7 @@ class Steps:
         self.device = device
         self._steps: list[Step] = []
         self._temporaries: list[ArraySpec] = []
-        self._in_use = 0  # temporaries; any after those served an earlier piece
+        self._in_use = 0  # counts the temporaries in use; later ones served an earlier piece
 
     @property
     def temporary_bytes(self) -> int:
@@ -156,7 +159,7 @@ class Steps:
         self.add(launch._replace(reads=kernel.reads), *inputs, *outputs)
 
     def copy(self, source: Operand) -> Operand:
-        """Return it in C order."""
+        """Add a step that copies `source` to a temporary in C order, and return the copy."""
         target = self.temporary(source.spec.shape, source.dtype)
         self.add(plan_copy(source.spec, target.spec), source, target)
         return target

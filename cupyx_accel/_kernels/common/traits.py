@@ -24,7 +24,7 @@ from cupyx_accel._model.plan import Program
 
 _MAX_INPUTS = 64  # each has a bit in a mask
 _MAX_SCALAR_WORDS = 256  # half of the 4 KB that a kernel's arguments may take
-# The instructions for each element from which a formula has that cost.
+# A formula has each cost from this many instructions for an element.
 _COSTS_FROM = {Cost.LIGHT: 0, Cost.MODERATE: 16, Cost.HEAVY: 48}
 
 
@@ -43,8 +43,8 @@ class KernelTraits:
     instructions: int  # for each element, roughly, apart from the reducer's
     is_monotone: bool
     is_levelled: bool
-    is_named: bool  # it is a call of one of our operators
-    programs: dict[Hashable, Program] = field(default_factory=dict)  # those made from it so far
+    is_named: bool  # the formula is a call of one of our operators
+    programs: dict[Hashable, Program] = field(default_factory=dict)  # made from these traits so far
 
     @property
     def is_heavy(self) -> bool:

@@ -18,7 +18,8 @@ WIDE_RESIDENT_BLOCKS = 2
 
 # Reductions along rows: reduce/rows.py.
 
-# If a row is shorter than this, lanes run along the outputs instead of along the row.
+# If a row is shorter than this, lanes run along the outputs instead of along the row, unless the
+# row is one segment of more than MAX_SHORT_ROW_LOADS elements.
 MIN_ROW_BYTES = 60
 # A segment with a head or a tail is read element by element if it has fewer elements than this.
 # Heads and tails are read after all the packs, and so would come from DRAM again.
@@ -155,11 +156,12 @@ MAX_PAIRED_LENGTH = 256
 WAVES = 12
 # Where merging is dear, work is split less, but still into this many waves.
 MIN_WAVES = 2
-# Each thread of a split takes at least this many batches, to pay for the merge.
+# Work is split only while a thread has more batches than this, which pay for the merge.
 MIN_BATCHES = 4
 # A thread also takes a batch for every this many bytes of its tile's states, if that is more.
 STATE_BYTES_PER_BATCH = 32
-# A thread takes at most this many batches, since rounding errors grow with its chain.
+# A thread takes at most this many batches, since rounding errors grow with its chain. It takes more
+# only if scratch memory cannot hold the splits.
 MAX_BATCHES = 64
 # Each thread reads this many states in one merge of splits.
 MERGE_LOADS = 8
@@ -198,7 +200,8 @@ RUN_WORDS = 33
 LONG_RUN_WORDS = 51
 # Spreading a small array over the GPU shortens a run to no fewer elements than this.
 MIN_RUN = 9
-# Where shared memory is scarce, runs shrink so that a multiprocessor keeps this many blocks.
+# Where shared memory is scarce, runs shrink so that a multiprocessor keeps this many blocks. Scans
+# that need many registers are compiled for this many too.
 MIN_SCAN_BLOCKS = 4
 # Runs shrink to no fewer than this many words, or this many slots if a slot is wider than a word.
 MIN_RUN_UNITS = 3

@@ -27,7 +27,7 @@ constexpr bool kIsTuple = false;
 template <class... T>
 constexpr bool kIsTuple<Tuple<T...>> = true;
 
-// Anything else counts as a tuple of itself alone.
+// A value that is no `Tuple` counts as a tuple of itself alone.
 template <int I, class T>
 auto get(const T& values) {
   if constexpr (!kIsTuple<T>) {

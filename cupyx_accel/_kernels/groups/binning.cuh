@@ -1,4 +1,4 @@
-// From a value to its bin. Anything from `size` up stands for no bin.
+// These classes find the bin of a value. Anything from `size` up stands for no bin.
 #pragma once
 
 #include "groups/platform.cuh"

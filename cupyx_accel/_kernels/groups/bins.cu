@@ -1,5 +1,6 @@
-// A label for each element. A warp walks its share, and keeps a state for each group in shared
-// memory. No other warp touches those bins, and its own lanes take their turns in a fixed order.
+// A reduction by group, with a label for each element. A warp walks its share, and keeps a state
+// for each group in shared memory. No other warp touches those bins, and its own lanes take their
+// turns in a fixed order.
 //
 // If the groups are too many for that, the elements have been sorted into buckets of neighbouring
 // groups, and each bucket is a segment.
@@ -143,7 +144,7 @@ class ReduceIntoBins {
       }
     }
 
-    // Elements 0 to `count - 1` are wanted, and this lane's first is number `own`.
+    // Adds elements 0 to `count - 1` of the batch, in which this lane's first is number `own`.
     void add_batch(const Elements& batch, int own, u32 count) const {
       const auto entry = [&](int i) -> Entry {
         const auto bin = group_for(reinterpret<Label>(batch.labels[i])) - first_group;

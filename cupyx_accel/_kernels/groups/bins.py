@@ -74,7 +74,7 @@ def _walker(planner: WalkPlanner, path: Path, binning: str) -> Walker:
     loads = max(loads, tuning.MIN_BIN_LOADS)
     value_stride = path.values.stride if path.values else planner.along.strides[0]
     is_contiguous = value_stride == labels.stride == 1 and planner.length >= loads * WARP_SIZE
-    # The bins of a bucket differ in these bits. Rounding them up keeps the kernels few.
+    # The bins of a bucket differ in these bits. Rounding their number up keeps the kernels few.
     bits = round_up((bins - 1).bit_length(), 2) if copies == 1 else 0
     is_ordered = path.order is not None
     arguments = cuda_type(labels.dtype), binning, is_contiguous, is_ordered, copies, bits, loads

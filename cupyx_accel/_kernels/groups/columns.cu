@@ -1,4 +1,5 @@
-// Segments across the axis that is fastest in memory. A thread walks its share of `Size` lines.
+// A reduction of segments that lie across the axis that is fastest in memory. A thread walks its
+// share of `Size` lines.
 //
 // It loads `Loads` rows at a time, wherever the segments end, so short ones do not starve it. If
 // `Ordered`, the rows come in the order of their sorted labels.

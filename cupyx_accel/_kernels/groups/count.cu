@@ -11,14 +11,14 @@ namespace accel {
 // A block sees to one window of neighbouring bins, and to one share of the values.
 struct Counting {
   i64 size;
-  i64 window;  // its bins
+  i64 window;  // the bins in a window
   i64 slots;   // in shared memory
   i64 copies;  // of each slot: a power of two
 };
 
 // Each bin of the window has a slot. With a copy for each lane, no values can make the atomics
-// collide. Unless the window `HoldsAll` that it is given, one more slot takes the others, which is
-// cheaper than a branch.
+// collide. Unless the window holds every bin (`HoldsAll`), one more slot takes the values outside
+// it, which is cheaper than a branch.
 template <bool HoldsAll>
 class SharedBins {
  public:
@@ -58,12 +58,12 @@ class SharedBins {
   u32 slot_bytes_, own_byte_;  // so that an address is one multiply-add
 };
 
-// Too many bins for shared memory. Atomics on one address of global memory take turns, so a run of
-// lanes with one bin adds once, and the first bin to claim a slot is counted there: a common bin
-// nearly always gets one.
+// This class serves where the bins are too many for shared memory. Atomics on one address of global
+// memory take turns, so a run of lanes with one bin adds once, and the first bin to claim a slot is
+// counted there: a common bin nearly always gets one.
 class CachedBins {
  public:
-  // So that the counts in use fit in L2.
+  // One window is finished before the next starts, so that the counts in use fit in L2.
   static constexpr bool kWindowsTakeTurns = true;
 
   CachedBins(const Counting& p, u64* counts, int window)

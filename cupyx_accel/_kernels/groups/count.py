@@ -31,11 +31,11 @@ from cupyx_accel._ops.binning import compared_dtype
 BYTE_VALUES = 256
 
 _COUNT_BYTES = 4
-_MAX_FOR_EACH_BLOCK = 2**31  # values, or bins: a block counts both in 32 bits
+_MAX_FOR_EACH_BLOCK = 2**31  # limits a block's values and bins, which it counts in 32 bits
 
 
 def plan_bincount(request: BincountRequest, size: int, device: Device) -> Schedule:
-    """The result has `size` counts, and then the greatest value, read as unsigned."""
+    """Plan a result of `size` counts, followed by the greatest value, read as unsigned."""
     steps, x = Steps(device), Operand(("input", 0), request.a)
     unsigned = np.dtype(f"u{x.dtype.itemsize}")
     counts = Operand(("result", 0), packed((size + 1,), dtypes.INTP, request.device))
@@ -86,7 +86,7 @@ def _spread(strides: tuple[int, ...], inputs: int) -> tuple[int, ...]:
 
 
 class _Bins(NamedTuple):
-    """`Counting` in count.cu, and the class that goes by it."""
+    """The numbers of `Counting` in count.cu, and the class of bins that uses them."""
 
     type: str
     windows: int

@@ -20,7 +20,7 @@ class Binning(NamedTuple):
 
 
 def digitize(steps: Steps, formula: Formula, binning: Binning, x: Operand, bins: int) -> Operand:
-    """Return the bin of each value, which lie along one axis. The formula lends its scalars."""
+    """Return the bin of each value of `x`, which has one axis. The formula lends its scalars."""
     (length,), loads = x.spec.shape, tuning.DIGITIZE_LOADS
     labels, bits = steps.temporary((length,), dtypes.UINT32), index_bits((), [], x.reach)
     kernel = Kernel(

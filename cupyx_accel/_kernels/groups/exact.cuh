@@ -12,9 +12,9 @@ struct FixedPoint {
   static constexpr int kMantissaBits = kIsDouble ? 53 : 24;
   static constexpr int kLeastExponent = kIsDouble ? -1074 : -149;
   static constexpr int kNotFinite = kIsDouble ? 2046 : 254;  // the position of infinities and NaN
-  // The 32-bit limbs that hold a mantissa after a shift of up to 31 bits.
+  // This many 32-bit limbs hold a mantissa after a shift of up to 31 bits.
   static constexpr int kLimbs = kIsDouble ? 3 : 2;
-  // The digits of 32 bits that any sum has.
+  // This many digits of 32 bits hold any sum.
   static constexpr int kDigits = kNotFinite / 32 + kLimbs + 2;
 
   i64 mantissa;

@@ -17,8 +17,10 @@ from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.formula import Formula
 from cupyx_accel._ops.grouped import grouped_formula
 
-# By the bytes of a float, as in exact.cuh: those of a group in shared memory, and its global words.
-_BIN_BYTES, _WORDS = {4: 8, 8: 12}, {4: 13, 8: 70}
+# A group takes this many bytes of shared memory, by the size of a float, as in exact.cuh.
+_BIN_BYTES = {4: 8, 8: 12}
+# A group takes this many words of global memory, also by the size of a float.
+_WORDS = {4: 13, 8: 70}
 _COUNT_BYTES, _STATIC_SHARED_BYTES = 4, 256
 
 
@@ -37,7 +39,7 @@ _BY_FUNCTION = {
 
 @functools.lru_cache(maxsize=256)
 def _summing_of(formula: Formula, given: DType, labels: DType) -> Summing | None:
-    """Return None unless it is one of those functions of floats, with no narrowing cast."""
+    """Return None unless the formula is one of `_BY_FUNCTION` on floats, with no narrowing."""
     if dtypes.kind(given) != "f" or formula.is_partial:
         return None
     wide = None, dtypes.arithmetic(given), dtypes.FLOAT64
@@ -57,7 +59,7 @@ def _windows(planner: WalkPlanner, summing: Summing) -> int:
 
 
 def exact_summing(planner: WalkPlanner, labels: Operand) -> Summing | None:
-    """Return None unless it sums one line of floats into a fitting number of groups."""
+    """Return None unless the call sums one line of floats into a fitting number of groups."""
     summing = _summing_of(planner.formula, planner.values.dtype, labels.dtype)
     if summing is None or (planner.lines, planner.bits) != (1, 32) or planner.length == 0:
         return None

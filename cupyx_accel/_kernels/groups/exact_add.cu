@@ -17,10 +17,10 @@ class AddExactly {
     i64 value_stride;
     i64 label_stride;
     i64 groups;
-    i64 window;            // its groups
+    i64 window;            // the groups in a window
     SmallDivisor windows;  // The blocks of one share run together, and find its elements in L2.
-    i64 share;             // its elements, in whole batches
-    i64 count_bits;        // that a sum of so many needs beyond those of its terms
+    i64 share;             // the elements in a share, which has whole batches
+    i64 count_bits;        // the bits that a share's sum needs beyond those of its terms
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
@@ -58,7 +58,8 @@ class AddExactly {
         }
         auto term =
             Limbs<kLimbs>::shifted(is_wanted ? mantissa : 0, is_wanted ? position - base : 0);
-        // Atomics on one address would take 32 turns.
+        // A warp with one bin adds up its terms first, since atomics on one address would take 32
+        // turns.
         if (__all_sync(kWholeWarp, (bin < groups) & (u32(bin) == from_lane(u32(bin), 0)))) {
           term = sum_in_warp(term);
           is_wanted = threadIdx.x % kWarpSize == 0;
@@ -107,7 +108,8 @@ class AddExactly {
     return batch;
   }
 
-  // The greatest finite position among a value for each thread. It is a barrier too.
+  // Samples one value for each thread, and returns their greatest finite position. The call is a
+  // barrier too.
   static int sampled_top(const Arguments& arguments, const Parameters& p, Index begin, Index end) {
     __shared__ int tops[kThreads / kWarpSize];
     const Index at = begin + i64(end - begin) * threadIdx.x / kThreads;

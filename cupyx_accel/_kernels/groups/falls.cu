@@ -1,4 +1,5 @@
-// Makes every result void if the walk found offsets that fall. To raise would take a wait.
+// Makes every result void if the walk found offsets that fall. Raising an error would make the host
+// wait.
 
 #include "groups/shares.cuh"
 

@@ -10,7 +10,7 @@ struct FoldNodes {
     Walk<Offset, Rank> walk;
     Divisor columns;
     i64 spacing;  // the rows that each of a node's children stands for
-    i64 rows;     // that the node does
+    i64 rows;     // the rows that the node stands for
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {

@@ -55,7 +55,8 @@ class JoinPieces {
     return (segments.steps_before(arguments, segment + 1) - 1) / segments.steps;
   }
 
-  // Climbs from both ends, as far as whole nodes lie between them.
+  // Merges rows `begin` up to `end`. It climbs the tree from both ends, as far as whole nodes lie
+  // between them.
   static State merge_tree(const Parameters& p, const State* column, Index columns, Index begin,
                           Index end) {
     State state = Op::identity();

@@ -30,7 +30,11 @@ def plan_labelled(
     binning: Binning | None,
     bounds_scratch: bool,
 ) -> None:
-    """With an `axis` of None, both have one shape. With `binning`, that gives the groups."""
+    """Add the steps that reduce the values by their labels.
+
+    If `axis` is None, values and labels have one shape. If `binning` is given, it finds the group
+    of each label.
+    """
     if axis is None and (flat := _walked_together(values, labels, formula.uses_position)):
         axis, (values, labels) = 0, flat
     # Where the arrays have yet to be flattened, the planner sees only their size.
@@ -38,7 +42,8 @@ def plan_labelled(
     whole = WalkPlanner(steps, formula, along, labels, results, axis or 0)
     if whole.suits_columns(tuning.MIN_BINNED_LENGTH):
         assert binning is None
-        # With a bit to spare if need be, so that labels of no group come after the last group's.
+        # The sort takes one more bit if need be, so that labels of no group come after the last
+        # group's.
         bits, groups = whole.bits, whole.places
         _, order, offsets = sort_into_buckets(
             steps, bits, labels, None, groups, 0, groups.bit_length()
@@ -59,7 +64,7 @@ def plan_labelled(
     copies = axis is None or needs_sort(whole)
     limit = tuning.COPIED_PIECE if copies else tuning.UNCOPIED_PIECE
     limit = max(limit, tuning.PIECE_FOR_EACH_GROUP * whole.places)
-    # Positions would count from the start of a piece.
+    # A formula that uses positions gets no pieces, since they would count from each piece's start.
     if not bounds_scratch or whole.length <= limit or formula.uses_position:
         return plan(values, labels)
 
@@ -88,7 +93,7 @@ def _launch_totals(planner: WalkPlanner, totals: Operand, are_complete: bool) ->
 
 
 def _slabs(arrays: list[Piece], order: Sequence[int], limit: int) -> Iterator[list[Piece]]:
-    """Cut arrays of one shape along the first of these axes, and if need be along the next."""
+    """Cut arrays of one shape along the first axis in `order`, and if need be along the next."""
     (axis, *faster), shape = order, arrays[0].operand.spec.shape
     row = math.prod(shape[each] for each in faster)
     for part in even_parts(shape[axis], max(limit // row, 1)):
@@ -104,7 +109,7 @@ def _flat_stride(spec: ArraySpec, order: Sequence[int]) -> int | None:
 
 
 def _walked_together(values: Operand, labels: Operand, in_c_order: bool) -> list[Operand] | None:
-    """Return both with one axis, if a stride for each can walk them in step."""
+    """Return values and labels with one axis, if a stride for each can walk them in step."""
     size, order = values.spec.size, values.spec.memory_order
     own, other = (
         _flat_stride(each.spec, sorted(order) if in_c_order else order) for each in (values, labels)
@@ -115,6 +120,6 @@ def _walked_together(values: Operand, labels: Operand, in_c_order: bool) -> list
 
 
 def _flattened(steps: Steps, array: Operand) -> Operand:
-    """Return it with one axis in C order. It is copied only if no stride can walk it so."""
+    """Return the array flattened in C order. It is copied only if no stride can walk it so."""
     size, stride = array.spec.size, _flat_stride(array.spec, range(array.spec.ndim))
     return steps.copy(array).seen_as(size, 1) if stride is None else array.seen_as(size, stride)

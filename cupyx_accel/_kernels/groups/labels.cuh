@@ -16,22 +16,25 @@ auto as_unsigned(Label label) {
   }
 }
 
-// The group that a label stands for. One of no group becomes the greatest `Index`, and sorts last.
+// Returns the group that a label stands for. A label of no group becomes the greatest `Index`, and
+// sorts last.
 template <class Label>
 Index group_of(Label label, Index groups) {
   return as_unsigned(label) < groups ? Index(label) : highest<Index>();
 }
 
-// The lanes whose key differs from that of the lane before.
+// Returns the lanes whose key differs from that of the lane before.
 template <class Key>
 u32 starts_of_runs(Key key) {
   return __ballot_sync(kWholeWarp, from_lane_below(key, 1) != key) | 1;
 }
 
-// Whether `__match_any_sync`, which takes a turn for each different key, beats `lanes_alike`.
+// Returns whether `__match_any_sync`, which takes a turn for each different key, beats
+// `lanes_alike`.
 inline bool has_few_runs(u32 key) { return __popc(starts_of_runs(key)) <= 8; }
 
-// The lanes whose key has the same lowest `Bits` bits as this lane's, by a vote on each bit.
+// Returns the lanes whose key has the same lowest `Bits` bits as this lane's, by a vote on each
+// bit.
 template <int Bits>
 u32 lanes_alike(u32 key) {
   u32 lanes = kWholeWarp;
@@ -47,7 +50,8 @@ u32 lanes_alike(u32 key) {
 inline u32 lanes_below() { return (1u << threadIdx.x % kWarpSize) - 1; }
 inline u32 lanes_above() { return ~1u << threadIdx.x % kWarpSize; }
 
-// What `read` makes of every `Spacing`-th element of input `K` from `first`, or else `beyond`.
+// Fills `found` with what `read` makes of every `Spacing`-th element of input `K`, from `first` on.
+// Places past the end get `beyond`.
 template <class T, int K, int Spacing, class Found, int Size, class Read>
 void load_spaced(const Arguments& arguments, Index first, Index length, Index stride,
                  Found (&found)[Size], Found beyond, Read read) {
@@ -77,7 +81,7 @@ struct Digits {
 
   int of(Index group) const { return group >> int(shift) & (kCount - 1); }
 
-  // Past the end lie labels of no group.
+  // Places past the end count as labels of no group.
   template <int Spacing, int Size>
   void load_groups(const Arguments& arguments, Index first, Index (&found)[Size]) const {
     load_spaced<Label, 0, Spacing>(arguments, first, length, stride, found, highest<Index>(),

@@ -1,4 +1,4 @@
-// Where each bucket begins among sorted labels, with a thread for each.
+// Finds where each bucket begins among sorted labels, with a thread for each.
 
 #include "groups/segments.cuh"
 
@@ -10,7 +10,7 @@ struct FindOffsets {
     i64 length;
     i64 buckets;
     i64 shift;     // from a label to its bucket
-    i64 greatest;  // of the buckets that the sort tells apart; it holds the labels of no group
+    i64 greatest;  // the last bucket that the sort tells apart; it holds labels of no group
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {

@@ -14,7 +14,8 @@ namespace accel {
 // A segment, as seen from a cut within it.
 struct CutSegment {
   Index segment;
-  // The share in which it begins; or, if the cut divides no segment, the one after the cut.
+  // This is the share in which the segment begins or, if the cut divides no segment, the share
+  // after the cut.
   Index first_share;
 };
 

@@ -3,7 +3,7 @@
 
 namespace accel {
 
-// The lanes whose `vote` is zero if this lane's is, and is not if it is not. From C++, the compiler
+// Returns the lanes that agree with this one on whether `vote` is zero. From C++, the compiler
 // would test the vote twice.
 inline unsigned lanes_that_agree(unsigned vote) {
   unsigned lanes;
@@ -17,7 +17,7 @@ inline unsigned lanes_that_agree(unsigned vote) {
   return lanes;
 }
 
-// One instruction each. A value out of range gives the nearest int.
+// Each of these is one instruction. A value out of range gives the nearest int.
 inline int floor_to_int(float value) { return __float2int_rd(value); }
 inline int floor_to_int(double value) { return __double2int_rd(value); }
 

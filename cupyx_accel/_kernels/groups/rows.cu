@@ -1,4 +1,5 @@
-// Segments along the axis that is fastest in memory. A warp walks its share in tiles.
+// A reduction of segments that lie along the axis that is fastest in memory. A warp walks its share
+// in tiles.
 //
 // Each lane reduces the end of one run of the tile: the elements after the last border between
 // segments. A scan over the lanes then gives what each run inherits. Last, a lane for each segment
@@ -41,7 +42,7 @@ class SegmentRows {
     int borders[kWarpSize];  // the last in each run, from 1 to kRun; or 0 if it has none
   };
 
-  // The run that holds the last element before `end`.
+  // Returns the run that holds the last element before `end`.
   static int run_before(int end) { return u32(greater(end - 1, 0)) / kRun; }
 
   struct Lane {
@@ -147,7 +148,7 @@ class SegmentRows {
       }
     }
 
-    // The state of the segment that is open at the end of this lane's run.
+    // Returns the state of the segment that is open at the end of this lane's run.
     State scan_runs(State carry) const {
       const int border = tile.borders[lane];
       State state = lane == 0 && border == 0 ? carry : Op::identity();
@@ -183,7 +184,7 @@ class SegmentRows {
       return Op::reduce(state, items);
     }
 
-    // Up to `Loads` elements from anywhere in the tile.
+    // Reduces up to `Loads` elements from anywhere in the tile.
     State reduce_elements(State state, int at, int count) const {
       ItemOf<Formula> items[Loads];
 #pragma unroll

@@ -88,7 +88,7 @@ class ScatterByDigit {
     if (at < count) prefetch_into_l2(payloads + (tile_start + at) * Index(p.payload_stride));
   }
 
-  // Each label's place among those of its warp that have its digit.
+  // Finds each label's place among those of its warp that have its digit.
   static void rank_in_warp(const Parameters& p, u16* counters, const Index (&groups)[Items],
                            int (&ranks)[Items]) {
     constexpr int kWords = sizeof(u16[kDigits]) / 16;

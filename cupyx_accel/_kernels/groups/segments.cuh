@@ -11,7 +11,7 @@ namespace accel {
 // The inputs of the kernels that reduce segments. Each kernel ignores those that it has no use for.
 enum Input { kValues, kOffsets, kCuts, kOrder, kLabels };
 
-// An array that a kernel reads, perhaps with gaps.
+// Loads the element at offset `at` of input `K`, which may have gaps.
 template <class T, int K>
 T load_element(const Arguments& arguments, Index at) {
   return load<T>(static_cast<const T*>(arguments.arrays[K]) + at);
@@ -27,7 +27,7 @@ T clamped(T value, T low, T high) {
   return greater(lesser(value, high), low);
 }
 
-// The first of `low` to `high - 1` that `is_past`, or else `high`.
+// Returns the first of `low` to `high - 1` for which `is_past` holds, or else `high`.
 template <class Int, class IsPast>
 Int first_that(Int low, Int high, IsPast is_past) {
 #pragma unroll 1

@@ -33,12 +33,12 @@ struct Walk {
     return output<State, kStates>(arguments) + (row * lines.value + line) * bins.value;
   }
 
-  // Whether a column of the cut states stands for a result.
+  // Returns whether a column of the cut states stands for a result.
   bool has_place(Index segment, Index column) const {
     return segment * Index(bins.value) + bins.divide(column).remainder < Index(places);
   }
 
-  // Where a line's result for this place goes.
+  // Returns where a line's result for this place goes.
   Index result_at(const Offsets& line_start, Index place) const {
     return line_start[kInputs] + place * Index(along.of[kInputs]);
   }
@@ -76,7 +76,8 @@ void write_results(const Arguments& arguments, Index at,
   });
 }
 
-// The same for one line of a walk that may go over only a piece of the array.
+// Writes one line's result or, if the walk goes over only a piece of the array, merges its state
+// into the totals.
 template <class Formula, class Walk>
 void write_or_accumulate(const Arguments& arguments, const Walk& walk, Index at,
                          const typename Formula::Op::State (&state)[1], Index length) {

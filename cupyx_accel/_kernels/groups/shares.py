@@ -18,7 +18,7 @@ from cupyx_accel._model.formula import Formula
 from cupyx_accel._model.layout import Axis, coalesce, count
 from cupyx_accel._model.operators import Usage
 
-_INPUTS = 5  # of `Input` in segments.cuh
+_INPUTS = 5  # the number of members of `Input` in segments.cuh
 _HUGE_LENGTH = 2**33
 _BYTE = np.dtype(np.uint8)
 
@@ -57,7 +57,7 @@ class Walker(NamedTuple):
 class WalkPlanner:
     """The facts of one reduction by segment or group, along `axis` of the values.
 
-    If it `accumulates`, the results' buffer holds states, with which its own are combined.
+    With `accumulates`, the results' buffer holds states, and the walk merges its own into them.
     """
 
     def __init__(
@@ -87,7 +87,10 @@ class WalkPlanner:
         self.bits = index_bits((), [], max(values.reach, index.reach, result.size, 1))
 
     def suits_columns(self, min_length: int) -> bool:
-        """Return whether threads lie along the lines. Along the axis, a warp needs that length."""
+        """Return whether threads should walk the lines side by side, as in columns.cu.
+
+        Otherwise a warp lies along the axis, which must then have `min_length` elements.
+        """
         if not self.across:
             return False
         fastest = self.across[-1]
@@ -115,7 +118,8 @@ class WalkPlanner:
         fields = self._walk_field(segments, path)
         leading = offset_type, rank(self.across)
 
-        # The bound on registers is coarse, or each number of bins would need its own kernel.
+        # The bound on registers is coarse, since otherwise each number of bins would need its own
+        # kernel.
         block_warps, resident_warps = walker.threads // WARP_SIZE, round_up(walker.warps, 8)
         kernel = Kernel(
             walker.file, walker.template, (*leading, *walker.arguments), self.bits,
@@ -168,7 +172,10 @@ class WalkPlanner:
         yield "a join of cut segments", "groups/join.cu", "JoinPieces", own, teams * team
 
     def _steps_of_share(self, total: int, walker: Walker) -> int:
-        """Fill the GPU a whole number of times: as often as leaves each share ample work."""
+        """Return a share's steps, so that the shares fill the GPU a whole number of times.
+
+        They fill it as often as leaves each share ample work.
+        """
         resident = self.steps.device.multiprocessors * walker.warps * WARP_SIZE
         in_one_wave = total * walker.threads_for_each_share // resident
         waves = min(in_one_wave // walker.ample_steps, walker.waves) or 1

@@ -26,7 +26,7 @@ def sort_into_buckets(
     shift: int,
     label_bits: int,
 ) -> tuple[Operand, Operand, Operand]:
-    """Sort by bits `shift` to `label_bits` of the labels. `bits` are those of an `Index`.
+    """Sort by bits `shift` to `label_bits` of the labels. An `Index` has `bits` bits.
 
     Return the labels, their values or else their positions, and the offsets of the buckets. Labels
     of no group count as having every bit set.

@@ -4,7 +4,7 @@
 
 namespace accel {
 
-// It clears the table before the first piece, and writes the results after the last.
+// This kernel clears the table before the first piece, and writes the results after the last.
 template <class Formula>
 struct Totals {
   struct Parameters {

@@ -1,8 +1,9 @@
 """The numbers behind the planners of this family, chosen by timing many shapes on an H100."""
 
-# Threads walk lines side by side (columns.cu) if a row of them has this many elements.
+# Where lines are neighbours in memory, threads walk them side by side (columns.cu) if a row of them
+# has this many elements.
 MIN_ROW = 12
-# Threads also walk lines side by side if a row of them has this many bytes.
+# Threads also walk such lines side by side if a row of them has this many bytes.
 MIN_ROW_BYTES = 64
 # An axis of segments shorter than this cannot keep a warp busy, so it too goes to columns.cu.
 MIN_SEGMENTED_LENGTH = 200
@@ -22,7 +23,8 @@ MAX_JOIN_LEVELS = 2
 # The join aims at this many threads for each multiprocessor.
 JOIN_THREADS = 2048
 
-# Segments along the fastest axis: rows.cu.
+# Segments along the fastest axis: rows.cu. Here and below, a share may end up under its least size,
+# since shares are then made equal.
 
 # A lane's run has this many packs.
 RUN_PACKS = 7
@@ -82,8 +84,8 @@ ROWS_FOR_EACH_STATE = 48
 BIN_BYTES = 9 << 10
 # If a warp's bins would take more bytes than this, sorting the labels first is quicker.
 MAX_BIN_BYTES = 33 << 10
-# At most this many lanes take turns at one copy of a bin. Beyond that, lanes do better to find
-# those with their own label.
+# With a light operator, at most this many lanes take turns at one copy of a bin. Beyond that, lanes
+# do better to find those with their own label.
 MAX_TURNS = 4
 # A block has this many threads if the bins fit in BIN_BYTES, and otherwise one warp.
 BIN_THREADS = 128

@@ -48,7 +48,7 @@ def plan_map(
 
 
 def plan_copy(source: ArraySpec, target: ArraySpec, skipped: int = 0) -> Launch:
-    """Plan a copy with a cast. The target starts so many elements after the address it is given."""
+    """Plan a copy with a cast. The target starts `skipped` elements after its given address."""
     is_broadcast = source.footprint < target.size * source.dtype.itemsize
     repeats = is_broadcast and target.size >= tuning.MIN_TRANSPOSED_SIZE
     if not (skipped or repeats):

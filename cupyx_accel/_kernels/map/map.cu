@@ -16,7 +16,8 @@ struct Roll {
   static constexpr int kInput = Input, kAxis = Axis;
 };
 
-// For each array, the first that has the same strides. Their offsets are then worked out only once.
+// `First` names, for each array, the first that has the same strides. Their offsets are then worked
+// out only once.
 template <int... First>
 struct Likes {
   static Offsets times(const Strides& strides, Index n) {
@@ -41,7 +42,7 @@ class Map {
     i64 margin;       // The least fringe at each end of a row.
     i64 phase;        // The elements from the start of a pack to the first output's address.
     Divisor fringe;   // The extent of the fringe along its axis.
-    i64 fringe_size;  // All its elements.
+    i64 fringe_size;  // The elements of the whole fringe.
     i64 fringe_in_block;
     // An input that is rolled lies further on by `jump` at the indices below `border`.
     struct {
@@ -120,7 +121,7 @@ class Map {
     return place;
   }
 
-  // The elements that come before the first pack, in the row of this place.
+  // Returns how many elements come before the first pack, in the row of this place.
   static Index head(const Parameters& p, Place place) {
     if constexpr (PackSize == 1 || Straddle) return 0;
     place.along[kFastest] = p.margin;
@@ -139,7 +140,7 @@ class Map {
     return place;
   }
 
-  // Where every array is, so many steps after a place.
+  // Returns the offset in every array, `steps` steps after a place.
   static Offsets locate(const Parameters& p, Place place, int steps) {
     const Index distance = steps * Index(p.step.value);
     Offsets at{};

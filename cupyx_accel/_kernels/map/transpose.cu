@@ -8,8 +8,8 @@
 
 namespace accel {
 
-// A thread makes so many `Loads` and `Stores` for a tile. Past its end it moves the last element
-// again, which is cheaper than a branch. `Staged` has a bit for each staged input.
+// A thread makes `Loads` loads and `Stores` stores for a tile. Past the tile's end it moves the
+// last element again, which is cheaper than a branch. `Staged` has a bit for each staged input.
 template <class Formula, u64 Staged, int SourceRank, int TargetRank, int GridRank, int Loads,
           int Stores>
 class Transpose {

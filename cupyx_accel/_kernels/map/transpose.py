@@ -66,7 +66,7 @@ def _choose_sides(axes: list[Axis], source: int, target: int, most: int) -> list
         _, i = min(run_and_end(target), run_and_end(source))
         if not grow(i, 2 * sides[i]):
             break
-    # Few tiles along an axis are made equal, since the overlap of the last one would matter.
+    # If an axis has few tiles, they are made equal, since the overlap of the last one would matter.
     counts = [ceil_div(axis.extent, side) for axis, side in zip(axes, sides, strict=True)]
     return [
         ceil_div(axis.extent, tiles) if tiles < FEW_TILES else _in_whole_warps(side)

@@ -28,7 +28,7 @@ _WORD_BYTES = 4
 class _Walk(NamedTuple):
     size: int  # of a pack
     steps: int
-    stepped: int  # the axis
+    stepped: int  # the axis that a thread steps along
     granule: int  # a step must be a multiple of it, for all of a thread's packs to be aligned
     accesses: list[str]
     straddles: bool = False
@@ -162,7 +162,7 @@ class _Planner:
         if walk.straddles:
             extents[walk.stepped] -= extents[walk.stepped] % walk.granule
         elif walk.has_fringed_rows:
-            # Rows start at multiples of this, which bounds how far their first packs can be.
+            # Rows start at multiples of `spacing`, which bounds how far their first packs can be.
             spacing, margin = (
                 gcd(walk.size, *self._strides(self.first_output)[:-1]),
                 self._margin(walk),
@@ -174,7 +174,7 @@ class _Planner:
         return extents
 
     def _likes(self) -> list[int]:
-        """Return for each array the first with its strides. Few arrays do without."""
+        """Return for each array the first that has its strides, or itself if arrays are few."""
         strides = list(map(self._strides, range(len(self.arrays))))
         is_worthwhile = len(strides) >= tuning.MIN_ARRAYS_WITH_LIKES
         return [strides.index(own) if is_worthwhile else k for k, own in enumerate(strides)]

@@ -33,7 +33,7 @@ class Mark {
     Index begin, end;
   };
 
-  // The places of a thread's items, if those of the block lie end to end.
+  // Returns the places of a thread's `count` items, if those of the whole block lie end to end.
   static Span span_in_block(Index count) {
     __shared__ Index totals[kWarps];
     const int warp = threadIdx.x / kWarpSize;

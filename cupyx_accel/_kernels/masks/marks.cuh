@@ -34,7 +34,7 @@ struct Marks {
   u32* own_word(Index chunk) const { return words + chunk * kWarpSize + threadIdx.x % kWarpSize; }
 };
 
-// The sum of the values of this lane and of those below it.
+// Returns the sum of the values of this lane and of those below it.
 template <class Count>
 Count running_total(Count count) {
 #pragma unroll

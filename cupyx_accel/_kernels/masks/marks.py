@@ -83,7 +83,7 @@ def _launch(
     fields: Fields,
     blocks: int,
 ) -> Launch:
-    """The kernel gets the mask's arguments and its field before its own."""
+    """Return the kernel's launch, with the mask's arguments and field put before its own."""
     formula, bits = request.formula, index_bits(origin, axes)
     accesses, pack, loads = _accesses(formula, request.inputs, origin, axes)
     arguments = accesses, rank(axes), pack, loads, *kernel.arguments

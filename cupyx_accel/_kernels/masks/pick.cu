@@ -1,4 +1,4 @@
-// Does something at each place whose bit is set. A warp first lists those of a chunk in shared
+// Runs an action at each place whose bit is set. A warp first lists a chunk's places in shared
 // memory, so that its time follows their number, and its accesses on the dense side coalesce.
 
 #include "common/operands.cuh"
@@ -6,10 +6,10 @@
 
 namespace accel {
 
-// The operands after the marks.
+// These operands follow the marks.
 constexpr int kSource = 1, kTarget = 2;
 
-// Moves elements of so many bytes between the chosen places and a dense array.
+// Moves elements of `Bytes` bytes between the chosen places and a dense array.
 template <int Bytes, bool Scatters>
 struct MoveElements {
   template <int Rank, class Place>

@@ -32,7 +32,7 @@ def _pick(
     arrays: Sequence[Operand],
     dense_stride: int = 0,
 ) -> None:
-    """The axes have the strides of the last two `arrays`, the source and the target."""
+    """Add a launch of pick.cu. `axes` has strides for the last two `arrays`: source, target."""
     shares = shares_of(request.shape, steps.device)
     axes = [Axis(extent, (0, *strides, 0)) for extent, strides in axes]
     fields: Fields = {
@@ -76,7 +76,7 @@ def _in_wide_words(
 
 
 def plan_selection(request: SelectRequest, device: Device) -> Schedule:
-    """The result is the new array of a gather, or the array that a scatter writes to."""
+    """Plan a gather into a new array, or a scatter, whose result is the array written to."""
     steps, array, scatters = Steps(device), request.array, request.values is not None
     first, end = request.axis, request.axis + len(request.shape)
     shape = (*array.shape[:first], math.prod(request.shape), *array.shape[end:])
@@ -92,7 +92,7 @@ def plan_selection(request: SelectRequest, device: Device) -> Schedule:
     groups = [
         axes(array.shape[:first], own[:first], others[:first]),
         axes(request.shape, own[first:end], [0] * len(request.shape)),
-        # This one is only there for its stride.
+        # This axis is only there for its stride.
         [Axis(1, (others[first],) * 2)],
         axes(array.shape[end:], own[end:], others[first + 1 :]),
     ]

@@ -1,1 +1,1 @@
-"""The kernels of quantiles and of `top_k`."""
+"""The kernels of quantiles, `top_k`, partitions and sorts."""

@@ -1,5 +1,6 @@
-// The best of a slice's entries, sorted. A team of `lanes` threads holds a run of the best so far,
-// sorts as many new entries, and keeps the better half of both. The teams of a slice merge at last.
+// Finds the best of a slice's entries, and sorts them. A team of `lanes` threads holds a run of the
+// best so far, sorts as many new entries, and keeps the better half of both. The teams of a slice
+// merge at the end.
 
 #include "order/network.cuh"
 #include "order/ranking.cuh"
@@ -17,7 +18,7 @@ class KeepBest {
     Slices<KeptRank, 1> slices;
     Ranking<Stored> ranking;
     i64 group_bits;
-    i64 grouped;  // entries
+    i64 grouped;  // the entries that come from groups
     i64 entries;
     Divisor pieces;  // of a slice, which are sorted apart
     i64 piece_entries;

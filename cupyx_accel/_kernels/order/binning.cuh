@@ -14,7 +14,7 @@ struct KeyBins {
   Key origin;
   int shift;
 
-  // The finest that cover the range with 2^bits bins.
+  // Returns the finest 2^bits bins that cover the range.
   static KeyBins covering(Range<Key> range, int bits) {
     return {range.low, greater(bit_length(Key(range.high - range.low)) - bits, 0)};
   }
@@ -38,7 +38,7 @@ struct Interval {
 };
 
 // A slice's first histogram. Its `count` bins span an interval, and the outer ones take all that
-// lies beyond. Integers and floats have the same members.
+// lies beyond. This form is for integers, and the one for floats has the same functions.
 template <class Stored, bool IsFloat = Keys<Stored>::kHasNan>
 struct Binning {
   using K = Keys<Stored>;
@@ -53,7 +53,8 @@ struct Binning {
     const double top = double(K::greatest()) * (1 - 0x1p-53);  // rounding may have raised it
     const Key first = Key(greater(low, 0.)), last = Key(lesser(high, top));
     const int shift = bit_length(Key(Key(last - lesser(first, last)) / u32(count - 2)));
-    // In whole bins from key 0, so that no bin reaches past the keys of a narrow type.
+    // The origin is a whole number of bins from key 0, so that no bin reaches past the keys of a
+    // narrow type.
     const Key centre = (first / 2 + last / 2) >> shift;
     return {{Key(centre - lesser<Key>(centre, count / 2)) << shift, shift}};
   }
@@ -81,14 +82,15 @@ struct Binning<Stored, true> {
   u32 first;  // the bits of the first bin
   int shift;
 
-  // Bounded, so that no edge overflows.
+  // The coordinate is bounded, so that no edge overflows.
   static double coordinate(Key key) {
     constexpr double bound = kIsSingle ? 0x1p116 : 0x1p1012;
     return fmin(fmax(double(K::value_of(key)), -bound), bound);
   }
 
   static Binning spanning(Interval interval, int count) {
-    // Such as rainfall and incomes, which would crowd into the first few of equal widths.
+    // Skewed data, such as rainfall and incomes, would crowd into the first few bins of equal
+    // widths.
     const bool is_skewed = interval.middle >= 0 && interval.middle * 16 < interval.high &&
                            -interval.low <= interval.middle && interval.high > kLeast * 0x1p40;
     return is_skewed ? of_equal_ratios(interval, count) : of_equal_widths(interval, count);
@@ -110,7 +112,7 @@ struct Binning<Stored, true> {
   static constexpr bool kIsSingle = sizeof(Real) == 4;
   static constexpr double kLeast = kIsSingle ? 0x1p-126 : 0x1p-1022;
 
-  // With the least power of two above `size` as its unit.
+  // Returns a binning whose unit is the least power of two above `size`.
   static Binning in_units_above(double size) {
     constexpr int mantissa_bits = 52, bias = 1023;
     const u64 exponent = (reinterpret<u64>(size) >> mantissa_bits) + 1;
@@ -121,7 +123,7 @@ struct Binning<Stored, true> {
   static Binning of_equal_widths(Interval interval, int count) {
     constexpr float whole = 0x1p23f;  // from here to twice as much, a mantissa counts in ones
     const auto [low, high, _] = interval.widened(kMargin);
-    // Any narrower, the offset or the scale could not be represented.
+    // If bins were any narrower, the offset or the scale could not be represented.
     const double narrowest = fmax(fmax(-low, high) * (kIsSingle ? 0x1p-22 : 0x1p-51), kLeast);
     Binning bins = in_units_above(fmax((high - low) * quick_reciprocal(count - 4.f), narrowest));
     bins.offset = whole + count / 2 - floor((low + high) / 2 * bins.scale);
@@ -129,7 +131,7 @@ struct Binning<Stored, true> {
     return bins;
   }
 
-  // Over the 32 octaves below 8 times the interval's end.
+  // These bins span the 32 octaves below 8 times the interval's end.
   static Binning of_equal_ratios(Interval interval, int count) {
     constexpr int octave_bits = 5, mantissa_bits = 23;
     Binning bins = in_units_above(interval.high * 8);

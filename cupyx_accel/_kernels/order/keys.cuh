@@ -57,7 +57,7 @@ struct Keys {
   static Key spread_sign(Key bits) { return Key(0) - (bits >> (kBits - 1)); }
 };
 
-// Both ends belong to it.
+// A range includes both its ends.
 template <class Key>
 struct Range {
   Key low, high;

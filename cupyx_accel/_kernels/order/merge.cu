@@ -100,7 +100,7 @@ class MergeRuns {
     }
   }
 
-  // The first index from `low` to `high` at which `holds` fails. Each round has 32 probes.
+  // Returns the first index from `low` to `high` at which `holds` fails. Each round has 32 probes.
   template <class Holds>
   static Index search_in_warp(Index low, Index high, Holds holds) {
 #pragma unroll 1
@@ -113,7 +113,8 @@ class MergeRuns {
     return low;
   }
 
-  // The numbers of this thread's outputs. Beyond the end of the tile they mean nothing.
+  // Finds the number in the tile of each of this thread's outputs. Beyond the end of the tile they
+  // mean nothing.
   static void merge_own(int lefts, int count, int (&sources)[Items]) {
     const int merged = lesser<int>(threadIdx.x * Items, count);
     int left = greater(merged - (count - lefts), 0);

@@ -37,12 +37,13 @@ struct Run {
     __syncthreads();
   }
 
-  // Item `index` of the run that begins in that thread.
+  // Returns item `index` of the run that begins in that thread.
   static Item& shared_item(u32 thread, u32 index) {
     return static_cast<Item*>(dynamic_shared_memory())[shared_index(thread, index)];
   }
 
-  // With the one added, neighbouring items lie in different banks, as those of neighbours do.
+  // The pitch is `kThreads + 1`, so that a thread's neighbouring items lie in different banks, as
+  // the items of neighbouring threads do.
   static constexpr u32 shared_index(u32 thread, u32 index) {
     return index % Size * (kThreads + 1) + thread + index / Size;
   }

@@ -22,7 +22,7 @@ def largest_network(item_bytes: int) -> int:
 
 
 def network_for(size: int, item_bytes: int, run_bytes: int) -> Network:
-    """Return the least network of that size or more, with `run_bytes` for each thread if it can."""
+    """Return the least network that holds `size` items, with `run_bytes` a thread if it can."""
     size = max(power_of_two_from(size), tuning.MIN_ITEMS)
     items = max(min(size, run_bytes // item_bytes), size // THREADS)
     return Network(items, size // items, (THREADS + 1) * items * item_bytes)

@@ -71,7 +71,7 @@ def partition(
 
 
 def plan_partition(request: PartitionRequest, device: Device) -> Schedule:
-    """The call's scalars must be `SCALAR_FRACTIONS` zeros."""
+    """Plan a partition. The call's scalars must be `SCALAR_FRACTIONS` zeros."""
     steps, axis = Steps(device), request.axis
     written = "Positions" if request.gives_positions else "Values"
 

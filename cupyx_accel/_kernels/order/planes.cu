@@ -118,7 +118,7 @@ class SelectInPlanes {
     }
   }
 
-  // Of fields with this width, exchanges the odd ones of `a` with the even ones of `b`.
+  // Exchanges the odd fields of `a` with the even fields of `b`. A field has `width` bits.
   static void exchange_fields(u32& a, u32& b, int width) {
     const u32 old_a = a, old_b = b, even = ~0u / ((1u << width) + 1);
     if (width >= 8) {
@@ -143,7 +143,7 @@ class SelectInPlanes {
     return value;
   }
 
-  // The elements of slice x that are neither padding nor NaN.
+  // Returns the elements of slice x that are neither padding nor NaN.
   static Set numbers_of(const Planes& planes, int x, int count) {
     Set numbers;
 #pragma unroll
@@ -160,7 +160,7 @@ class SelectInPlanes {
     return numbers;
   }
 
-  // As in `Keys`, but of the stored width.
+  // Turns slice x into keys as `Keys` does, but of the stored width.
   static void make_keys(Planes& planes, int x) {
 #pragma unroll
     for (int g = 0; g < Groups; ++g) {
@@ -194,7 +194,8 @@ class SelectInPlanes {
     }
   };
 
-  // The values of the place's two neighbours. Their searches share each sum across the team.
+  // Returns the values of the place's two neighbours. Their searches share each sum across the
+  // team.
   static Range<Value> select(const Planes& planes, int x, const Set& numbers, const Place& place) {
     Search low{numbers, u32(place.rank)}, high{numbers, u32(place.rank + place.needs_next())};
 #pragma unroll

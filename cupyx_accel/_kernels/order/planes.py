@@ -45,7 +45,7 @@ def planes_for(slices: Slices, device: Device) -> Planes | None:
 
 
 def _is_packed(slices: Slices, in_word: int) -> bool:
-    """Return whether so many neighbouring slices always share an aligned word."""
+    """Return whether `in_word` neighbouring slices always share an aligned word."""
     if in_word == 1 or not slices.kept or slices.inputs[0].spec.alignment < _WORD_BYTES:
         return False
     *slower, fastest = slices.kept

@@ -7,7 +7,7 @@
 
 namespace accel {
 
-// The operands after the array. If the scalars can hold the fractions, those are not in memory.
+// These operands follow the array. If the scalars can hold the fractions, those are not in memory.
 constexpr int kFractions = 1, kResult = 2;
 
 template <class Formula>

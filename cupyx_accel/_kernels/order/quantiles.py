@@ -9,12 +9,12 @@ from cupyx_accel._kernels.common.steps import Steps
 from cupyx_accel._kernels.order.slices import Slices
 from cupyx_accel._ops.quantiles import QuantileMethod
 
-# So many fractions travel as scalars. More must be in the second input.
+# Up to this many fractions travel as scalars. More must be in the second input.
 SCALAR_FRACTIONS = 8
 
 
 class Quantiles(NamedTuple):
-    """`number` fractions from `first` on, of the `total` of a call."""
+    """One launch's part of a call's `total` fractions: `number` of them, from `first` on."""
 
     method: QuantileMethod
     skips_nan: bool

@@ -8,7 +8,7 @@
 
 namespace accel {
 
-// It lies, sorted, in the registers of a team.
+// The sample lies, sorted, in the registers of a team.
 template <class Stored>
 class Sample {
  public:
@@ -32,7 +32,7 @@ class Sample {
     keys_.sort(kTeamLanes);
   }
 
-  // Bins that very likely part the quantiles between these two fractions.
+  // Returns bins that very likely separate the quantiles between these two fractions.
   Binning<Stored> binning(float low_fraction, float high_fraction, int count) const {
     const double middle = coordinate((low_fraction + high_fraction) / 2 * (numbers_ - 1));
     return Binning<Stored>::spanning({bound(low_fraction, -1), bound(high_fraction, 1), middle},
@@ -46,8 +46,8 @@ class Sample {
   static constexpr int kItems = 8, kSizeBits = 6, kSize = kItems * kTeamLanes;
   static constexpr float kDeviations = 3;
 
-  // One from each 64th of the slice, at a hashed place, so that no period in the data meets them
-  // all.
+  // The sample takes one element from each 64th of the slice, at a hashed place, so that no period
+  // in the data meets them all.
   static Index element(u32 stratum, Index length) {
     u32 hash = (stratum + 1) * 0x9e3779b1;
     hash = (hash ^ hash >> 15) * 0x85ebca6b;
@@ -60,8 +60,9 @@ class Sample {
     return Binning<Stored>::coordinate(key);
   }
 
-  // So many deviations of a rank to one `side` of the fraction. Where the sample ends before that,
-  // it goes on by up to the distance from the median.
+  // Returns the coordinate that lies `kDeviations` standard deviations of a rank to one `side` of
+  // the fraction. Where the sample ends before that, the bound is extended by up to the distance
+  // from the median.
   double bound(float fraction, int side) const {
     const float middle = (numbers_ - 1) / 2.f, rank = fraction * (numbers_ - 1);
     const float reach = kDeviations * sqrt(numbers_ * fraction * (1 - fraction)) + 1;

@@ -30,7 +30,7 @@ class Selection {
         split_(split),
         splits_(splits) {}
 
-  // All of it, for a block that has its tile to itself.
+  // Runs the whole selection, for a block that has its tile to itself.
   void select() {
     count_first();
     for (bool is_pending = aim(); is_pending; is_pending = advance()) {
@@ -67,7 +67,8 @@ class Selection {
     });
   }
 
-  // A later pass. `overflow(target, key)` takes the collected keys that shared memory cannot.
+  // Runs a pass after the first. `overflow(target, key)` takes the collected keys that shared
+  // memory cannot.
   template <class Overflow>
   void refine(Overflow overflow) {
     clear(tile.bins, tile.targets);
@@ -80,7 +81,8 @@ class Selection {
     const u8* lists = tile.lists_of(x);
     const auto list_of = [&](Stored value) { return lists[binning.bin(K::value(value), bins_)]; };
     for_each_batch([&](const Stored(&values)[kBatch], int count) {
-      // Few are listed, so a warp takes fewer turns if each lane goes straight to its next one.
+      // Few values are listed, so a warp takes fewer turns if each lane goes straight to its next
+      // one.
       u32 listed = 0;
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
@@ -89,7 +91,7 @@ class Selection {
       for (listed &= (1 << count) - 1; listed;) {
         const int next = __ffs(listed) - 1;
         const Stored value = pick<kBatch>(values, next);
-        // Many mean ties, as a rule, and those can all take one turn.
+        // If many are listed they are ties, as a rule, and ties can all take one turn.
         const u32 alike = __popc(listed) > 3 ? listed & places_of(value, values) : 1 << next;
         gather(x, list_of(value), K::of(K::value(value)), __popc(alike), overflow);
         listed ^= alike;
@@ -202,7 +204,7 @@ class Selection {
     return any_in_block(is_pending);
   }
 
-  // The target, within the bins of a histogram that hold its two neighbours.
+  // Returns the target, narrowed to the bins of a histogram that hold its two neighbours.
   template <class RangeOfBin>
   Target<Key> narrowed(Target<Key> target, const Index* bins, int size, RangeOfBin range_of) const {
     const Index rank = target.place.rank, last_rank = rank + target.place.needs_next();

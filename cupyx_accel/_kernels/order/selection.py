@@ -61,11 +61,11 @@ def select(
     result: Operand,
     fractions: Operand | None = None,
 ) -> None:
-    """Add the steps. `result` is that of the first fraction, with the axes kept.
+    """Add the steps that select quantiles. `result` is the first fraction's, with axes kept.
 
     Unless the fractions are an operand, they are the call's `SCALAR_FRACTIONS` scalars.
     """
-    # Every kernel has the same operands, so those that go unused are stood in for.
+    # Every kernel has the same operands, so another array stands in for any that goes unused.
     slices = slices_of(axes, (a, unsliced(fractions or a)), (result, unsliced(result)))
     total, most = quantiles.total, most_targets(slices, steps.device)
     longest_sorted = min(
@@ -95,7 +95,7 @@ def select(
 
 
 def plan_quantiles(request: QuantileRequest, device: Device) -> Schedule:
-    """More than `SCALAR_FRACTIONS` fractions are the call's second input."""
+    """Plan quantiles. Beyond `SCALAR_FRACTIONS`, the fractions are the call's second input."""
     steps, (result,), total = Steps(device), request.new_results(), request.fraction_count
     if result.size:
         leading = len(request.q_shape)

@@ -47,8 +47,8 @@ struct Slices {
   }
 };
 
-// `items[index]` for an index that is known only at run time. Indexing would put the array in
-// memory.
+// Returns `items[index]` for an index that is known only at run time. Indexing would put the array
+// in memory.
 template <int Size, class T>
 T pick(const T* items, int index) {
   if constexpr (Size == 1) {

@@ -19,7 +19,7 @@ from cupyx_accel._model.operators import Usage
 
 @functools.cache
 def _traits(given: DType, result: DType, fractions: int) -> KernelTraits:
-    """Return those of a kernel whose formula only names its first input's and output's types."""
+    """Return traits whose formula only names the types of the first input and output."""
     builder = FormulaBuilder()
     for _ in range(fractions):
         builder.scalar("q", dtypes.FLOAT64)
@@ -27,7 +27,7 @@ def _traits(given: DType, result: DType, fractions: int) -> KernelTraits:
 
 
 class Slices(NamedTuple):
-    """Both groups of axes are ordered by the first operand, slowest first."""
+    """The operands and their axes. `kept` and `along` follow the first input, slowest first."""
 
     inputs: Sequence[Operand]
     outputs: Sequence[Operand]
@@ -96,7 +96,7 @@ class Slices(NamedTuple):
 
 
 def slices_of(axes: Sequence[int], inputs: Sequence[Operand], outputs: Sequence[Operand]) -> Slices:
-    """Return the first input's slices over the axes. Along those, the others may differ from it."""
+    """Return the first input's slices over `axes`, along which other operands may differ."""
     shape = inputs[0].spec.shape
     strides = [array.spec.broadcast_strides(shape) for array in (*inputs, *outputs)]
     each = map(Axis, shape, zip(*strides, [0] * len(shape), strict=True))
@@ -106,7 +106,7 @@ def slices_of(axes: Sequence[int], inputs: Sequence[Operand], outputs: Sequence[
 
 
 def unsliced(array: Operand) -> Operand:
-    """Return it as an operand that a kernel indexes in its own way."""
+    """Return the array as an operand that a kernel indexes in its own way."""
     return Operand(array.buffer, ArraySpec((), (), array.dtype))
 
 
@@ -115,7 +115,7 @@ def lies_in_columns(array: Operand, axis: int) -> bool:
 
 
 def rows_like(steps: Steps, array: Operand, axis: int, dtype: DType | None = None) -> Operand:
-    """Return a temporary of its shape, in which the axis is the fastest."""
+    """Return a temporary of the array's shape, in which `axis` is the fastest."""
     order = [*(each for each in range(array.spec.ndim) if each != axis), axis]
     return steps.temporary(array.spec.shape, array.dtype if dtype is None else dtype, order)
 
@@ -128,7 +128,7 @@ def in_pieces(
     copied_bytes: int,
     plan: Callable[[Operand, Operand], None],
 ) -> None:
-    """Plan some slices at a time, if the plan copies so many bytes for each element."""
+    """Plan some slices at a time, if copying `copied_bytes` an element would take too much."""
     shape = a.spec.shape
     kept = [each for each in range(len(shape)) if each != axis]
     if not kept or a.spec.size * copied_bytes <= tuning.MAX_COPIED_BYTES:

@@ -18,7 +18,7 @@ class Entries {
   using Entry = typename Choose<kIsPair, Ranked<Key>, Key>::Type;
   static constexpr int kPositionBits = 13;
 
-  // No element sorts after it, so it pads the end of a piece.
+  // No element sorts after this value, so it pads the end of a piece.
   static Stored last() {
     return convert<Stored>(K::kHasNan ? K::value_of(K::kLast) : highest<typename K::Value>());
   }
@@ -30,7 +30,8 @@ class Entries {
     } else if constexpr (NeedsPosition) {
       return (K::kHasNan ? key & -kPositions : key << kPositionBits) | position;
     } else if constexpr (K::kHasNan) {
-      // Only zeros and NaNs tie with other bits than their own. The positive numbers make way.
+      // Only zeros and NaNs can tie while their bits differ, so only they hold a position. The keys
+      // of positive numbers move up to make room.
       const Key moved = lesser(key, kNans - kPositions) + (key > kZero ? kPositions : 0);
       return moved | (key == kZero | key == K::kLast ? position : 0);
     } else {
@@ -68,8 +69,8 @@ class Entries {
   static constexpr Key kZero = Key(1) << (K::kBits - 1), kNans = -kPositions;
 };
 
-// It writes values, positions of type `Position`, or both. Memory is walked along the slices where
-// they are rows, and otherwise across them.
+// The kernel writes values, positions of type `Position`, or both. Memory is walked along the
+// slices where they are rows, and otherwise across them.
 template <class Formula, int KeptRank, int Items, int Lanes, bool WritesValues,
           bool WritesPositions, class Position, bool ReadsRows, bool WritesRows>
 class SortInRegisters {
@@ -133,7 +134,8 @@ class SortInRegisters {
 
     explicit Walk(const Parameters& p) : slices_(p.slices) {
       const auto [group, piece] = p.pieces.divide(blockIdx.x);
-      // Otherwise the compiler would keep the places of the reads in registers for the writes.
+      // Without the pin, the compiler would keep the places of the reads in registers for the
+      // writes.
       const u32 thread = pinned(threadIdx.x) % kThreads;
       x_ = AlongRows ? thread / kSize : thread % kWidth;
       rank_ = AlongRows ? thread % kSize : thread / kWidth * Items;
@@ -150,7 +152,7 @@ class SortInRegisters {
       return (&Sorted::shared_item(0, x_ * kSize + rank_))[Sorted::shared_index(0, step)];
     }
 
-    // Gives the address of place `i` in an array, or of the rank so much further on.
+    // Gives the address of place `i` in an array, or of the place `further` ranks after it.
     template <int K, class T>
     auto addresses(const Arguments& arguments) const {
       const Offsets start = slices_.kept.locate(slice_);

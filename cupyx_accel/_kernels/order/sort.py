@@ -16,7 +16,7 @@ from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.plan import Device, Schedule
 from cupyx_accel._model.requests.order import SortRequest
 
-# Of the padding in merge.cu: one key after so many bytes.
+# merge.cu pads shared memory with one key after every this many bytes.
 _UNPADDED_BYTES = 128
 
 
@@ -68,7 +68,7 @@ def _sort_pieces(steps: Steps, a: Operand, axis: int, piece: int, target: Sorted
 def _merge(
     steps: Steps, axis: int, source: Sorted, target: Sorted, run: int, is_largest: bool
 ) -> None:
-    """Merge the sorted runs of this length two by two."""
+    """Merge the sorted runs of length `run` two by two."""
     slices = slices_of([axis], source.arrays, target.arrays)
     items = tuning.MERGED_ITEMS
     tile, key_bytes = items * THREADS, slices.key_bytes
@@ -98,7 +98,7 @@ def sort_by_merging(
 ) -> None:
     """Merge sorted pieces into `end`. `held` are the dtypes of values and positions on the way.
 
-    The passes go to and fro between two buffers, of which rows of sorted values can be one.
+    The passes go to and fro between two buffers. If `end` has values in rows, it is one of them.
     """
     like = end.arrays[0]
 

@@ -65,7 +65,7 @@ class SelectInSplits {
 
   static Stored stored(Key key) { return convert<Stored>(Keys<Stored>::value_of(key)); }
 
-  // Between shared and global memory, where L1 may be stale.
+  // Copies between shared and global memory. The reads are volatile, since L1 may be stale.
   static void copy(void* to, const void* begin, const void* end) {
     const auto* from = static_cast<const volatile u64*>(begin);
     for_each_word(begin, end, [=](int i) { static_cast<u64*>(to)[i] = from[i]; });

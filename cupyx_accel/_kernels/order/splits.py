@@ -18,7 +18,7 @@ _PROGRESS_BYTES = 8  # of `Progress`
 
 
 class Workspace(NamedTuple):
-    """As in workspace.cuh."""
+    """The sizes of `Workspace` in workspace.cuh."""
 
     tiles: int
     record_bytes: int
@@ -57,7 +57,7 @@ def _splits_by_pass(slices: Slices, tiling: Tiling, device: Device) -> list[int]
 def select_in_splits(
     steps: Steps, slices: Slices, quantiles: Quantiles, tiling: Tiling, memory: Operand
 ) -> None:
-    """`memory` has the bytes of the workspace."""
+    """Add the passes of a split selection, with `memory` as their workspace."""
     tiles, record_bytes, capacity, _ = workspace_for(slices, tiling)
     slices = slices._replace(outputs=(slices.outputs[0], unsliced(memory)))
     workspace: Fields = {"workspace": [*tiling.words(capacity), tiles, record_bytes]}

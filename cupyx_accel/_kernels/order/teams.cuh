@@ -47,7 +47,8 @@ struct Bucket {
   Index end() const { return before + count; }
 };
 
-// The bin that holds the element of this rank. Each round keeps an eighth of the `size` bins.
+// Returns the bin that holds the element of this rank. Each round keeps an eighth of the `size`
+// bins.
 inline Bucket find_bucket(const Index* bins, int size, Index rank) {
   const int lane = team_lane();
   Bucket found{};
@@ -74,8 +75,9 @@ inline Bucket find_bucket(const Index* bins, int size, Index rank) {
   return found;
 }
 
-// The keys of ranks `first` and `last`, which is the same or the next, among a few that lie in
-// `range`. Each round halves the range, and then shrinks it to a key that is there.
+// Returns the keys of ranks `first` and `last` among a few keys that lie in `range`. `last` is
+// `first` or the next rank. Each round halves the range, and then shrinks it to a key that is
+// there.
 template <class Key>
 Range<Key> bisect(const Key* keys, int count, Range<Key> range, int first, int last) {
   bool is_found = count == 0 || range.is_one_key();

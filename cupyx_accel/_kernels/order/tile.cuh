@@ -1,5 +1,5 @@
 // The state of a selection from a tile of slices. It lies in shared memory; blocks that share a
-// tile keep one more in global memory, where zeros are its beginning.
+// tile keep one more in global memory, which starts as zeros.
 #pragma once
 
 #include "ops/quantiles.cuh"
@@ -20,7 +20,7 @@ enum class Stage : u8 {
 template <class Key>
 struct alignas(8) Target {
   Place place;  // among the elements in the range
-  Index count;  // of those
+  Index count;  // of the elements in the range
   Range<Key> range;
   Key pivot;  // where the upper neighbour's bin begins if it straddles, else the range's low end
   Stage stage;
@@ -56,7 +56,8 @@ class Tile {
  public:
   using Key = typename Keys<Stored>::Key;
 
-  // The planner counts on these. Padding puts the same bin of neighbouring slices in other banks.
+  // tiling.py has the same numbers. Padding puts the same bin of neighbouring slices in other
+  // banks.
   static constexpr int kBinPadding = 2, kListPadding = 4, kBinningBytes = 32,
                        kTargetBytes = 56 + 24;
   static_assert(sizeof(Binning<Stored>) <= kBinningBytes);
@@ -84,13 +85,14 @@ class Tile {
 
   const int width, targets_each, target_count, pitch, quota_bits;
 
-  // What passes add to.
+  // The passes add to these.
   Index* const bins;
   Tally<Key>* const tallies;
-  // What is decided between passes.
+  // These are decided between passes.
   Target<Key>* const targets;
   Binning<Stored>* const binnings;
-  // For each first bin of each slice, the list of the targets there. Only in shared memory.
+  // Each bin of the first pass has a list of the targets that begin or end there. The lists exist
+  // only in shared memory.
   u8* const lists;
 };
 

@@ -16,7 +16,7 @@ from cupyx_accel._kernels.order.slices import Slices
 from cupyx_accel._model.plan import Device
 from cupyx_accel._model.symbols import applied
 
-# As in `Tile`.
+# These sizes must match the constants of `Tile` in tile.cuh.
 _BIN_PADDING, _LIST_PADDING, _BINNING_BYTES, _TARGET_BYTES = 2, 4, 32, 80
 
 
@@ -74,7 +74,7 @@ def _narrowest(slices: Slices) -> int:
 
 
 def _threads(slices: Slices, device: Device) -> int:
-    """Wide strips of long columns need many bins, and so large blocks."""
+    """Return a block's threads. Wide strips of long columns need many bins, so large blocks."""
     is_roomy = device.shared_bytes >= tuning.ROOMY_SHARED_BYTES
     is_long = slices.are_columns and slices.length >= tuning.MIN_LONG_COLUMN
     return tuning.LONG_COLUMN_THREADS if is_long and is_roomy else tuning.SELECT_THREADS
@@ -97,7 +97,7 @@ def most_targets(slices: Slices, device: Device) -> int:
 
 
 def _tiling(slices: Slices, targets: int, widest: int, bins: int, device: Device) -> Tiling:
-    """Return tiles as wide as `widest` allows, with room for that many bins if it can be had."""
+    """Return tiles as wide as `widest` allows, with room for `bins` bins if it can be had."""
     bins = max(bins, tuning.MIN_BINS, tuning.MIN_QUOTA * power_of_two_from(targets))
     by_bins = _total_bins(slices, device) // bins
     width = min(widest, by_bins, tuning.MAX_TILE_TARGETS // targets, slices.number)

@@ -107,7 +107,7 @@ class _Planner:
         return _Shortlist(best[1], size)
 
     def best_elements(self, a: Operand) -> _Shortlist:
-        """List the positions of the k best as groups of one. Among equal values, they rise."""
+        """List the positions of the k best as groups of one. Equal values keep their order."""
         positions = self.temporary(a.spec, self.k, dtypes.INTP)
         partition(self.steps, a, self.axis, self.k, self.is_largest, positions, "Positions")
         return _Shortlist(positions, 1)
@@ -152,7 +152,7 @@ class _Planner:
 
 
 def plan_top_k(request: TopKRequest, device: Device) -> Schedule:
-    """The call's scalars must be `SCALAR_FRACTIONS` times the number `is_largest`."""
+    """Plan `top_k`. Each of the call's `SCALAR_FRACTIONS` scalars must equal `is_largest`."""
     planner, results = _Planner(request, device), request.new_results()
     if results[0].size:
         values, positions = operands("result", results)

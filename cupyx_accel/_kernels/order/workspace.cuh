@@ -13,8 +13,8 @@ struct Progress {
   u32 is_finished;  // no target needs another pass
 };
 
-// A record for each tile, which is its `Progress` and its `Tile`; then the candidates that each
-// target has collected.
+// The workspace has a record for each tile, which is its `Progress` and its `Tile`. Then come the
+// candidates that each target has collected.
 template <class Stored>
 struct Workspace {
   Tiling tiling;

@@ -10,7 +10,7 @@
 
 namespace accel {
 
-// The neighbours in a pack of the last step.
+// Says which way the elements of a pack lie in the last step.
 enum class Packs {
   kAlongSlice,
   kStraddlingSlices,  // of a length that is no whole number of packs
@@ -105,7 +105,7 @@ class BroadcastBack {
       const Index length = p.length.value, begin = kIsAcross ? 0 : first * length;
       const Index end = begin + length * (kIsAcross ? int(p.tile.tiling.grid.width.value) : slices);
       const Index first_pack = (begin + PackSize - 1) / PackSize, end_pack = end / PackSize;
-      // Backwards, since what was read last is the likeliest to be in L1 still.
+      // The map runs backwards, since what was read last is the likeliest to be in L1 still.
 #pragma unroll 1
       for (Index top = end_pack; top > first_pack; top -= Loads * kThreads) {
         map_batch(top - Loads * kThreads + threadIdx.x, first_pack);

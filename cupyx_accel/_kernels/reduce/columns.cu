@@ -23,7 +23,7 @@ struct ColumnsParameters {
   i64 direct;    // whether each thread finishes and writes its own outputs
 };
 
-// If they are `Packed`, a thread's columns are one aligned pack of the leading input.
+// With `Packed`, a thread's columns are one aligned pack of the leading input.
 template <class Formula, class Accesses, int KeptRank, int ReducedRank, int Columns, int Loads,
           bool Packed>
 class ReduceColumns {
@@ -39,8 +39,9 @@ class ReduceColumns {
   }
 
   // Leaves rows of states in shared memory, and says how many. `known(inputs, output)` adds any
-  // inputs that are no arrays, by the place of the output in the tile. Only a kernel of its own
-  // `MayWrite`: a phase of another has other outputs than the launch.
+  // inputs that are not arrays, by the place of the output in the tile. `MayWrite` is set only
+  // where this is the whole kernel, since a phase of another kernel has other outputs than the
+  // launch.
   template <bool MayWrite = false, class Known>
   static int reduce_tile(const Arguments& arguments, const Parameters& p,
                          typename Formula::Op::State* states, Known known) {

@@ -18,8 +18,9 @@ def columns_for_each_thread(planner: ReducePlanner) -> int:
 
 
 def _choose_lanes(planner: ReducePlanner, in_a_row: int, needed: int, batches: int) -> int:
-    """Return the threads along the columns, of the `needed`, of which so many lie `in_a_row`.
+    """Return how many of a block's threads lie along the columns.
 
+    All the columns together take `needed` threads, and one row of the array takes `in_a_row`.
     `batches` is what one thread would load for a whole column.
     """
     lanes = tuning.COLUMN_LANES
@@ -57,7 +58,7 @@ def _choose_tile(
     )
     if fold == 1:
         return lanes * columns, lanes
-    # It has whole folds and, if it can, whole packs.
+    # A tile has whole folds and, if it can, whole packs.
     each = side_by_side * fold
     unit = columns // gcd(each, columns) if each <= THREADS else 1
     folds = min(max(lanes * columns // each // unit, 1) * unit, count(folding.outer) or 1)
@@ -65,7 +66,7 @@ def _choose_tile(
 
 
 def _fills_packs(planner: ReducePlanner, operand: int, folding: Folding, size: int) -> bool:
-    """Return whether every so many neighbouring columns are an aligned pack of an input."""
+    """Return whether each `size` neighbouring columns are an aligned pack of an input."""
     outer, fold, inner, rows, _ = folding
     across = coalesce(Axis(n, (strides[operand],)) for n, strides in (*outer, fold, *inner))
     if not across or across[-1].strides != (1,):

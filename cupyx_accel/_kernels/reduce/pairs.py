@@ -45,7 +45,7 @@ def find_table(request: ReduceRequest, output: ArraySpec, device: Device) -> Tab
 
 
 def plan_pairs(request: ReduceRequest, outputs: Sequence[ArraySpec], table: int) -> Launch:
-    """Plan it, with the transposed table among the request's inputs."""
+    """Plan a reduction of all pairs, with the transposed table among the request's inputs."""
     _, origin, kept, reduced = reduce_layout(request, outputs, table)
     rows = [axis for axis in kept if not axis.strides[table]]
     columns = [axis for axis in kept if axis.strides[table]]

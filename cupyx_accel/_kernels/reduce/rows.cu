@@ -1,4 +1,5 @@
-// A reduction along the axis that is fastest in memory. From one lane to a block share each output.
+// A reduction along the axis that is fastest in memory. Each output gets from one lane to a whole
+// block.
 //
 // An output's elements form one or more segments. Each segment is read as aligned packs, and its
 // unaligned head and tail as singles. The planner picks a number of packs that fits at any
@@ -37,7 +38,7 @@ class ReduceRows {
   }
 
   // Leaves rows of states in shared memory, and says how many. `known(inputs, output)` adds any
-  // inputs that are no arrays, by the place of the output in the tile.
+  // inputs that are not arrays, by the place of the output in the tile.
   template <class Known>
   static int reduce_tile(const Arguments& arguments, const Parameters& p,
                          typename Formula::Op::State* states, Known known) {

@@ -96,7 +96,7 @@ def _choose_lanes(planner: ReducePlanner, batches: int) -> int:
 
 
 def tile_rows(planner: ReducePlanner, segment: Segment, lanes: int = 0) -> TilePlan:
-    """Plan with so many `lanes` for each output, or by default with the best number."""
+    """Plan a tile with `lanes` threads for each output, or by default with the best number."""
     *segments, row = planner.reduced
     size, bits = segment.pack_size, planner.bits
     loads = min(tuning.BATCH_BYTES // (size * planner.element_bytes) or 1, tuning.MAX_ROW_LOADS)

@@ -13,14 +13,19 @@ from cupyx_accel._model.requests.reduce import ReduceRequest
 
 
 def plan_small(request: ReduceRequest, result: ArraySpec) -> Launch:
-    """The grid goes by bit lengths alone, so that a new shape has next to nothing to bind."""
+    """Plan a reduction of a small array.
+
+    The grid depends only on the bit lengths of the sizes, so a new shape has next to nothing to
+    bind.
+    """
     size_bits, output_bits = int(request.size.bit_length()), int(result.size.bit_length())
     formula = request.formula
     traits = kernel_traits(formula, formula.result_dtypes, Usage())
     outputs, length = (1 << output_bits) - 1, 1 << (size_bits - output_bits)
     loads = tuning.HEAVY_SMALL_LOADS if traits.is_heavy else tuning.SMALL_LOADS
 
-    # The layout is unknown, so a tile must coalesce both along the outputs and along each.
+    # The layout is unknown, so a tile must coalesce both across the outputs and along each one's
+    # elements.
     narrowest = min(1 << (outputs - 1).bit_length(), tuning.SMALL_TILE_WIDTH)
     width = min(max(THREADS * loads // length, narrowest), THREADS)
     batches = ceil_div(length, THREADS // width * loads)

@@ -30,7 +30,8 @@ struct Grid {
   Divisor tiles;
   MergeTree tree;
 
-  // The split, and the tile as remainder: blocks that run together then read nearby memory.
+  // Returns the split as the quotient and the tile as the remainder, so that blocks that run
+  // together read nearby memory.
   Quotient<Index> split_and_tile() const { return tiles.divide(blockIdx.x); }
 };
 
@@ -38,7 +39,7 @@ template <int KeptRank>
 struct Tiling {
   Grid grid;
   i64 length;   // of the reduced axes, without those that are broadcast
-  i64 repeats;  // the length of those
+  i64 repeats;  // the length of the broadcast axes
   Strides origin;
   Axes<KeptRank> kept;
   i64 outputs;

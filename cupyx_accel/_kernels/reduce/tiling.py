@@ -107,7 +107,7 @@ class ReducePlanner:
 
     @property
     def batches_for_merge(self) -> int:
-        """How many a thread should take, beside which merging its state costs little."""
+        """The batches that a thread should take, so that merging its state adds little."""
         if self.traits.is_heavy or self.traits.state_bytes > tuning.WIDE_STATE_BYTES:
             return tuning.HEAVY_ROW_BATCHES
         is_narrow = self.element_bytes < 4 and self.traits.cost is not Cost.LIGHT
@@ -136,7 +136,7 @@ class ReducePlanner:
 
     @property
     def blocks_on_multiprocessor(self) -> int:
-        """How many the compiler must leave registers for."""
+        """The resident blocks that the compiler must leave registers for."""
         if self.traits.state_bytes > tuning.WIDE_STATE_BYTES:
             return tuning.WIDE_RESIDENT_BLOCKS
         return tuning.RESIDENT_BLOCKS if self.bits == 32 else tuning.RESIDENT_BLOCKS_WITH_64_BITS
@@ -172,7 +172,7 @@ def tiled_launch(
     grid_name: str,
     fields: Fields,
 ) -> Launch:
-    """Return the launch of a kernel whose parameters are a `Grid` of that name, then `fields`."""
+    """Return the launch of a kernel whose parameters are a `Grid`, `grid_name`, then `fields`."""
     tiles, bits = ceil_div(outputs, width), kernel.bits
     radix = tuning.MERGE_LOADS * (THREADS // width or 1)
     members = groups = 0

@@ -37,7 +37,7 @@ struct BlockScan {
         if (rows <= reach && (row & half)) state = Op::combine(above, state);
       }
     } else {
-      // Kogge and Stone's can stop early.
+      // Kogge and Stone's network can stop early.
 #pragma unroll 1
       for (int rows = 1; rows <= farthest && rows * width() < kWarpSize; rows *= 2) {
         const State above = from_lane_below(state, rows * width());
@@ -48,14 +48,15 @@ struct BlockScan {
     __syncthreads();
   }
 
-  // For a total of the first `rows` alone, which spares the other warps their shuffles.
+  // Posts only what the total of the first `rows` rows needs, which spares the other warps their
+  // shuffles.
   void post_first(State state, int rows) const {
     const bool warp_has_rows = int(threadIdx.x) / kWarpSize * kWarpSize < rows * width();
     post(state, y, warp_has_rows ? rows - 1 : 0);
   }
 
-  // The states of this thread's column in the `count` rows that end at `row`, which must be all
-  // the rows that `row` could reach. One posted state covers a warp's worth of them.
+  // Combines the states of this thread's column in the `count` rows that end at `row`, which must
+  // be all the rows that `row` could reach. One posted state covers a warp's worth of them.
   State read(int row, int count) const {
     if (count <= 0) return Op::identity();
     State state = posted[row * width() + x];
@@ -69,8 +70,8 @@ struct BlockScan {
     }
   }
 
-  // Within the block, for a scan that has gone through `earlier` runs before this thread's.
-  // `after` means nothing if another scan starts in the run.
+  // Returns the bounds within the block, for a scan that has gone through `earlier` runs before
+  // this thread's. `after` means nothing if another scan starts in the run.
   Bounds<State> bounds_of_run(int earlier) const {
     Bounds<State> bounds{read(y - 1, earlier)};
     if constexpr (Op::kIsMonotone) bounds.after = read(y, earlier + 1);

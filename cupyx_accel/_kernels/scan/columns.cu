@@ -51,7 +51,7 @@ struct ScanColumns {
     }
   }
 
-  // Not read-only loads, which a compiler may move past the stores of a scan in place.
+  // This avoids read-only loads, which a compiler may move past the stores of a scan in place.
   static Inputs load_coherently(const Arguments& arguments, const Offsets& at) {
     Inputs inputs;
     for_each_index<0, kInputs>([&](auto index) {

@@ -19,16 +19,16 @@ class Levels {
   using Real = typename Op::Term;
   using Outputs = typename Formula::Outputs;
 
-  // It takes over the block's posted states, each of which has room for two levels. Its tree
-  // follows that of the states, which has `nodes` in all.
+  // The levels take over the block's posted states, each of which has room for two. Their tree
+  // follows that of the states, which has `nodes` nodes in all.
   Levels(const Arguments& arguments, const BlockScan<Op, OneColumn>& block, i64 nodes)
       : arguments_(arguments),
         block_{reinterpret_cast<Real*>(block.posted), block.divisor, block.x, block.y, block.depth},
         ceilings_(block_.posted + kThreads),
         zeroed_(static_cast<u64*>(arguments.zeroed) + nodes * kWordsIn<typename Op::State>) {}
 
-  // The whole block takes part, before the walk. One thread of each column `ends_tile`, and knows
-  // the `state` there, of a scan that began in tile `since`.
+  // Publishes the ceiling before the walk. The whole block takes part. One thread of each column
+  // has `ends_tile` set, and knows the `state` there, of a scan that began in tile `since`.
   void publish(const TilePlace& place, bool ends_tile, typename Op::State state, int since) const {
     __syncthreads();  // the posted states are about to be overwritten
     if (!place.radix_log2) return;
@@ -42,13 +42,15 @@ class Levels {
     return place.radix_log2 ? ceilings_[block_.x] : highest<Real>();
   }
 
-  // The whole block takes part, after the walk. The arguments are those of `BlockScan`.
+  // Returns the highest level of the tile's earlier runs, after the walk. The whole block takes
+  // part. The arguments are those of `BlockScan`.
   Real floor_within_tile(Real last, int reach, int farthest, int earlier_runs) const {
     block_.post(last, reach, farthest);
     return block_.bounds_of_run(earlier_runs).before;
   }
 
-  // The whole block takes part, for a scan that began in tile `since`.
+  // Returns the highest level of the earlier tiles, for a scan that began in tile `since`. The
+  // whole block takes part.
   Real floor_of_tile(const TilePlace& place, int since) const {
     return place.radix_log2 ? tree(place).prefix(since) : lowest<Real>();
   }

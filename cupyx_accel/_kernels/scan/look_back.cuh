@@ -36,7 +36,8 @@ class LookBack {
   // `total_since`. The whole block takes part.
   Bounds<State> exchange(bool publishes, State total, int total_since, Bounds<State> bounds,
                          int since) const {
-    // Both need a fold of nodes. As a loop it is compiled once, which shortens a first call.
+    // The total and the prefix both need a fold of nodes. As a loop it is compiled once, which
+    // shortens a first call.
 #pragma unroll 1
     for (;; publishes = false) {
       const int needed = count_nodes(publishes ? total_since : since);
@@ -72,7 +73,7 @@ class LookBack {
     return count;
   }
 
-  // Those that lie in the largest group that this tile ends.
+  // Counts the nodes that lie in the largest group that this tile ends.
   int count_nodes_in_group() const {
     int count = 0;
 #pragma unroll 1

@@ -13,7 +13,11 @@ from cupyx_accel._model.requests.scan import ScanRequest
 
 
 def plan_small_scan(request: ScanRequest, result: ArraySpec) -> Launch:
-    """The grid goes by bit lengths alone, so that a new shape has next to nothing to bind."""
+    """Plan a scan of a small array.
+
+    The grid depends only on the bit lengths of the sizes, so a new shape has next to nothing to
+    bind.
+    """
     size_bits, length_bits = int(request.size.bit_length()), int((request.length - 1).bit_length())
     formula = request.formula
     traits = kernel_traits(formula, formula.result_dtypes, Usage(is_scan=True))
@@ -21,7 +25,7 @@ def plan_small_scan(request: ScanRequest, result: ArraySpec) -> Launch:
     scans = ((1 << size_bits) - 1) // (length // 2 + 1)
     run = tuning.HEAVY_SMALL_RUN if traits.is_heavy else tuning.SMALL_RUN
 
-    # As tall as the scans where that can be, since a tree costs the host a memset.
+    # A tile is as tall as the scans where it can be, since a tree costs the host a memset.
     depth = min(power_of_two_from(ceil_div(length, run)), THREADS)
     width, tiles = THREADS // depth, ceil_div(length, depth * run)
     strips = ceil_div(scans, width)

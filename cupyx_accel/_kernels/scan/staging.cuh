@@ -24,7 +24,7 @@ struct Tile {
   const SmallDivisor& width;
   Coord coord;
 
-  // Asks for one element in every `spacing`.
+  // Prefetches one element in every `spacing`.
   template <int K, class Input>
   void prefetch(const Arguments& arguments, int spacing) const {
     const int size = coord.rows * int(width.value);
@@ -91,7 +91,8 @@ struct Tile {
     int slot(int i) const { return first + i * stride; }
     Stored* address(int i) const { return arguments.address<K, Stored>(locate(i)); }
 
-    // Of unit i + j among even rows. For a constant j it is one instruction.
+    // Returns the address of unit i + j, if the rows are even. For a constant j it takes one
+    // instruction.
     Stored* address(int i, int j) const { return address(i) + i64(step) * j; }
 
     // Single elements are many, and a loop around each would double their cost.

@@ -77,7 +77,8 @@ class MonotoneThreadScan {
   MonotoneThreadScan(Real before, Real after, Real total)
       : before_(before), after_(after), total_(total) {}
 
-  // For a part of a run that has no bound to meet: nothing compares with NaN.
+  // Starts a part of a run that has no bound to meet. Its total is NaN, so no comparison with it
+  // holds.
   void start_from(Real prefix) { *this = {prefix, 0, not_a_number<Real>()}; }
 
   // Ends a batch, which must be one of those that `Op::reduce` took for the total.
@@ -116,7 +117,7 @@ auto walk_between(Bounds<State> bounds, State total, bool unbroken) {
   }
 }
 
-// A far cheaper walk, for a run of which `Op::stays_steady`: it is a plain sum of terms.
+// A far cheaper walk, for a run for which `Op::stays_steady` holds: it is a plain sum of terms.
 template <class Formula, bool Exclusive>
 struct SteadyThreadScan {
   using Op = typename Formula::Op;

@@ -175,7 +175,7 @@ class ScanTiles {
       return row <= first ? first : last_up_to(row - 1) + int(p.period.value);
     }
     int first_run(int row) const { return p.run.divide(last_up_to(row)).whole; }
-    // The tile where this one's last scan began.
+    // Returns the tile where this one's last scan began.
     int last_origin(const TileCoord& coord) const {
       return coord.rows <= first ? origin_tile : coord.index;
     }
@@ -200,7 +200,8 @@ class ScanTiles {
     Slot* slots;
     int spacing, size;
 
-    // Batches keep their places whatever `start` is, or the threads would meet in one bank.
+    // Batches keep their places whatever `start` is, since otherwise the threads would meet in one
+    // bank.
     State fold_from(int start) const {
       State state = Op::identity();
 #pragma unroll 1

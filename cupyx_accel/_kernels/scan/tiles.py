@@ -26,7 +26,8 @@ from cupyx_accel._model.symbols import gcd, lcm
 
 # The driver keeps this much shared memory for each block, and the ticket takes a cache line.
 _SHARED_OVERHEAD_BYTES = 1024 + 128
-# Of a tile's results. Tiles that are not full must still keep within the promised 5%.
+# A tile's nodes may take this share of the bytes of its results. Tiles that are not full must still
+# keep within the promised 5%.
 _NODE_SHARE = 0.04
 
 
@@ -110,7 +111,7 @@ def _choose_shape(
     whole_scans = most - most % lcm(length, granule)
     if whole_scans >= most * (1 - tuning.WHOLE_SCAN_WASTE):
         return _Shape(width, whole_scans, run)
-    # Equal tiles, where a last one that is nearly empty would matter.
+    # The tiles are made equal, since a last one that is nearly empty would matter.
     height = min(round_up(ceil_div(rows, ceil_div(rows, most)), 8 * granule), most)
     return _Shape(width, height - height % granule, run)
 

@@ -22,7 +22,7 @@ class Gap {
  public:
   using State = typename Op::State;
 
-  // Each scan of each strip has a tree, which are numbered.
+  // Each scan of each strip has a tree of its own, and `number` picks it.
   Gap(void* zeroed, const GapTree& tree, int number, const BlockScan<Op, OneColumn>& block,
       int tile)
       : nodes_(zeroed, number * tree.nodes, block.width(), block.x),
@@ -30,7 +30,8 @@ class Gap {
         block_(block),
         tile_(tile) {}
 
-  // From each thread's `share` of the tile's total. The whole block takes part.
+  // Publishes the tile's nodes, given each thread's `share` of the tile's total. The whole block
+  // takes part.
   void publish(State share) const {
     const int radix_log2 = tree_.radix_log2;
     int level = 0, shift = 0;  // the first node of the level, and the size of its groups
@@ -46,7 +47,7 @@ class Gap {
     }
   }
 
-  // The whole block takes part.
+  // Returns the total of the gap. The whole block takes part.
   State total() const {
     const State share = share_of(greater(tile_ - int(tree_.gap), 0), tile_);
     const State total = total_in_top_row(share, fetching_rows());
@@ -61,7 +62,8 @@ class Gap {
   // A range has a few dozen nodes at most.
   int fetching_rows() const { return lesser(block_.depth, kWarpSize); }
 
-  // Of the shares in the first `rows`. The other rows get the identity.
+  // Gives the top row the total of the shares in the first `rows` rows. The other rows get the
+  // identity.
   State total_in_top_row(State share, int rows) const {
     __syncthreads();  // the posted states are about to be overwritten
     block_.post_first(share, rows);

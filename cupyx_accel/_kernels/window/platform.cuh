@@ -5,7 +5,8 @@
 
 namespace accel {
 
-// Good to 1 ulp, without the branch that a correctly rounded root takes for zero and NaN.
+// This root is good to 1 ulp, and avoids the branch that a correctly rounded root takes for zero
+// and NaN.
 inline float quick_sqrt(float x) {
   asm("sqrt.approx.f32 %0, %0;" : "+f"(x));
   return x;

@@ -13,7 +13,8 @@ from cupyx_accel._model.plan import Device
 from cupyx_accel._model.symbols import gcd
 
 _BANKS = 32
-# The driver's part of a block's shared memory, the ticket, and the lines that align the slots.
+# This covers the driver's part of a block's shared memory, the ticket, and the lines that align the
+# slots.
 _SHARED_OVERHEAD_BYTES = 2048
 
 
@@ -24,7 +25,8 @@ class Problem(NamedTuple):
     window: int
     slot_bytes: int
     state_bytes: int
-    # The input's stride from row to row, if each is in one piece but out of step with the packs.
+    # This is the input's stride from row to row, if each row is in one piece but out of step with
+    # the packs.
     skewed_stride: int | None
 
     @property
@@ -81,7 +83,7 @@ def _in_full_rounds(rows: int, width: int, span: int) -> int:
 
 
 def _near_shape(problem: Problem, width: int, rows: int, span: int) -> Shape:
-    """Return tiles of up to so many rows: whole scans, or equal parts of one with their halos."""
+    """Return tiles of up to `rows` rows: whole scans, or equal parts of one with their halos."""
     length = problem.length
     if length <= rows:
         return Shape(width, min(rows // length, problem.scans) * length)
@@ -99,7 +101,7 @@ def _far_shape(problem: Problem, width: int, rows: int, span: int) -> Shape:
 
 
 def _capacity(problem: Problem, span: int, blocks: int, device: Device) -> int:
-    """Return the elements of a tile, if so many blocks are to fit with their tables of states."""
+    """Return the elements of a tile, if `blocks` blocks are to fit with their tables of states."""
     room = device.shared_bytes // blocks - _SHARED_OVERHEAD_BYTES
     room -= 2 * THREADS * problem.state_bytes  # for the groups, and for the gap
     return room * span // (problem.slot_bytes * span + problem.state_bytes)
@@ -113,8 +115,8 @@ def _strip(problem: Problem, strip_bytes: int) -> int:
 def choose_shape(problem: Problem, span: int, device: Device) -> Shape:
     scans, length, columns, window, slot_bytes, *_ = problem
     widths = [_strip(problem, strip_bytes) for strip_bytes in tuning.STRIP_BYTES]
-    # Where shared memory is scarce, fewer blocks must do. Even one needs room to spare, for the
-    # spans that the ends of short scans leave partly empty.
+    # Where shared memory is scarce, fewer blocks must do. Even a single block needs room to spare,
+    # for the spans that the ends of short scans leave partly empty.
     least = min(4 * THREADS * problem.pack, _capacity(problem, span, 1, device) * 3 // 4)
     large, largest = (
         max(_capacity(problem, span, blocks, device), least)

@@ -38,7 +38,7 @@ struct WindowColumn {
   const Slot* slots;
   int spacing, begin, end;
 
-  // Of those of the `Size` rows from `first` that exist.
+  // Returns the total of the `Size` rows from `first`, leaving out any that do not exist.
   template <int Size>
   State total(int first) const {
     const bool is_whole = begin <= first && first + Size <= end;
@@ -46,8 +46,8 @@ struct WindowColumn {
                     : fold(Op{}, Op::identity(), first, first + Size);
   }
 
-  // Calls `emit(i, state)` for each window of the run. `middle` lacks the loose rows, and `IsLong`
-  // if it covers at least two runs' worth.
+  // Calls `emit(i, state)` for each window of the run. `middle` lacks the loose rows. `IsLong` says
+  // that it covers at least two runs' worth.
   template <bool IsLong, int Size, class Emit>
   void slide(WindowRun<Size> run, State middle, Emit emit) const {
     if constexpr (IsLong && kHasCentredForm<Op>) {

@@ -1,7 +1,8 @@
 // The totals of a tile's spans, from which a thread gets that of the `middle` spans before its own.
 //
 // A few are folded one by one. For more, spans form groups, and the block finds for each group the
-// total of so many groups that end with it, by doubling. Only the spans at the ends stay loose.
+// total of the `middle_groups` groups that end with it, by doubling. Only the spans at the ends
+// stay loose.
 #pragma once
 
 #include "common/layout.cuh"
@@ -27,8 +28,8 @@ struct SpanTable {
 
   State& operator[](int row) const { return column[row * width]; }
 
-  // Once the first `filled` rows are written. The whole block takes part; `y` is a thread's row, or
-  // negative if it has no column.
+  // Finds the totals of the groups, once the first `filled` rows are written. The whole block takes
+  // part; `y` is a thread's row, or negative if it has no column.
   void join(int y, int filled) const {
     __syncthreads();
     const int wanted = counts.middle_groups, size = counts.group.value;
@@ -55,7 +56,7 @@ struct SpanTable {
     }
   }
 
-  // Of those that the scan has.
+  // Returns the total of the middle's spans before `entry`, as far as the scan has them.
   State middle_before(int scan, int entry) const {
     const auto [group, within] = counts.group.divide(entry);
     const int grouped = counts.middle_groups * counts.group.value;

@@ -94,7 +94,7 @@ class WindowTiles {
 
   static constexpr bool kOneColumn = ColumnRank == 0, kIsClipped = OutputRows == Rows::kClipped;
 
-  // Of a span. Rows and spans count from the first after the halo.
+  // Says where a span lies. Rows and spans count from the first after the halo.
   struct Place {
     Column column;  // the part of it in the span's own scan
     int scan;       // in the tile
@@ -156,14 +156,14 @@ class WindowTiles {
     }
   }
 
-  // Of a span's windows, but for its loose rows.
+  // Returns the total of the middle that a span's windows share, without its loose rows.
   State middle_of(const Place& place, State gap) const {
     if constexpr (Parts == Middle::kRows) return Op::identity();
     const State spans = table().middle_before(place.scan, int(p_.halo_spans) + place.span);
     return Parts == Middle::kTiles ? Op::combine(gap, spans) : spans;
   }
 
-  // So many of the span's windows reach beyond the start of the scan.
+  // Counts the span's windows that reach beyond the start of the scan.
   int count_cut_short(const Place& place, Index window) const {
     const Index behind = coord_.above + place.span * Span;
     return greater<Index>(lesser<Index>(window - 1 - behind, Span), 0);

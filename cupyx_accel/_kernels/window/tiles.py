@@ -21,7 +21,7 @@ from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.window import WindowRequest
 
-_MIN_COPY_BYTES = 4  # of `start_copy`
+_MIN_COPY_BYTES = 4  # the least that `start_copy` can move
 
 
 class _Grid(NamedTuple):
@@ -147,7 +147,7 @@ def _describe(shape: Shape, run: int, table: _SpanTable) -> str:
 def plan_window(
     request: WindowRequest, output: ArraySpec, device: Device, is_clipped: bool = False
 ) -> Launch:
-    """If it `is_clipped`, the output's memory begins with the first whole window's result."""
+    """Plan moving windows. With `is_clipped`, the output begins at the first whole window."""
     layout, (fold,) = scan_layout(request, [output]), request.formula.folds
     if is_clipped:
         along = (0, layout.scanned[0].strides[1], 0)

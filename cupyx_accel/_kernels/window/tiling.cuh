@@ -14,7 +14,7 @@ struct WindowTiling {
   Axes<greater(ColumnRank, 1)> columns;
   i64 row_count;
   i64 column_count;
-  i64 input_end;  // the offset just past its highest element
+  i64 input_end;  // the offset just past the input's highest element
   i64 group_rows;
   i64 height;              // of a tile, without its halo
   i64 pitch;               // the slots from one row of a tile to the next
@@ -44,7 +44,7 @@ struct WindowTiling {
     int index;       // in its group
     Index above;     // the rows of its scan before it
 
-    // Up to `most` rows of its scan, which end `gap` rows before it.
+    // Returns up to `most` rows of the tile's scan, which end `gap` rows before the tile.
     Rectangle halo(Index gap, int most) const {
       const int rows = greater<Index>(lesser<Index>(above - gap, most), 0);
       return {body.tiling, rows > 0 ? body.top - gap - rows : 0, body.left, rows, body.columns};
