@@ -107,6 +107,7 @@ def test_a_plan_made_for_a_separate_out_is_not_reused_for_one_that_overlaps(nati
     assert_array_equal(native.get(native.call(ca.sum, held, 1, out=held[1000])), x.sum(1))
 
 
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("axis", [None, 0, 1])
 @pytest.mark.parametrize("mask_shape", [(70, 45), (45,), (70, 1)])
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ def test_the_cases_reach_their_paths_and_give_numpys_answer(large, case):
     assert_right(case.function, large.get(got), case.viewed(values), case.axis, **masks)
 
 
+@pytest.mark.cover(share=0.5)
 @pytest.mark.parametrize(
     ("function", "dtype"),
     [

@@ -198,6 +198,7 @@ def test_out(multiplier, target):
     assert (multiplier.get(spare)[:, 1::2] == 7).all()
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("activation", list(ACTIVATIONS)[1:])
 @pytest.mark.parametrize("dtype", TOLERANCES)
 def test_activations_keep_nan_and_infinity(multiplier, dtype, activation):

@@ -162,6 +162,7 @@ def on(*executors):
     return pytest.mark.parametrize("check", params, indirect=True)
 
 
+@pytest.mark.cover(share=0.5)
 @on("host", "emulator", "native", "dask numpy", "dask cupy")
 @pytest.mark.parametrize("name", RECORDS)
 def test_with_no_option(check, name):

@@ -67,6 +67,7 @@ def check(native, monkeypatch, name, places, axis, dtype=None, shape=SHAPE):
     return launch
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize(
     ("place", "axis", "kernel", "access"),
     [

@@ -54,6 +54,7 @@ def test_the_narrowest_and_widest_strips(native, dtype, width):
     check(native, "cummax", sample("cummax", (600, width), dtype), 0)
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("axis", [None, 0, 1, -1])
 @pytest.mark.parametrize("view", VIEWS)
 def test_views(machine, view, axis):

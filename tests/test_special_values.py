@@ -274,6 +274,7 @@ def test_a_product_comes_back_from_beyond_the_range(machine, dtype, length):
     assert_array_equal(machine.run(ca.cumprod, x, 0), products, strict=True)
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("kind", ["numpy", "emulator", pytest.param("cupy", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
 def test_a_product_comes_back_across_chunks(request, kind, dtype):

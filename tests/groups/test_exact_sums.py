@@ -34,6 +34,7 @@ def summed(bench, x, labels, function="sum"):
     return bench.to_host(ca.group_reduce(*arguments, size=GROUPS))
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 def test_the_sum_is_exact_in_any_order(bench, dtype, kind):
@@ -54,6 +55,7 @@ def test_infinities_nan_and_the_largest_number(bench, dtype):
     np.testing.assert_array_equal(found[:7], [np.inf, -np.inf, np.nan, np.nan, top, -np.inf, 0])
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("function", ["mean", "nanmean", "nansum"])
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 def test_means_count_zeros_and_nan_is_skipped_on_request(bench, dtype, function):

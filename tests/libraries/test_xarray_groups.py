@@ -58,6 +58,7 @@ def as_in_the_loop(compare):
     return lambda call, a: compare(call, a, reference=without_flox(call), atol=1e-6)
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("grouping", ["an empty month", *on_gpu_only("labels with NaN")])
 @pytest.mark.parametrize("reduction", REDUCTIONS)
 def test_each_reduction(as_in_the_loop, grouping, reduction):

@@ -41,6 +41,7 @@ def test_weights_on_the_host(compare, call):
     assert_only(compare(call, field(), rtol=1e-5, atol=1e-6))
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("name", ["mean", "std"])
 @pytest.mark.parametrize(
     "weights", [COSINES, (COSINES * field().lon).fillna(1)], ids=["1-D", "2-D"]

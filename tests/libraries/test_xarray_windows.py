@@ -16,6 +16,7 @@ def _by_xarrays_own_windows():
         yield
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize(
     "options",
     [
@@ -52,6 +53,7 @@ def test_a_dataset(compare, call):
     assert_only(compare(lambda a: call(a.rolling(time=4, min_periods=1)), dataset(), atol=1e-6))
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("center", [False, True])
 @pytest.mark.parametrize(("name", "dtype"), [("mean", "f4"), ("max", "i2"), ("count", "f4")])
 def test_dask_chunks(compare, name, dtype, center):

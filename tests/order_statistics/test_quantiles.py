@@ -55,6 +55,7 @@ def test_every_kernel_on_every_kind_of_data(native, case, kind):
     assert native.get(held).tobytes() == x.tobytes()
 
 
+@pytest.mark.cover(share=0.5)
 @pytest.mark.parametrize(
     ("dtype", "shape", "axis"), [*PLANE_CASES, (ml_dtypes.bfloat16, (65, 10), 0)], ids=str
 )

@@ -158,6 +158,7 @@ def test_no_other_code_meets_what_is_pending(bench, line):
     assert error is not AssertionError
 
 
+@pytest.mark.cover(1)
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "i8", "c16"])
 @pytest.mark.parametrize("density", [0, 0.01, 0.5, 1])
 def test_widths_and_densities(bench, monkeypatch, dtype, density):
@@ -186,6 +187,7 @@ def test_a_structured_array_goes_to_cupy(bench):
     assert all(row.accelerator == "stock CuPy" for row in stores)
 
 
+@pytest.mark.cover(share=0)
 def test_every_kernel_gives_numpys_answer(bench):
     for found, expected in selection.pairs(bench.to_device):
         np.testing.assert_array_equal(bench.to_host(found), expected)

@@ -51,6 +51,7 @@ def test_dtypes(bench, dtype):
     check_sorts(bench, awkward((3, 100), dtype), 1)
 
 
+@pytest.mark.cover(share=0.5)
 @pytest.mark.parametrize(
     ("shape", "axis"),
     [

@@ -18,6 +18,7 @@ def arrays(dtype="f4"):
     return found | {"m": values(SHAPE, "?")}
 
 
+@pytest.mark.cover(share=0.5)
 @pytest.mark.parametrize(
     "line",
     [

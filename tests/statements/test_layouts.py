@@ -63,6 +63,7 @@ def test_any_layout(bench, monkeypatch, seed):
     assert bench.launches or 1 in shape
 
 
+@pytest.mark.cover(share=0.5)
 @pytest.mark.parametrize(
     "line",
     [

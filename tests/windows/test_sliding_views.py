@@ -35,6 +35,7 @@ def check(native, function, view, **options):
     assert_right(function, native.get(call(windows, -1, **options)), expected, axis=-1, **options)
 
 
+@pytest.mark.cover(share=0.5)
 @pytest.mark.parametrize("view", VIEWS)
 def test_layouts(native, view):
     check(native, "mean", view)
