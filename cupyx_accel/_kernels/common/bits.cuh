@@ -123,4 +123,30 @@ T from_lane_below(const T& value, int distance) {
   return map_words(value, [=](u32 word) { return __shfl_up_sync(kWholeWarp, word, distance); });
 }
 
+// Combines the values of each run of `Lanes` lanes. Every lane of the run gets the result.
+template <int Lanes, class T, class Combine>
+T across_lanes(T value, Combine combine) {
+#pragma unroll
+  for (int apart = Lanes / 2; apart > 0; apart /= 2) {
+    value = combine(value, from_lane_across(value, apart));
+  }
+  return value;
+}
+
+template <int Lanes, class T>
+T sum_across_lanes(T value) {
+  return across_lanes<Lanes>(value, [](T a, T b) { return a + b; });
+}
+
+// Returns the sum of the values of this lane and of those below it in its run of `Lanes` lanes.
+template <int Lanes, class Count>
+Count running_total(Count count) {
+#pragma unroll
+  for (int distance = 1; distance < Lanes; distance *= 2) {
+    const Count earlier = from_lane_below(count, distance);
+    if (threadIdx.x % Lanes >= distance) count += earlier;
+  }
+  return count;
+}
+
 }  // namespace accel

@@ -206,10 +206,7 @@ class Count {
   }
 
   static void report(u64* place, u64 greatest) {
-#pragma unroll
-    for (int flipped = kWarpSize / 2; flipped > 0; flipped /= 2) {
-      greatest = greater(greatest, from_lane_across(greatest, flipped));
-    }
+    greatest = across_lanes<kWarpSize>(greatest, greater<u64>);
     if (threadIdx.x % kWarpSize == 0 && greatest > 0) atomicMax(place, greatest);
   }
 };

@@ -116,10 +116,7 @@ class AddExactly {
     int top =
         Fixed::of(widen(load_element<Value, 0>(arguments, at * Index(p.value_stride)))).position;
     if (top == Fixed::kNotFinite) top = 0;
-#pragma unroll
-    for (int apart = kWarpSize / 2; apart > 0; apart /= 2) {
-      top = greater(top, from_lane_across(top, apart));
-    }
+    top = across_lanes<kWarpSize>(top, greater<int>);
     if (threadIdx.x % kWarpSize == 0) tops[threadIdx.x / kWarpSize] = top;
     __syncthreads();
     for (const int other : tops) top = greater(top, other);

@@ -32,10 +32,7 @@ class SparseExtremes {
 #pragma unroll
       for (const Entry& entry : batch) best = better(best, entry);
     }
-#pragma unroll
-    for (int apart = Lanes / 2; apart > 0; apart /= 2) {
-      best = better(best, from_lane_across(best, apart));
-    }
+    best = across_lanes<Lanes>(best, better);
     if (thread % Lanes != 0 || thread / Lanes >= p.slices) return;
 
     const bool has_gap = end - begin < p.length;

@@ -37,7 +37,7 @@ class Mark {
   static Span span_in_block(Index count) {
     __shared__ Index totals[kWarps];
     const int warp = threadIdx.x / kWarpSize;
-    Index end = running_total(count);
+    Index end = running_total<kWarpSize>(count);
     if (threadIdx.x % kWarpSize == kWarpSize - 1) totals[warp] = end;
     __syncthreads();
     for (int earlier = 0; earlier < warp; ++earlier) end += totals[earlier];

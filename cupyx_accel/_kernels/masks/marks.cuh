@@ -34,15 +34,4 @@ struct Marks {
   u32* own_word(Index chunk) const { return words + chunk * kWarpSize + threadIdx.x % kWarpSize; }
 };
 
-// Returns the sum of the values of this lane and of those below it.
-template <class Count>
-Count running_total(Count count) {
-#pragma unroll
-  for (int distance = 1; distance < kWarpSize; distance *= 2) {
-    const Count earlier = from_lane_below(count, distance);
-    if (threadIdx.x % kWarpSize >= distance) count += earlier;
-  }
-  return count;
-}
-
 }  // namespace accel

@@ -95,7 +95,7 @@ struct Pick {
     for (Index chunk = begin; chunk < end; ++chunk) {
       u32 word = next;
       if (chunk + 1 < end) next = load<u32>(marks.own_word(chunk + 1));
-      int entry = running_total(__popc(word));
+      int entry = running_total<kWarpSize>(__popc(word));
       const int count = from_lane(entry, kWarpSize - 1);
       __syncwarp();
       for (const int own = threadIdx.x % kWarpSize * kWarpSize; word != 0;) {

@@ -72,11 +72,8 @@ class Partition {
       }
     }
     if constexpr (What == Written::kCounts) {
-#pragma unroll
-      for (int apart = Lanes / 2; apart > 0; apart /= 2) {
-        const Counts other = from_lane_across(before, apart);
-        before.better += other.better, before.tied += other.tied;
-      }
+      before = across_lanes<Lanes>(
+          before, [](Counts a, Counts b) { return Counts{a.better + b.better, a.tied + b.tied}; });
       if (lane == 0) store(counts + chunk, before);
     }
   }

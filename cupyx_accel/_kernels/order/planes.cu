@@ -41,7 +41,7 @@ class SelectInPlanes {
     for (int x = 0; x < kSlices; ++x) {
       numbers[x] = numbers_of(planes, x, count);
       make_keys(planes, x);
-      counts[x] = K::kHasNan ? team_sum(size_of(numbers[x])) : length;
+      counts[x] = K::kHasNan ? sum_across_lanes<Lanes>(size_of(numbers[x])) : length;
     }
 
 #pragma unroll 1
@@ -137,12 +137,6 @@ class SelectInPlanes {
     return size;
   }
 
-  static int team_sum(int value) {
-#pragma unroll
-    for (int apart = Lanes / 2; apart > 0; apart /= 2) value += from_lane_across(value, apart);
-    return value;
-  }
-
   // Returns the elements of slice x that are neither padding nor NaN.
   static Set numbers_of(const Planes& planes, int x, int count) {
     Set numbers;
@@ -203,7 +197,7 @@ class SelectInPlanes {
       const int plane = x * kBits + b;
       u32 of_low = low.count_zeros(planes, plane), of_high = high.count_zeros(planes, plane);
       if constexpr (Lanes > 1) {
-        const u32 both = team_sum(of_low + (of_high << 16));
+        const u32 both = sum_across_lanes<Lanes>(of_low + (of_high << 16));
         of_low = both & 0xffff, of_high = both >> 16;
       }
       low.advance(planes, plane, of_low), high.advance(planes, plane, of_high);

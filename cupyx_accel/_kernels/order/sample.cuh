@@ -25,7 +25,7 @@ class Sample {
       if (K::kHasNan)
         counts += (key == K::least()) | (key >= K::greatest()) << 8 | (key == K::kLast) << 16;
     }
-    if (K::kHasNan) counts = team_sum(counts);
+    if (K::kHasNan) counts = sum_across_lanes<kTeamLanes>(counts);
     first_finite_ = counts & 255;
     last_finite_ = kSize - 1 - (counts >> 8 & 255);
     numbers_ = kSize - (counts >> 16);

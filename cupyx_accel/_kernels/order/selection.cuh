@@ -180,8 +180,8 @@ class Selection {
       least = lesser(least, rank), greatest = greater(greatest, rank);
     }
     const float per_rank = quick_reciprocal(float(source_.length));
-    const float low = lesser(across_team(least, lesser<Index>) * per_rank, 1.f);
-    const float high = lesser(across_team(greatest, greater<Index>) * per_rank, 1.f);
+    const float low = lesser(across_lanes<kTeamLanes>(least, lesser<Index>) * per_rank, 1.f);
+    const float high = lesser(across_lanes<kTeamLanes>(greatest, greater<Index>) * per_rank, 1.f);
     for_each_in_teams(tile.width, [&](int x, bool is_own) {
       const auto binning =
           Sample<Stored>(source_.open(x), source_.length).binning(low, high, bins_);

@@ -15,20 +15,6 @@ T from_team_lane(const T& value, int lane) {
   return from_lane(value, threadIdx.x - team_lane() + lane);
 }
 
-template <class T, class Combine>
-T across_team(T value, Combine combine) {
-#pragma unroll
-  for (int apart = kTeamLanes / 2; apart > 0; apart /= 2) {
-    value = combine(value, from_lane_across(value, apart));
-  }
-  return value;
-}
-
-template <class T>
-T team_sum(T value) {
-  return across_team(value, [](T a, T b) { return a + b; });
-}
-
 // Calls `body(task, is_own)` for each task. Teams that fill up the last warp repeat the last task,
 // and must write nothing.
 template <class Body>
@@ -62,14 +48,9 @@ inline Bucket find_bucket(const Index* bins, int size, Index rank) {
 #pragma unroll 4
       for (int i = 0; i < share; ++i) count += own[(i + threadIdx.x) & (share - 1)];
     }
-    Index end = count;
-#pragma unroll
-    for (int distance = 1; distance < kTeamLanes; distance *= 2) {
-      const Index earlier = from_lane_below(end, distance);
-      if (lane >= distance) end += earlier;
-    }
-    end += found.before;
-    const int passed = team_sum<int>(lane + 1 < lesser(size, kTeamLanes) && end <= rank);
+    const Index end = running_total<kTeamLanes>(count) + found.before;
+    const int passed =
+        sum_across_lanes<kTeamLanes, int>(lane + 1 < lesser(size, kTeamLanes) && end <= rank);
     found = from_team_lane(Bucket{found.bin + lane * share, end - count, count}, passed);
   }
   return found;
@@ -91,8 +72,8 @@ Range<Key> bisect(const Key* keys, int count, Range<Key> range, int first, int l
       up_to_pivot += key <= pivot;
       gap = gap.within(key <= pivot ? Range<Key>{key, gap.high} : Range<Key>{gap.low, key});
     }
-    up_to_pivot = team_sum(up_to_pivot);
-    gap = across_team(gap, [](Range<Key> a, Range<Key> b) { return a.within(b); });
+    up_to_pivot = sum_across_lanes<kTeamLanes>(up_to_pivot);
+    gap = across_lanes<kTeamLanes>(gap, [](Range<Key> a, Range<Key> b) { return a.within(b); });
     if (is_found) continue;
     if (up_to_pivot > last) {
       range.high = gap.low;
