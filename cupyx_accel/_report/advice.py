@@ -6,16 +6,12 @@ import numpy as np
 
 from cupyx_accel._dispatch.call_sites import Site
 from cupyx_accel._report.chains import chains_of
-from cupyx_accel._report.usage import Usage, Work, total
+from cupyx_accel._report.usage import Usage, Work, cost, total
 
 # We advise on a cause that takes this share of the run, or a line with this share of all lines'
 # time.
 _RUN_SHARE, _LINE_SHARE = 0.25, 0.05
 _MIN_LOOP_LAUNCHES = 1000
-
-
-def _cost(work: list[Work]) -> float:
-    return total(work) + sum(each.idle for each in work)
 
 
 def _is_map(function: str) -> bool:
@@ -32,7 +28,7 @@ def _chains(work: list[Work]) -> Iterator[str]:
             )
             # Where a reduction took the time, the stored array is small.
             is_map = all(each.row and _is_map(each.row.function) for each in maker)
-            if maker and reader and is_map and _cost(maker) >= _LINE_SHARE * _cost(work):
+            if maker and reader and is_map and cost(maker) >= _LINE_SHARE * cost(work):
                 yield (
                     f"{Site(path, statements[0].start)} stores `{name}` only for the next "
                     "statement to read. As one statement, or in a function under "

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from cupyx_accel._dispatch.tally import Row, Tally
-from cupyx_accel._report.usage import Usage, Work, total
+from cupyx_accel._report.usage import Usage, Work, cost, idle, total
 
 _MAX_LINES, _MAX_CODE_WIDTH, _MAX_RUNNERS = 15, 72, 3
 _NUMBER_COLUMNS = frozenset(("calls", "launches", "GPU ms", "idle ms"))
@@ -19,17 +19,17 @@ _LIBRARIES = {
 }
 
 
+def _justified(column: tuple[str, ...]) -> list[str]:
+    justify = str.rjust if column[0] in _NUMBER_COLUMNS else str.ljust
+    width = max(map(len, column))
+    return [justify(cell, width) for cell in column]
+
+
 def _aligned(table: list[list[str]]) -> Iterator[str]:
     """Yield the rows with aligned columns. Empty columns are left out, except for the last."""
     *columns, last = zip(*table, strict=True)
     columns = [*(each for each in columns if any(each[1:])), last]
-    justified = [
-        [
-            (str.rjust if each[0] in _NUMBER_COLUMNS else str.ljust)(x, max(map(len, each)))
-            for x in each
-        ]
-        for each in columns
-    ]
+    justified = map(_justified, columns)
     return (f"  {'  '.join(cells)}".rstrip() for cells in zip(*justified, strict=True))
 
 
@@ -38,7 +38,7 @@ def _grouped(work: Iterable[Work], key: Callable[[Work], Hashable]) -> list[list
     groups = defaultdict(list)
     for each in work:
         groups[key(each)].append(each)
-    return sorted(groups.values(), key=lambda own: -total(own) - sum(each.idle for each in own))
+    return sorted(groups.values(), key=cost, reverse=True)
 
 
 def _runner(work: Work) -> str:
@@ -75,8 +75,8 @@ def lines(usage: Usage, tally: Tally) -> Iterator[str]:
             _runner(each[0]) for each in sorted(_grouped(own, _runner), key=total, reverse=True)
         ]
         more = f", and {len(runners) - _MAX_RUNNERS} more" * (len(runners) > _MAX_RUNNERS)
-        idle, launches = sum(x.idle for x in own), sum(x.launches for x in own)
-        traced = [f"{idle:.3f}", f"{launches:,}"] if launches else ["", ""]
+        launches = sum(x.launches for x in own)
+        traced = [f"{idle(own):.3f}", f"{launches:,}"] if launches else ["", ""]
         table.append(
             [
                 str(own[0].site),

@@ -27,3 +27,12 @@ class Usage(NamedTuple):
 
 def total(work: Iterable[Work]) -> float:
     return sum(each.milliseconds for each in work)
+
+
+def idle(work: Iterable[Work]) -> float:
+    return sum(each.idle for each in work)
+
+
+def cost(work: list[Work]) -> float:
+    """Return the time of the launches, with the GPU's wait for them."""
+    return total(work) + idle(work)

@@ -34,6 +34,7 @@ from cupyx_accel._statements.terms import (
     ufunc_call,
 )
 
+STORE = "a store through a mask"
 # The kernel that lists indices is written out for each axis, so their number is limited.
 _MAX_LISTED_AXES = 8
 _ZERO: Any = number_of(0)
@@ -174,7 +175,7 @@ def _assign(array: Array, mask: Any, axis: int, value: _Part) -> Any:
         is_pending = type(mask) is Temporary
         return _assign(array, mask.computed(), axis, value) if is_pending else NotImplemented
     term = derived(term_of, _operation("_sorting.search._where_ufunc"), truth, source, array.dtype)
-    return _run(_store_request, "a store through a mask", (term, [*leaves, array]), out=array)
+    return _run(_store_request, STORE, (term, [*leaves, array]), out=array)
 
 
 def store(array: Array, mask: Any, axis: int, value: Any) -> Any:
@@ -194,7 +195,7 @@ def store(array: Array, mask: Any, axis: int, value: Any) -> Any:
     if overlap(array, [value]) or dtypes.drops_imaginary_part(value.dtype, array.dtype):
         return NotImplemented
     value = value.astype(array.dtype, copy=False)
-    return _run(_select_request, "a store through a mask", _mask(mask), (axis,), array, value)
+    return _run(_select_request, STORE, _mask(mask), (axis,), array, value)
 
 
 def update(array: Array, mask: Any, axis: int, ufunc: str, number: Any) -> Any:

@@ -117,8 +117,9 @@ class Proof:
 
     def _note_obstacle(self, consumer: Node | None) -> None:
         """Note why an operator or a store did not fuse. Other consumers may need a real array."""
-        could_fuse = consumer and consumer.form in (Form.OPERATOR, Form.STORE)
-        if could_fuse and consumer and consumer.detail != "matmul" and self._unproven:
+        if consumer is None or consumer.form not in (Form.OPERATOR, Form.STORE):
+            return
+        if consumer.detail != "matmul" and self._unproven:
             self.obstacle = spelled(self._unproven)
 
     def _taker(self, node: Node, operation: _Operation) -> Node | None:

@@ -19,7 +19,7 @@ from cupyx_accel._statements.sites import link_of_caller
 from cupyx_accel._statements.temporaries import Temporary, real
 
 _Method = Callable[..., Any]
-_SELECTION, _STORE = "an index by a mask", "a store through a mask"
+_SELECTION = "an index by a mask"
 
 
 class _Update:
@@ -97,7 +97,7 @@ def _setitem(cupy: Any, original: _Method) -> _Method:
 
     def update(x: Any, key: Any, located: Any, name: str, number: Any) -> None:
         ufunc = ARITHMETIC_OPERATORS[name]
-        if attempt(_STORE, masks.update, *located, ufunc, number) is NotImplemented:
+        if attempt(masks.STORE, masks.update, *located, ufunc, number) is NotImplemented:
             key = real(key)
             x[key] = call_from_callers_line(getattr(operator, f"i{name}"), x[key], number)
 
@@ -110,7 +110,7 @@ def _setitem(cupy: Any, original: _Method) -> _Method:
         if (ndarray in kinds or Temporary in kinds) and (located := _located(x, key)):
             if type(value) is _Update:
                 return update(x, key, located, value.name, value.number)
-            if attempt(_STORE, masks.store, *located, value) is not NotImplemented:
+            if attempt(masks.STORE, masks.store, *located, value) is not NotImplemented:
                 return None
             with timing_original():
                 return call_from_callers_line(original, x, real(key), value)
