@@ -54,7 +54,7 @@ def on_host(bench, result):
     return dense
 
 
-@pytest.mark.cover(1)
+@pytest.mark.cover(2)
 @pytest.mark.parametrize("axis", [0, -1])
 @pytest.mark.parametrize("function", FUNCTIONS)
 @pytest.mark.parametrize("kind", ["csr_matrix", "csc_array"])
