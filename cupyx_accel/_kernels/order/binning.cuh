@@ -14,9 +14,12 @@ struct KeyBins {
   Key origin;
   int shift;
 
-  // Returns the finest 2^bits bins that cover the range.
+  // Returns the finest 2^bits bins that cover the range. Their edges are multiples of their size,
+  // which parts the two zeros of floats at once.
   static KeyBins covering(Range<Key> range, int bits) {
-    return {range.low, greater(bit_length(Key(range.high - range.low)) - bits, 0)};
+    int shift = greater(bit_length(Key(range.high - range.low)) - bits, 0);
+    if (((range.high >> shift) - (range.low >> shift)) >> bits) ++shift;
+    return {Key(range.low >> shift << shift), shift};
   }
 
   Key bin(Key key) const { return Key(key - origin) >> shift; }

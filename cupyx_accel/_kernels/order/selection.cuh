@@ -80,6 +80,10 @@ class Selection {
     const Binning<Stored> binning = tile.binnings[x];
     const u8* lists = tile.lists_of(x);
     const auto list_of = [&](Stored value) { return lists[binning.bin(K::value(value), bins_)]; };
+    const auto take = [&](Stored value, u32 copies) {
+      gather(x, list_of(value), K::of(K::value(value)), copies, overflow);
+    };
+    Ties ties;
     for_each_batch([&](const Stored(&values)[kBatch], int count) {
       // Few values are listed, so a warp takes fewer turns if each lane goes straight to its next
       // one.
@@ -88,15 +92,17 @@ class Selection {
       for (int i = 0; i < kBatch; ++i) {
         if (list_of(values[i])) listed |= 1 << i;
       }
-      for (listed &= (1 << count) - 1; listed;) {
+      for (listed = ties.without_own(listed & ((1 << count) - 1), values); listed;) {
         const int next = __ffs(listed) - 1;
         const Stored value = pick<kBatch>(values, next);
         // If many are listed they are ties, as a rule, and ties can all take one turn.
         const u32 alike = __popc(listed) > 3 ? listed & places_of(value, values) : 1 << next;
-        gather(x, list_of(value), K::of(K::value(value)), __popc(alike), overflow);
+        if (!ties.adopts(value, __popc(alike))) take(value, __popc(alike));
         listed ^= alike;
       }
     });
+#pragma unroll 1
+    for (; ties.copies[0]; ties.drop_first()) take(ties.values[0], ties.copies[0]);
     __syncthreads();
   }
 
@@ -137,6 +143,32 @@ class Selection {
     }
     return places;
   }
+
+  // The first two tied values that a thread meets. It only counts their copies, and takes them all
+  // at the end of the pass.
+  struct Ties {
+    Stored values[2] = {};
+    u32 copies[2] = {};
+
+    u32 without_own(u32 listed, const Stored (&batch)[kBatch]) {
+#pragma unroll
+      for (int i = 0; i < 2; ++i) {
+        if (!copies[i]) break;
+        const u32 own = listed & places_of(values[i], batch);
+        copies[i] += __popc(own), listed ^= own;
+      }
+      return listed;
+    }
+
+    bool adopts(Stored value, u32 count) {
+      if (count == 1 || copies[1]) return false;
+      values[1] = values[0], copies[1] = copies[0];
+      values[0] = value, copies[0] = count;
+      return true;
+    }
+
+    void drop_first() { values[0] = values[1], copies[0] = copies[1], copies[1] = 0; }
+  };
 
   static void raise(Key* greatest, Key key) {
     if (key > *greatest) atomicMax(greatest, key);
