@@ -122,6 +122,9 @@ def _formula(function: str, given: DType, may_lack: bool, is_long: bool, has_ddo
     builder, result = FormulaBuilder(), dtypes.inexact(given)
     reducer = WINDOWS[function].skipping_nan() if may_lack else WINDOWS[function]
     number = dtypes.wide(result) if is_long else dtypes.arithmetic(result)
+    if isinstance(reducer, Extreme) and not is_long:
+        # An extreme is one of the elements, so any float that holds them all will do.
+        number = dtypes.promote(dtypes.arithmetic(given), dtypes.FLOAT32)
     value, options = builder.input(given), Options()
     if has_ddof:
         options = Options(ddof=builder.scalar("ddof", dtypes.FLOAT64, always_fits=True))

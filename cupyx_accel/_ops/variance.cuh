@@ -45,6 +45,12 @@ struct Deviations {
 
   template <class Item, int Size>
   static State reduce(State state, const Item (&items)[Size]) {
+    if constexpr (Size == 1) {
+      if (!items[0].present) return state;
+      const Number value = convert<Number>(items[0].value);
+      if (state.count == 0) state.pivot = value;
+      return merge(state, value - state.pivot, 1, dot(value, Number{}));
+    }
     constexpr int kFirst = Size > kMaxHeld ? Size / 2 : Size;
     state = reduce_part<kFirst, OneBatch>(state, items);
     if constexpr (kFirst < Size) state = reduce_part<Size - kFirst, false>(state, items + kFirst);

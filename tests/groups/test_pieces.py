@@ -31,7 +31,7 @@ def values(shape):
 
 @pytest.mark.parametrize(
     ("func", "lines", "groups"),
-    [("sum", (), 12), ("max", (), 9000), ("sum", (2,), 700), ("var", (), 12), ("argmax", (), 12)],
+    [("sum", (), 12), ("ptp", (), 9000), ("sum", (2,), 700), ("var", (), 12), ("argmax", (), 12)],
 )
 def test_along_an_axis(native, caplog, func, lines, groups):
     x, labels = values((*lines, LENGTH)), labels_of("random", LENGTH, groups)

@@ -56,7 +56,7 @@ LABEL_ROUTES = [
     Route("bins in turns", "8 of 100 bins", (20_001,), 100, True),
     Route("shared bins", "1 of 700 bins", (12_001,), 700, True),
     Route(
-        "buckets", "offsets; then a search for the cuts; then 1 of", (40_001,), 9000, True, "nanmax"
+        "buckets", "offsets; then a search for the cuts; then 1 of", (40_001,), 9000, True, "ptp"
     ),
     Route("sorted rows", "a stable scatter", (17_001, 12), 16, True),
 ]
@@ -75,6 +75,7 @@ def large_calls():
         functools.partial(ca.segment_reduce, x, unbacked((1001,), "i8"), "argmax"),
         functools.partial(ca.group_reduce, unbacked((2**28, 32)), labels, "nanvar", size=100),
         functools.partial(ca.group_reduce, x, labels, "sum", size=9000),
+        functools.partial(ca.group_reduce, x, labels, "argmin", size=9000),
         functools.partial(sparse_extremes, "argmin", 10**6, x, labels, labels[:1000]),
         functools.partial(ca.histogram, x, 10**6, (0, 1)),
         functools.partial(ca.histogram, x, 1000, (0, 1), weights=x),
@@ -102,4 +103,10 @@ def pairs(to_device):
     found.append((sparse_extremes("argmax", 3, *map(to_device, parts)), np.array([1, 0, 1])))
     weights, labels = x % 99 * np.where(x % 7, 1, 2.0**-30), x % 30_000
     found.append((ca.bincount(to_device(labels), weights), np.bincount(labels, weights)))
+    values, labels = (x % 999).reshape(-1, 3).astype("i2"), x[::3] % 3000
+    for func in "mean", "min", "argmax":
+        arguments = values[:, 0], labels, func
+        found.append(
+            (ca.group_reduce(to_device(values)[:, 0], *arguments[1:]), ca.group_reduce(*arguments))
+        )
     return [*found, (sums, ca.group_reduce(x, x * 16, "max", size=2**24))]

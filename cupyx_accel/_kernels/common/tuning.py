@@ -185,10 +185,16 @@ TILE_BYTES_PER_THREAD = 64
 # The share is this large for narrow types and heavy operators, where merging would cost too much
 # for each byte. Beyond this share, a block gets more threads.
 MAX_TILE_BYTES_PER_THREAD = 256
+# The share is this large in a tile of columns.
+COLUMN_TILE_BYTES_PER_THREAD = 128
+# The share is this large if the rows of those columns are narrower than MIN_STRIP_BYTES.
+NARROW_TILE_BYTES_PER_THREAD = 64
 # A tile of columns is at least this wide.
 MIN_STRIP_BYTES = 64
 # A thread has this many packs in flight in the last step, which is the map.
 SLICE_LOADS = 2
+# It has this many in flight if they are single elements.
+SINGLE_SLICE_LOADS = 8
 # One tile for each multiprocessor may together take this share of L2.
 SLICE_L2_SHARE = 0.7
 

@@ -52,7 +52,7 @@ def _copies(planner: WalkPlanner, bins: int) -> int:
     """Return how many copies of each bin a warp has."""
     room = min(tuning.BIN_BYTES // planner.traits.state_bytes, planner.length // 2) // bins
     copies = min(power_of_two_up_to(room), WARP_SIZE)
-    turns = tuning.MAX_TURNS if planner.traits.cost is Cost.LIGHT else 1
+    turns = tuning.MAX_TURNS if planner.traits.cost is Cost.LIGHT else tuning.COSTLY_TURNS
     return copies if copies * turns >= WARP_SIZE else 1
 
 

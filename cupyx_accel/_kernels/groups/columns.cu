@@ -13,12 +13,13 @@ class SegmentColumns {
  public:
   struct Parameters {
     Walk<Offset, Rank> walk;
-    Divisor packs;  // in a row
+    Divisor threads;  // for a row
+    i64 packs;        // in a row
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
-    const auto [number, pack] = p.packs.divide(Index(blockIdx.x) * kThreads + threadIdx.x);
-    if (number >= Index(p.walk.segments.shares)) return;
+    const auto [number, pack] = p.threads.divide(Index(blockIdx.x) * kThreads + threadIdx.x);
+    if (number >= Index(p.walk.segments.shares) || pack >= Index(p.packs)) return;
     const Share<Formula, Offset, Rank> share(arguments, p.walk, number, pack * Size);
     const Value* line = arguments.address<kValues, Value>(share.start);
 
@@ -26,10 +27,13 @@ class SegmentColumns {
     Index end = share.end_of_piece(segment), next_end = share.end_of_piece(segment + 1);
     State states[Size];
     clear(states);
+    Positions next = positions_from(arguments, share.from.position, share.to.position);
 #pragma unroll 1
     for (Index first = share.from.position;; first += Loads) {
-      Rows rows;
-      rows.load(arguments, line, p.walk.along.of[kValues], first, share.to.position - first);
+      Rows rows{next};
+      rows.load(line, p.walk.along.of[kValues], share.to.position - first);
+      // The next rows can then be loaded without a wait for their order.
+      next = positions_from(arguments, first + Loads, share.to.position);
 #pragma unroll 1
       while (true) {
         const int low = clamped<Index>(begin - first, 0, Loads);
@@ -56,20 +60,26 @@ class SegmentColumns {
     for (int c = 0; c < Size; ++c) states[c] = Op::identity();
   }
 
+  using Positions = Pack<Index, Loads>;
+
+  static Positions positions_from(const Arguments& arguments, Index first, Index end) {
+    Positions positions;
+#pragma unroll
+    for (int i = 0; i < Loads; ++i) {
+      const Index at = first + i;
+      positions.at[i] = Ordered && at < end ? load_element<Index, kOrder>(arguments, at) : at;
+    }
+    return positions;
+  }
+
   struct Rows {
-    Index positions[Loads];
+    Positions positions;
     Word<sizeof(Unit)> words[Loads] = {};
 
-    void load(const Arguments& arguments, const Value* line, Index stride, Index first,
-              Index count) {
+    void load(const Value* line, Index stride, Index count) {
 #pragma unroll
       for (int i = 0; i < Loads; ++i) {
-        positions[i] = first + i;
-        if (Ordered && i < count) positions[i] = load_element<Index, kOrder>(arguments, first + i);
-      }
-#pragma unroll
-      for (int i = 0; i < Loads; ++i) {
-        if (i < count) words[i] = load_word<sizeof(Unit)>(line + positions[i] * stride);
+        if (i < count) words[i] = load_word<sizeof(Unit)>(line + positions.at[i] * stride);
       }
     }
 
@@ -81,7 +91,7 @@ class SegmentColumns {
 #pragma unroll
         for (int i = 0; i < Loads; ++i) {
           const Value value = reinterpret<Unit>(words[i]).at[c];
-          items[i] = item_of<Formula>(arguments, value, positions[i], chosen >> i & 1);
+          items[i] = item_of<Formula>(arguments, value, positions.at[i], chosen >> i & 1);
         }
         states[c] = Op::reduce(states[c], items);
       }

@@ -1,8 +1,9 @@
 """The planner of columns.cu."""
 
 from cupyx_accel._kernels.common import access
-from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_up_to
+from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_up_to, round_up
 from cupyx_accel._kernels.common.parameters import divisor
+from cupyx_accel._kernels.common.source import WARP_SIZE
 from cupyx_accel._kernels.common.steps import Operand
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._kernels.groups.shares import Path, Walker, WalkPlanner
@@ -40,16 +41,18 @@ def plan_columns(planner: WalkPlanner, offsets: Operand, order: Operand | None =
     elif size * planner.itemsize <= 4:
         loads = tuning.SINGLE_COLUMN_LOADS
     packs = planner.lines // size
+    padded = round_up(packs, WARP_SIZE)
+    threads = padded if padded - packs <= tuning.MAX_ROW_PADDING * packs else packs
     walker = Walker(
         f"a thread for each {size} lines",
         "groups/columns.cu",
         "SegmentColumns",
         (order is not None, size, loads),
-        {"packs": divisor(packs, planner.bits)},
+        {"threads": divisor(threads, planner.bits), "packs": packs},
         tuning.COLUMN_THREADS,
         _resident_warps(planner, size),
         warp_bytes=0,
-        threads_for_each_share=packs,
+        threads_for_each_share=threads,
         min_steps=tuning.MIN_ROWS,
         max_steps=tuning.MAX_ROWS,
         ample_steps=ceil_div(tuning.ROWS_FOR_EACH_STATE * traits.state_bytes, planner.itemsize),

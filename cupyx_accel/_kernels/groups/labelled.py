@@ -9,10 +9,10 @@ from cupyx_accel._kernels.common.integers import ceil_div
 from cupyx_accel._kernels.common.source import THREADS, Kernel
 from cupyx_accel._kernels.common.steps import Operand, Piece, Steps, even_parts
 from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._kernels.groups.atomic_bins import choose_atomics, plan_atomic_bins
 from cupyx_accel._kernels.groups.bins import needs_sort, plan_bins
 from cupyx_accel._kernels.groups.columns import plan_columns
 from cupyx_accel._kernels.groups.digitize import Binning
-from cupyx_accel._kernels.groups.exact import exact_summing, plan_exact_sums
 from cupyx_accel._kernels.groups.shares import WalkPlanner
 from cupyx_accel._kernels.groups.sort import sort_into_buckets
 from cupyx_accel._model.arrays import ArraySpec
@@ -50,8 +50,8 @@ def plan_labelled(
         )
         return plan_columns(whole, offsets, order)
 
-    if axis is not None and binning is None and (summing := exact_summing(whole, labels)):
-        return plan_exact_sums(whole, labels, summing)
+    if axis is not None and binning is None and (atomics := choose_atomics(whole)):
+        return plan_atomic_bins(whole, labels, atomics)
 
     def plan(values: Operand, labels: Operand, targets: Sequence[Operand] = results) -> None:
         if axis is None:

@@ -10,7 +10,10 @@ _BORDER_BYTES = 4
 
 
 def plan_rows(planner: WalkPlanner, offsets: Operand) -> None:
-    packs, is_heavy = tuning.RUN_PACKS, planner.traits.is_heavy
+    # A tile costs as much when it is partly empty, so short lines take short runs.
+    needed = (planner.length * planner.itemsize + access.PACK_BYTES) // access.PACK_BYTES
+    fitting = (each for each in tuning.RUN_PACKS if needed <= each * WARP_SIZE)
+    packs, is_heavy = next(fitting, tuning.RUN_PACKS[-1]), planner.traits.is_heavy
     run = packs * access.PACK_BYTES // planner.itemsize
     batch_packs = packs if run <= tuning.MAX_RUN_BATCH and not is_heavy else 1
     loads = tuning.HEAVY_END_LOADS if is_heavy else tuning.END_LOADS

@@ -21,13 +21,13 @@ JOIN_RADIX_BITS = 6
 # The tree has at most this many levels of folds before the join.
 MAX_JOIN_LEVELS = 2
 # The join aims at this many threads for each multiprocessor.
-JOIN_THREADS = 2048
+JOIN_THREADS = 16384
 
 # Segments along the fastest axis: rows.cu. Here and below, a share may end up under its least size,
 # since shares are then made equal.
 
-# A lane's run has this many packs.
-RUN_PACKS = 7
+# A lane's run has one of these numbers of packs: the first whose tile holds a line, or the last.
+RUN_PACKS = (1, 3, 5, 7)
 # A run of up to this many elements is reduced in one batch, unless the operator is heavy.
 MAX_RUN_BATCH = 32
 # A lane reduces the end of a segment this many elements at a time.
@@ -71,6 +71,9 @@ COLUMN_WARPS = 24
 BUSY_COLUMN_WARPS = 16
 # A thread's lines count as many above this number.
 FEW_COLUMNS = 4
+# Idle threads fill up a row's last warp if that adds at most this share. A warp that spans two
+# shares meets the ends of their segments at different times, and so does everything twice.
+MAX_ROW_PADDING = 0.35
 # A share has at least this many rows.
 MIN_ROWS = 16
 # A share has at most this many rows.
@@ -87,6 +90,7 @@ MAX_BIN_BYTES = 33 << 10
 # With a light operator, at most this many lanes take turns at one copy of a bin. Beyond that, lanes
 # do better to find those with their own label.
 MAX_TURNS = 4
+COSTLY_TURNS = 1
 # A block has this many threads if the bins fit in BIN_BYTES, and otherwise one warp.
 BIN_THREADS = 128
 # A multiprocessor holds at most this many warps.
@@ -115,14 +119,26 @@ UNCOPIED_PIECE = 1 << 28
 # A piece grows to this many labels for each group, since it reads and writes every group's state.
 PIECE_FOR_EACH_GROUP = 16
 
-# Exact sums of floats, which take over once the groups' states fill BIN_BYTES: exact_add.cu.
+# Labels, with bins that a block shares: atomic_bins.cu.
 
-# Sums are exact only if their groups fit in this many windows of shared memory.
-MAX_EXACT_WINDOWS = 4
-# A block has this many threads.
-EXACT_THREADS = 1024
-# A thread loads this many elements at a time.
-EXACT_LOADS = 4
+# It takes over from bins.cu once the states of all groups have this many bytes.
+MIN_ATOMIC_BYTES = 9 << 10
+# The groups must fit in this many windows of shared memory.
+MAX_ATOMIC_WINDOWS = 4
+# With several lines, those of one block must have this many elements.
+MIN_ATOMIC_ELEMENTS = 1 << 15
+# With several lines, the table may take this share of the bytes of the values.
+MAX_TABLE_SHARE = 0.125
+# A block has this many threads, and a multiprocessor has one block.
+ATOMIC_THREADS = 1024
+# A thread's batch has up to this many bytes of values and labels.
+ATOMIC_BATCH_BYTES = 64
+# The blocks fill the GPU up to this many times over.
+ATOMIC_WAVES = 6
+# Work is cut into more waves only while a block keeps this many elements.
+AMPLE_ATOMIC_ELEMENTS = 1 << 17
+# More waves, and more copies of the bins, must also leave this many elements for each copy.
+ATOMIC_FOR_EACH_BIN = 32
 
 # In sparse.cu, a slice gets more lanes until each has about this many entries.
 SPARSE_ENTRIES_FOR_EACH_LANE = 4

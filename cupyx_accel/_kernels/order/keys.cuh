@@ -5,15 +5,6 @@
 
 namespace accel {
 
-template <bool Condition, class IfTrue, class IfFalse>
-struct Choose {
-  using Type = IfTrue;
-};
-template <class IfTrue, class IfFalse>
-struct Choose<false, IfTrue, IfFalse> {
-  using Type = IfFalse;
-};
-
 inline int bit_length(u32 n) { return 32 - __clz(n); }
 inline int bit_length(u64 n) { return 64 - __clzll(n); }
 

@@ -2,7 +2,8 @@
 //
 // A block takes a tile of whole slices. It reduces them once for each phase, with the code of the
 // ordinary kernels, and then maps them. Only the first of these reads goes to DRAM: the planner
-// keeps the tiles small enough for the others to find the data in L1 or L2.
+// keeps the tiles small enough for the others to find the data in L1 or L2. The map runs backwards,
+// since what was read last is the likeliest to be there still.
 
 #include "map/packs.cuh"
 #include "reduce/columns.cu"
@@ -28,6 +29,9 @@ class BroadcastBack {
     Axes<ReducedRank> reduced;
     Divisor length;
     i64 states_offset;  // in shared memory, in bytes
+    // In a map across slices, the threads lie in `depth` rows of `lanes`.
+    SmallDivisor lanes;
+    i64 depth;
   };
 
   static void run(const Arguments& arguments, const Parameters& p) {
@@ -40,7 +44,11 @@ class BroadcastBack {
       constexpr int k = decltype(index)::value;
       tile.template reduce<TypeAt<k, Phases>, k == 0>();
     });
-    tile.map();
+    if constexpr (Direction == Packs::kAcrossSlices) {
+      tile.map_across();
+    } else {
+      tile.map_along();
+    }
   }
 
  private:
@@ -87,25 +95,39 @@ class BroadcastBack {
       __syncthreads();
     }
 
-    // Across slices, elements count through the tile. Along them, they count through the array.
-    Element locate(Index number) const {
-      Index slice, element;
-      if constexpr (Direction == Packs::kAcrossSlices) {
-        const auto [row, column] = p.tile.tiling.grid.width.divide(number);
-        slice = first + column, element = row;
-      } else {
-        const auto [row, column] = p.length.divide(number);
-        slice = row, element = column;
+    // A thread keeps to its slices, and so keeps what they carry in registers.
+    void map_across() const {
+      const auto [y, x] = p.lanes.divide(threadIdx.x);
+      const int depth = p.depth, stride = int(p.lanes.value) * PackSize;
+#pragma unroll 1
+      for (int slice = x * PackSize; y < depth && slice < slices; slice += stride) {
+        const Offsets top = p.tile.tiling.locate(first + slice);
+        Inputs known[PackSize];
+#pragma unroll
+        for (int j = 0; j < PackSize; ++j) known[j] = with_carried(Inputs{}, slice + j);
+#pragma unroll 1
+        for (Index last = Index(p.length.value) - 1 - y; last >= 0; last -= Loads * depth) {
+          bool present[Loads];
+#pragma unroll
+          for (int i = 0; i < Loads; ++i) present[i] = last >= i * depth;
+          const auto place = [&](int i, int j) {
+            return top + p.reduced.locate(last - i * depth) + p.tile.tiling.kept.fastest().times(j);
+          };
+          map_packs<Formula, Accesses, PackSize, true>(arguments, present, place,
+                                                       [&](int, int j) { return known[j]; });
+        }
       }
+    }
+
+    // Elements count through the array.
+    Element locate(Index number) const {
+      const auto [slice, element] = p.length.divide(number);
       return {int(slice - first), p.tile.tiling.locate(slice) + p.reduced.locate(element)};
     }
 
-    void map() const {
-      constexpr bool kIsAcross = Direction == Packs::kAcrossSlices;
-      const Index length = p.length.value, begin = kIsAcross ? 0 : first * length;
-      const Index end = begin + length * (kIsAcross ? int(p.tile.tiling.grid.width.value) : slices);
+    void map_along() const {
+      const Index length = p.length.value, begin = first * length, end = begin + length * slices;
       const Index first_pack = (begin + PackSize - 1) / PackSize, end_pack = end / PackSize;
-      // The map runs backwards, since what was read last is the likeliest to be in L1 still.
 #pragma unroll 1
       for (Index top = end_pack; top > first_pack; top -= Loads * kThreads) {
         map_batch(top - Loads * kThreads + threadIdx.x, first_pack);
@@ -137,10 +159,8 @@ class BroadcastBack {
         if (j == 0) return start[i];
         if constexpr (Direction == Packs::kStraddlingSlices) {
           return locate(number[i] + j);
-        } else if constexpr (Direction == Packs::kAlongSlice) {
-          return {start[i].slice, start[i].at + p.reduced.fastest().times(j)};
         } else {
-          return {start[i].slice + j, start[i].at + p.tile.tiling.kept.fastest().times(j)};
+          return {start[i].slice, start[i].at + p.reduced.fastest().times(j)};
         }
       };
       map_packs<Formula, Accesses, PackSize, true>(

@@ -21,6 +21,7 @@ from cupyx_accel._model.layout import Axis, count
 from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Device, Launch
 from cupyx_accel._model.requests.reduce import ReduceRequest
+from cupyx_accel._model.symbols import gcd
 
 _MAX_THREADS = 1024
 _MAX_SHARED_BYTES = 64 << 10  # the least that any of our GPUs allows a block
@@ -53,8 +54,6 @@ class _SlicePlanner(ReducePlanner):
 def _plan_tile(planner: _SlicePlanner) -> tuple[TilePlan, int]:
     """Return how the slices are reduced, and how many states each thread then holds."""
     slice_bytes = planner.length * planner.element_bytes
-    merges_dearly = planner.element_bytes < 4 or planner.traits.is_heavy
-    share = tuning.MAX_TILE_BYTES_PER_THREAD if merges_dearly else tuning.TILE_BYTES_PER_THREAD
 
     def set_threads(narrowest_tile_bytes: int) -> None:
         wanted = power_of_two_from(ceil_div(narrowest_tile_bytes, tuning.MAX_TILE_BYTES_PER_THREAD))
@@ -62,13 +61,26 @@ def _plan_tile(planner: _SlicePlanner) -> tuple[TilePlan, int]:
 
     if (segment := segment_for_rows(planner)) is not None:
         set_threads(slice_bytes)
+        merges_dearly = planner.element_bytes < 4 or planner.traits.is_heavy
+        share = tuning.MAX_TILE_BYTES_PER_THREAD if merges_dearly else tuning.TILE_BYTES_PER_THREAD
         lanes = power_of_two_from(ceil_div(slice_bytes, share))
         return tile_rows(planner, segment, min(lanes, planner.threads)), 1
+    strip = tuning.MIN_STRIP_BYTES // planner.itemsize
+    beside = planner.kept[-1].extent if planner.fastest_is_kept else planner.outputs
+    if beside < strip:
+        # A tile takes whole rows, which follow each other in memory.
+        planner.max_pack_size = gcd(planner.max_pack_size, beside)
     columns = columns_for_each_thread(planner)
-    narrowest = ceil_div(min(planner.outputs, tuning.MIN_STRIP_BYTES // planner.itemsize), columns)
+    narrowest = ceil_div(min(beside, strip), columns)
     set_threads(narrowest * columns * slice_bytes)
-    depth = power_of_two_from(ceil_div(slice_bytes * columns, 2 * share))
-    return tile_columns(planner, max(planner.threads // depth, narrowest)), columns
+    share = (
+        tuning.NARROW_TILE_BYTES_PER_THREAD
+        if beside < strip
+        else tuning.COLUMN_TILE_BYTES_PER_THREAD
+    )
+    depth = power_of_two_from(ceil_div(slice_bytes * columns, share))
+    lanes = max(planner.threads // depth, narrowest)
+    return tile_columns(planner, lanes - lanes % narrowest if beside < strip else lanes), columns
 
 
 def _choose_access(array: ArraySpec, operand: int, origin: int, axes: list[Axis], size: int) -> str:
@@ -93,12 +105,14 @@ def _plan_packs(
 ) -> tuple[str, int, list[str]]:
     """Return the direction and size of the last step's packs, and each array's access."""
     size = access.PACK_BYTES // max(array.dtype.itemsize for array in arrays)
+    if planner.fastest_is_kept:
+        size = gcd(min(size, tuning.MAX_COLUMNS), planner.kept[-1].extent, width)
     kept, reduced = planner.kept or [unit_axis(planner.origin)], planner.reduced
     is_across = planner.fastest_is_kept
     axes = reduced + kept if is_across else kept + reduced
     each = [_choose_access(a, k, planner.origin[k], axes, size) for k, a in enumerate(arrays)]
     is_ragged = axes[-1].extent % size != 0
-    if each[planner.leader] != access.PACKED or (is_across and (is_ragged or width % size)):
+    if each[planner.leader] != access.PACKED or size == 1:
         size, each, is_ragged = 1, [access.GATHERED] * len(arrays), False
     direction = (
         "kAcrossSlices" if is_across else "kStraddlingSlices" if is_ragged else "kAlongSlice"
@@ -142,7 +156,7 @@ def plan_broadcast(
         instantiate(tile.template, f"phase{i}::Formula", *tile.arguments)
         for i in range(len(phases))
     ]
-    loads = tuning.SLICE_LOADS if size > 1 else 2 * tuning.SLICE_LOADS
+    loads = tuning.SLICE_LOADS if size > 1 else tuning.SINGLE_SLICE_LOADS
     arguments = (
         instantiate("Tuple", *kernels), access.accesses(*each), rank(planner.reduced), size, loads,
         direction, len(phases), len(carried),
@@ -152,7 +166,12 @@ def plan_broadcast(
     fields: Fields = {f"tile.{name}": value for name, value in planner.fields(tile).items()}
     fields["reduced"] = axes_field(planner.reduced, planner.origin, bits)
     fields["length"] = divisor(planner.length, bits)
-    fields["states_offset"] = states_offset
+    lanes = min(ceil_div(tile.width, size), threads)
+    fields |= {
+        "states_offset": states_offset,
+        "lanes": divisor(lanes, 32),
+        "depth": threads // lanes,
+    }
     strategy = f"{tile.strategy}, broadcast back from the caches"
     launch = tiled_launch(
         strategy, kernel, traits, planner.outputs, tile.width, 1, "tile.tiling.grid", fields

@@ -53,6 +53,9 @@ def _gains_from_long_runs(
         return True
     if not layout.inner:
         return slot_bytes >= 4  # narrower ones are bound by instructions, and need every block
+    columns = count(layout.inner)
+    if slot_bytes == 4 and columns < WARP_SIZE and columns != power_of_two_from(columns):
+        return False  # only a run of one word more than the banks spreads such rows over them
     if length <= 2 * tuning.RUN_WORDS:
         return traits.cost is Cost.LIGHT
     # Unaligned copies pass through L1, which larger tiles would take away.

@@ -3,8 +3,9 @@
 
 #include "common/platform.cuh"
 
-inline unsigned atomicCAS(unsigned* address, unsigned expected, unsigned value) {
-  emulator_check_access(address, 4, true);
+template <class T>
+T atomicCAS(T* address, T expected, T value) {
+  emulator_check_access(address, sizeof(T), true);
   return *address == expected ? atomicExch(address, value) : *address;
 }
 
