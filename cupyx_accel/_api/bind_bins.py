@@ -79,12 +79,16 @@ def _bincount_request(
     )
 
 
-def _edges(a: Array, bins: Any, limits: Any, weights: Any) -> Array:
-    """Return NumPy's edges, from as little of `a` as decides them."""
+def _on_host(bins: Any, limits: Any) -> tuple[Any, Any]:
     if is_device_array(bins) or operands.is_dask_array(bins):
         bins = on_host(bins, "a histogram with bins on the device")
     if limits is not None and (is_device_array(limits) or any(map(is_device_array, limits))):
         limits = [on_host(end, "a histogram with a range on the device")[()] for end in limits]
+    return bins, limits
+
+
+def _edges(a: Array, bins: Any, limits: Any, weights: Any) -> Array:
+    """Return NumPy's edges, from as little of `a` as decides them."""
     is_rule = isinstance(bins, str)
     if a.size == 0 or not (is_rule or (limits is None and np.ndim(bins) == 0)):
         sample = np.empty(0, a.dtype)
@@ -115,14 +119,17 @@ def bind_histogram(
     """`dtype` is that of the sums of weights, if it is not the weights' own."""
     a = operands.as_array_or_dask(a, "a")
     operands.check_numeric(a.dtype, "a")
-    held_weights, edges = _weights_beside(a, weights, function), _edges(a, bins, range, weights)
+    held_weights, (bins, range) = _weights_beside(a, weights, function), _on_host(bins, range)
+    edges = _edges(a, bins, range, weights)
     operands.check_numeric(edges.dtype, "bins")
     if "c" in (a.dtype.kind, edges.dtype.kind):
         raise TypeError("a histogram takes no complex values or edges")
     arrays = a, placed_beside(a, edges, "the edges"), *held_weights
-    form = current_priority(), _histogram_request, function, bool(density), dtype, bounds_scratch
+    limits = () if range is None or np.ndim(bins) else binning.limits(a.dtype, range)
+    options = bool(density), dtype, bounds_scratch, bool(limits)
+    form = current_priority(), _histogram_request, function, *options
     key = tuple(map(fingerprint, arrays)), form
-    return key, None, (None, *arrays, *binning.estimate(a.dtype, a.size, edges))
+    return key, None, (None, *arrays, *binning.estimate(a.dtype, a.size, edges), *limits)
 
 
 def run_histogram(call: Call) -> tuple[Array, Array]:
@@ -131,7 +138,12 @@ def run_histogram(call: Call) -> tuple[Array, Array]:
 
 
 def _histogram_request(
-    function: str, shapes: Shapes, is_density: bool, dtype: DType | None, bounds_scratch: bool
+    function: str,
+    shapes: Shapes,
+    is_density: bool,
+    dtype: DType | None,
+    bounds_scratch: bool,
+    has_limits: bool,
 ) -> HistogramRequest:
     first, edges, *weights = inputs = _describe("a", *shapes)
     bins, total = max(edges.size - 1, 0), None
@@ -141,6 +153,9 @@ def _histogram_request(
         )
     real = binning.estimate_dtype(binning.compared_dtype(first.dtype, edges.dtype), bins)
     scalars = tuple(ScalarSpec(name, real, always_fits=True) for name in binning.ESTIMATE_SCALARS)
+    if has_limits:
+        names = binning.LIMIT_SCALARS
+        scalars += tuple(ScalarSpec(name, first.dtype, always_fits=True) for name in names)
     formula = Formula(tuple(each.dtype for each in inputs), scalars, ())
     return HistogramRequest(
         function, formula, inputs, first.shape, tuple(range(first.ndim)),

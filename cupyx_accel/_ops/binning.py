@@ -1,6 +1,7 @@
 """The arithmetic of bins. The estimate is that of `BinBetweenEdges` in binning.cuh."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.dtypes import DType
 
 ESTIMATE_SCALARS = ("origin", "scale", "margin")
+LIMIT_SCALARS = ("least", "greatest")
 
 # float32 must tell each bin from the next, with digits to spare for the margin.
 _MAX_FLOAT32_BINS = 2**16
@@ -17,6 +19,8 @@ _ROUNDINGS = 4
 # For fewer values, a search of the edges takes less time than the host needs for an estimate.
 _MIN_ESTIMATED_VALUES = 2**16
 _NO_ESTIMATE = 0.0, math.nan, 0.0
+# From here on, several integers round to the same float64.
+_MIN_ROUNDED_INTEGER = 2**53
 
 
 def compared_dtype(values: DType, edges: DType) -> DType:
@@ -47,6 +51,22 @@ def estimate(values: DType, count: int, edges: Array) -> tuple[float, float, flo
         float(scale),
         error + _ROUNDINGS * (bins + 1) * float(np.finfo(real).eps),
     )
+
+
+def limits(values: DType, ends: Any) -> tuple[int, ...]:
+    """Return the least and the greatest value in a range, or nothing if the edges can tell.
+
+    NumPy compares integers with the integer ends of a range exactly, before it rounds them.
+    """
+    if values.kind not in "iu" or values.itemsize < 8:
+        return ()
+    low, high = (int(end) if np.asarray(end).dtype.kind in "iu" else None for end in ends)
+    if max(abs(low or 0), abs(high or 0)) < _MIN_ROUNDED_INTEGER:
+        return ()
+    info = np.iinfo(values)
+    least = info.min if low is None else max(low, info.min)
+    greatest = info.max if high is None else min(high, info.max)
+    return (least, greatest) if least <= greatest else (1, 0)
 
 
 def density(counts: Array, edges: Array) -> Array:

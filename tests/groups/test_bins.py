@@ -6,6 +6,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._kernels.groups import tuning
 from cupyx_accel._runtime.gpu import gpu
+from tests.chunked import chunks_for
 from tests.emulator.stock_kernels import emulate_stock_kernels
 
 RANDOM = np.random.default_rng(0)
@@ -113,10 +114,40 @@ def test_integers_that_float64_cannot_tell_apart(anywhere):
     check_histogram(anywhere, 2**60 + np.arange(9), 2**60 + np.array([1, 2, 5, 7]))
 
 
-def test_the_edges_decide_where_they_round_the_range(anywhere):
-    x = np.array([2**60 - 1, 2**60, 2**61, 2**61 + 1])
-    counts, edges = anywhere.run(ca.histogram, x, 2, (2**60, 2**61))
-    assert_same(counts, np.histogram(x, edges)[0])
+NEAR_POWERS = np.array([2**n + step for n in (53, 60, 61) for step in range(-2, 3)] + [2**63 - 1])
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        (2**60, 2**61),
+        (2**60 + 1, 2**61 - 1),
+        (-1, 2**53),
+        (2.0**60, 2**61),
+        (2**60, 2.0**61),
+        np.array([2**63, 2**63 + 2**20], "u8"),
+        np.array([2**60, 2**63 + 5], "u8"),
+    ],
+    ids=str,
+)
+def test_integers_that_round_onto_the_ends_of_the_range(anywhere, limits):
+    check_histogram(anywhere, NEAR_POWERS, 2, limits)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+@pytest.mark.parametrize("bins", [2, 5000, "sqrt", [2.0**60, 2.0**61]], ids=str)
+def test_a_range_of_large_integers_with_each_option(unemulated, dtype, bins):
+    x, limits = NEAR_POWERS.astype(dtype), (2**60, 2**61)
+    check_histogram(unemulated, x, bins, limits, density=True)
+    if bins != "sqrt":
+        check_histogram(unemulated, x, bins, limits, weights=np.arange(16.0))
+
+
+@pytest.mark.parametrize("kind", ["numpy", "emulator"])
+def test_a_range_of_large_integers_across_chunks(request, kind):
+    chunks, arguments = chunks_for(request, kind), (2, (2**60, 2**61))
+    counts, _ = ca.histogram(chunks.array(NEAR_POWERS, 16 if kind == "emulator" else 7), *arguments)
+    assert_same(chunks.get(counts), np.histogram(NEAR_POWERS, *arguments)[0])
 
 
 def test_the_weights_of_one_bin_never_touch_another(anywhere):

@@ -78,6 +78,7 @@ def large_calls():
         functools.partial(ca.group_reduce, x, labels, "argmin", size=9000),
         functools.partial(sparse_extremes, "argmin", 10**6, x, labels, labels[:1000]),
         functools.partial(ca.histogram, x, 10**6, (0, 1)),
+        functools.partial(ca.histogram, unbacked((2**28,), "i8"), 1000, (2**60, 2**61)),
         functools.partial(ca.histogram, x, 1000, (0, 1), weights=x),
         functools.partial(ca.histogram, x, 9000, (0, 1), weights=x),
         functools.partial(

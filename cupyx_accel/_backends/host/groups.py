@@ -131,11 +131,15 @@ def bincount_on_host(request: BincountRequest, out: None, x: Array, *weights: Ar
 def histogram_on_host(
     request: HistogramRequest, out: None, x: Array, edges: Array, *others: Any
 ) -> Any:
-    x = as_elements(x, compared_dtype(request.a.dtype, edges.dtype)).ravel()
+    x, counted = x.ravel(), np.s_[:]
+    if request.has_limits:
+        *_, least, greatest = others
+        counted = (least <= x) & (x <= greatest)
+    x = as_elements(x[counted], compared_dtype(request.a.dtype, edges.dtype))
     if request.weights_sum is None:
         counts = np.histogram(x, edges)[0]
     else:
         labels: Array = np.searchsorted(edges, x, "right") - 1
         labels[np.isin(x, edges[-1:])] = request.bins - 1
-        counts = _add_up(request.weights_sum, others[0], labels, request.bins)
+        counts = _add_up(request.weights_sum, others[0].ravel()[counted], labels, request.bins)
     return density(counts, edges) if request.is_density else counts

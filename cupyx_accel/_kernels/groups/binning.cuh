@@ -70,4 +70,21 @@ class BinBetweenEdges {
   Real origin_, scale_, margin_;
 };
 
+// Also leaves out the integers beyond a range whose ends the edges hold only rounded.
+template <class Binning>
+class BinWithinLimits : public Binning {
+ public:
+  BinWithinLimits(const Arguments& arguments, Index size)
+      : Binning(arguments, size), arguments_(arguments) {}
+
+  template <class Value>
+  u32 operator()(Value value) const {
+    const Value least = arguments_.scalar<Value>(3), greatest = arguments_.scalar<Value>(4);
+    return least <= value && value <= greatest ? Binning::operator()(value) : ~0u;
+  }
+
+ private:
+  const Arguments& arguments_;
+};
+
 }  // namespace accel

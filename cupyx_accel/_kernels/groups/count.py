@@ -53,6 +53,8 @@ def plan_histogram(request: HistogramRequest, device: Device) -> Schedule:
     steps, (x, edges, *weights) = Steps(device), operands("input", request.inputs)
     compared = compared_dtype(x.dtype, edges.dtype)
     binning = instantiate("BinBetweenEdges", edges.dtype, compared, request.scalars[0].dtype)
+    if request.has_limits:
+        binning = instantiate("BinWithinLimits", binning)
     if weights:
         return _add_up_weights(steps, request, weights[0], x, request.bins, Binning(binning, edges))
     counts = Operand(("result", 0), packed((request.bins,), dtypes.INTP, request.device))

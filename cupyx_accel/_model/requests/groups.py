@@ -62,9 +62,16 @@ class BincountRequest(BinRequest):
 
 @dataclass(slots=True)
 class HistogramRequest(BinRequest):
-    """The second input is the edges, and the scalars are the estimate of `_ops/binning.py`."""
+    """The second input is the edges. The scalars are the estimate of `_ops/binning.py`.
+
+    They may be followed by limits, which are the least and the greatest value that count.
+    """
 
     is_density: bool = False
+
+    @property
+    def has_limits(self) -> bool:
+        return self.scalars[-1].name == "greatest"
 
 
 @dataclass(slots=True)
