@@ -274,6 +274,45 @@ def test_a_product_comes_back_from_beyond_the_range(machine, dtype, length):
     assert_array_equal(machine.run(ca.cumprod, x, 0), products, strict=True)
 
 
+def with_tiny_parts(length):
+    """Return columns whose imaginary parts are too small to share a scale with the real ones."""
+    x = np.ones((length, 3), complex)
+    x[0, 0], x[:, 1], x[length // 2, 2] = 1e200 + 1e-200j, 1 + 1e-200j, 1e100 + 1e-300j
+    x[-1, 2] = 1e150
+    return x
+
+
+def assert_each_part_close(got, expected):
+    assert_allclose([got.real, got.imag], [expected.real, expected.imag], 1e-12)
+
+
+@pytest.mark.cover(small=0)
+@pytest.mark.parametrize("length", [12, 12_000])
+def test_a_complex_product_keeps_a_tiny_part(machine, length):
+    x = with_tiny_parts(length)
+    assert_each_part_close(machine.run(ca.prod, x, 0), np.prod(x, 0))
+    assert_each_part_close(machine.run(ca.cumprod, x, 0), np.cumprod(x, 0))
+
+
+@pytest.mark.parametrize("kind", ["numpy", "emulator", pytest.param("cupy", marks=pytest.mark.gpu)])
+def test_a_complex_product_keeps_a_tiny_part_across_chunks(request, kind):
+    chunks, x = chunks_for(request, kind), with_tiny_parts(400)
+    for function, expected in ((ca.prod, np.prod(x, 0)), (ca.cumprod, np.cumprod(x, 0))):
+        assert_each_part_close(chunks.get(function(chunks.array(x, (70, 2)), 0)), expected)
+
+
+@pytest.mark.cover(1, small=0)
+@pytest.mark.parametrize("length", [12, 12_000])
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_a_complex_cumprod_starts_with_its_first_element(ours, dtype, length):
+    x = np.full((length, 3), 2, dtype)
+    x[0] = inf, complex(1, -inf), complex(nan, 3)
+    with np.errstate(invalid="ignore"):
+        expected = np.cumprod(x[:2], 0)
+    got = ours.run(ca.cumprod, x, 0)[:2]
+    assert_array_equal([got.real, got.imag], [expected.real, expected.imag])
+
+
 @pytest.mark.cover(1)
 @pytest.mark.parametrize("kind", ["numpy", "emulator", pytest.param("cupy", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])

@@ -47,7 +47,8 @@ struct Prod : Reducer<Prod<Integer>, Integer> {
   static Integer combine(Integer a, Integer b) { return a * b; }
 };
 
-// mantissa * 2^(600 * steps). A finite mantissa other than 0 lies within 2^-500 and 2^500.
+// mantissa * 2^(600 * steps). Unless its product `kScalesLate`, a finite mantissa other than 0 lies
+// within 2^-500 and 2^500.
 // Without padding, a scan's multiprocessor holds one more block.
 #pragma pack(push, 4)
 template <class Wide>
@@ -68,13 +69,13 @@ struct ScaledProd : Reducer<ScaledProd<Number, Wide>, Scaled<Wide>> {
 
   static State identity() { return {convert<Wide>(1), 0}; }
   static State combine(State a, State b) {
-    return rescaled(a.mantissa * b.mantissa, clamp(a.steps + b.steps, kMaxSteps));
+    return product(a.mantissa, b.mantissa, clamp(a.steps + b.steps, kMaxSteps));
   }
 
   template <class Item>
   static State transform(const Item& item) {
     const Wide value = convert<Wide>(item.value);
-    return kIsNarrow ? State{value, 0} : rescaled(value, 0);
+    return kIsNarrow || kScalesLate ? State{value, 0} : rescaled(value, 0);
   }
 
   template <class Item, int Size>
@@ -94,11 +95,20 @@ struct ScaledProd : Reducer<ScaledProd<Number, Wide>, Scaled<Wide>> {
   template <class Item>
   static State append(State state, const Item& item, int to_follow) {
     const State factor = ScaledProd::transform_if_present(item);
+    // A scan starts with its first element as it is. Times 1 + 0i, an infinity would make a NaN.
+    if constexpr (kIsComplex<Wide>) {
+      if (state.mantissa == convert<Wide>(1)) return {factor.mantissa, state.steps};
+    }
     if (to_follow % kGroup == 0) return times(state, factor);
     return {state.mantissa * factor.mantissa, state.steps};
   }
 
   static Wide project(State state, const Constants&) {
+    if constexpr (kScalesLate) {
+      // Four steps take any double out of range.
+      const double root = power_of_two(kStep / 3 * clamp(state.steps, 4));
+      return state.mantissa * root * root * root;
+    }
     // Three steps take any mantissa out of range.
     const double root = power_of_two(kStep / 2 * clamp(state.steps, 3));
     return state.mantissa * root * root;
@@ -110,6 +120,9 @@ struct ScaledProd : Reducer<ScaledProd<Number, Wide>, Scaled<Wide>> {
 
  private:
   static constexpr bool kIsNarrow = sizeof(Number) < sizeof(Wide);
+  // The parts of a complex number share their exponent, so scaling down can lose the lesser one.
+  // Such factors are scaled only where their product would leave the range.
+  static constexpr bool kScalesLate = kIsComplex<Wide> && !kIsNarrow;
   // So many float32 factors stay within a mantissa's range.
   static constexpr int kGroup = kIsNarrow ? 3 : 1;
   // Twice this fits an int. It takes half a billion factors of 1e308 to get there.
@@ -121,7 +134,19 @@ struct ScaledProd : Reducer<ScaledProd<Number, Wide>, Scaled<Wide>> {
   static int exponent(Complex<double> z) { return greater(exponent(z.re), exponent(z.im)); }
 
   static State times(State a, State b) {
-    return rescaled(a.mantissa * b.mantissa, a.steps + b.steps);
+    return product(a.mantissa, b.mantissa, a.steps + b.steps);
+  }
+
+  static State product(Wide a, Wide b, int steps) {
+    const Wide plain = a * b;
+    if constexpr (kScalesLate) {
+      const int size = exponent(plain);
+      if (-500 <= size && size < 1024) return {plain, steps};
+      const State first = rescaled(a, steps), second = rescaled(b, first.steps);
+      return {first.mantissa * second.mantissa, second.steps};
+    } else {
+      return rescaled(plain, steps);
+    }
   }
 
   static State rescaled(Wide value, int steps) {

@@ -111,8 +111,7 @@ class LatestWithAge(StateScan):
 
 def _times_gate(mantissa: Array, exponent: Array, value: Array) -> Array:
     # Even a mantissa could round a subnormal value, or take a complex one out of range.
-    own_mantissa, own_exponent = scaling.split(value)
-    return scaling.scaled(mantissa * own_mantissa, exponent + own_exponent)
+    return scaling.scaled(*scaling.times((mantissa, exponent), scaling.split(value)))
 
 
 @dataclass(frozen=True)
