@@ -206,6 +206,20 @@ def test_complex_functions_of_infinities(native, name):
     np.testing.assert_allclose(abs(got.view("f8")), abs(expected.view("f8")), 1e-14)
 
 
+def test_complex_arithmetic_of_infinities(native):
+    parts = [0, 1, -2, 0.5, 3, np.inf, -np.inf, np.nan]
+    z = np.array([complex(re, im) for re in parts for im in parts])
+    x, y = (grid.ravel() for grid in np.meshgrid(z, z))
+
+    def arithmetic(x, y):
+        return x * y, x / y, x**y
+
+    with np.errstate(all="ignore"):
+        expected = np.array(arithmetic(x, y)).view("f8")
+    got = np.array(native.run(ca.fuse(arithmetic), x, y)).view("f8")
+    np.testing.assert_allclose(abs(got), abs(expected), 1e-14, 1e-12)
+
+
 def test_negative_powers_of_integers_are_truncated(native):
     bases, powers = np.array([[1, -1, -1, 2, -3], [-1, -1, -2, -1, -2]], "i4")
     got = ca.fuse(lambda a, b: a**b)(native.array(bases), native.array(powers))

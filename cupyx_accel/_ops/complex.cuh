@@ -68,11 +68,40 @@ OF_COMPLEX(log) { return {::log(magnitude(z)), ::atan2(z.im, z.re)}; }
 OF_COMPLEX(log2) { return log(z) * Real(1.4426950408889634074); }
 OF_COMPLEX(log10) { return log(z) * Real(0.43429448190325182765); }
 
+// Gives a factor's direction if it is infinite. Otherwise, only a NaN part changes, to 0.
+OF_COMPLEX(direction) {
+  const auto part = [&](Real x) {
+    return isinf(z) || is_nan(x) ? ::copysign(Real(isinf(x)), x) : x;
+  };
+  return {part(z.re), part(z.im)};
+}
+
+// As in C99, the product of an infinity and anything but 0 is an infinity.
+template <class Real>
+Complex<Real> times_keeping_infinity(Complex<Real> a, Complex<Real> b) {
+  const Complex<Real> product = a * b;
+  const bool is_lost = is_nan(product.re) && is_nan(product.im) && (isinf(a) || isinf(b));
+  return is_lost ? direction(a) * direction(b) * infinity<Real>() : product;
+}
+
+// The steps are NumPy's, since their order decides which parts of an infinity become NaN.
+template <class Real>
+Complex<Real> whole_power(Complex<Real> a, int n) {
+  if (1 <= n && n <= 3) return n == 1 ? a : n == 2 ? a * a : a * (a * a);
+  Complex<Real> product = {1, 0};
+#pragma unroll 1
+  for (int bits = n < 0 ? -n : n; bits; bits /= 2, a = a * a) {
+    if (bits % 2) product = product * a;
+  }
+  return n < 0 ? reciprocal(product) : product;
+}
+
 template <class Real>
 Complex<Real> power(Complex<Real> a, Complex<Real> b) {
   if (b == Complex<Real>{}) return {1, 0};
   if (a == Complex<Real>{}) return b.re > 0 ? a : not_a_number<Complex<Real>>();
-  return exp(b * log(a));
+  if (b.im == 0 && ::fabs(b.re) < 100 && b.re == ::rint(b.re)) return whole_power(a, int(b.re));
+  return exp(times_keeping_infinity(b, log(a)));
 }
 
 OF_COMPLEX(sinh) { return turned(::sinh(z.re), ::cosh(z.re), z.im); }
