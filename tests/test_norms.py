@@ -115,6 +115,14 @@ def test_other_orders_stay_in_range(ours, order, of_ones):
     np.testing.assert_allclose(got, x[:, 0] * of_ones, rtol=1e-6)
 
 
+@pytest.mark.parametrize("order", [-0.99, -0.86, -0.85])
+def test_negative_orders_of_subnormal_numbers(anywhere, order):
+    tiny = np.finfo("f4").smallest_subnormal
+    x = np.array([[tiny] + [1] * 7, [64 * tiny] * 8], "f4")
+    expected = np.linalg.vector_norm(x.astype("f8"), axis=1, ord=order).astype("f4")
+    np.testing.assert_array_equal(anywhere.run(ca.vector_norm, x, axis=1, ord=order), expected)
+
+
 @pytest.mark.parametrize(("dtype", "order"), [("f8", 2), *(("f4", order) for order in ORDERS)])
 def test_norms_of_special_values(ours, dtype, order):
     rows = [[0, -0.0], [0, 2], [-inf, 2], [inf, -inf], [nan, 2], [inf, nan], [0, nan], [0, inf]]

@@ -22,6 +22,9 @@ from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Order
 from cupyx_accel._ops.norms import NORMS, norm_dtype
 
+# Below this order, the powers of subnormal numbers or their sum could overflow.
+_LEAST_UNSCALED_ORDER = -0.85
+
 
 @library_function
 def p_norm(x: Any, axis: Axes, keepdims: bool, p: float, scale_by: str | None) -> Any:
@@ -54,8 +57,8 @@ def _checked(x: Any, axis: Any, ord: Any) -> tuple[Any, Any]:
 
 
 def _of_any_order(x: Any, axis: Any, keepdims: Any, p: float) -> tuple[Any, ...]:
-    """Return the arguments of `p_norm`. A power below 1 stays in range by itself."""
-    scale_by = None if abs(p) < 1 else "max" if p > 0 else "min"
+    """Return the arguments of `p_norm`. Powers of a small order stay in range by themselves."""
+    scale_by = None if _LEAST_UNSCALED_ORDER <= p < 1 else "max" if p > 0 else "min"
     return x, None if axis is None else as_axes(axis), bool(keepdims), p, scale_by
 
 
