@@ -184,6 +184,17 @@ def test_products_of_gates_may_leave_the_range(anywhere, dtype, power):
     np.testing.assert_array_equal(anywhere.run(ca.linear_recurrence, a, b), expected)
 
 
+@pytest.mark.parametrize(("dtype", "power"), [("f4", 60), ("f8", 500)])
+def test_the_error_bound_holds_for_gates_of_any_size(anywhere, dtype, power):
+    generator = np.random.default_rng(0)
+    sizes = generator.integers(-power, power, 15_002)
+    a = np.ldexp(generator.choice([1.0, -1.0], 15_001), np.diff(sizes)).astype(dtype)
+    b = np.ldexp(generator.normal(size=15_001), sizes[1:]).astype(dtype)
+    # A state of zero, under gates whose product overflows.
+    a[5000], a[5001:9000], b[5000:9000] = 0, 2.0**power, 0
+    assert_recurrence(anywhere.run(ca.linear_recurrence, a, b), a, b)
+
+
 def test_a_scalar_gate_may_exceed_the_range_of_the_terms(ours):
     b = np.r_[np.zeros(20_000), 1].astype("f4")
     np.testing.assert_array_equal(ours.run(ca.linear_recurrence, 1e300, b, initial=0), b)
