@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import ctypes
 import dataclasses
 import gc
 import inspect
@@ -312,6 +313,87 @@ def test_an_argument_that_is_written_to_under_another_name():
     assert_like(ca.fuse(lambda x: (x * 2, held.fill(0))[0])(held), X * 2)
     before = STATE.copy()
     assert_like(ca.fuse(lambda x: (x * 2, bump_state())[0])(STATE), before * 2)
+
+
+class Described:
+    def __init__(self, interface):
+        self._interface = interface
+
+    @property
+    def __array_interface__(self):
+        return self._interface
+
+
+def writers_through_pointers(x):
+    """Each clears `x`, and holds nothing that leads to it."""
+    address, size, memset = x.ctypes.data, x.nbytes, ctypes.memset
+    buffer, described = (
+        (ctypes.c_char * size).from_address(address),
+        Described(x.__array_interface__),
+    )
+
+    namespace = types.SimpleNamespace(__array_interface__=x.__array_interface__)
+
+    def importing():
+        import ctypes as imported
+
+        imported.memset(address, 0, size)
+
+    return {
+        "module": lambda: ctypes.memset(address, 0, size),
+        "function": lambda: memset(address, 0, size),
+        "import": importing,
+        "buffer": lambda: np.frombuffer(buffer, "u1").fill(0),
+        "attribute": lambda: np.asarray(namespace).fill(0),
+        "interface": lambda: np.asarray(described).fill(0),
+    }
+
+
+@pytest.mark.parametrize("name", writers_through_pointers(X))
+def test_a_write_through_a_pointer_from_before_the_call(name):
+    clear = writers_through_pointers(x := X.copy())[name]
+
+    def function(x):
+        before = x[1:] * 2
+        clear()
+        return before + x[1:]
+
+    np.testing.assert_array_equal(ca.fuse(function)(x), X[1:] * 2)
+    assert not x.any()
+
+
+def test_a_write_through_an_address_that_is_an_argument(emulator):
+    def function(x, address):
+        before = x * 2
+        ctypes.memset(address, 0, 4)
+        return before
+
+    for _ in range(2):  # the second call finds the module already known
+        x = emulator.to_device(X)
+        assert_like(emulator.to_host(ca.fuse(function)(x, x.data.ptr)), X * 2)
+
+
+def test_which_code_may_keep_a_pointer(emulator):
+    cupy, x = emulator.cupy, emulator.to_device(X)
+    pointer, kernel = x.data, cupy.RawKernel("", "kernel")
+    own = cupy.ElementwiseKernel("T a", "T b", "b = a", "same")
+    compiled, generator = pytest.importorskip("yaml._yaml").get_version, np.random.default_rng()
+
+    def is_guarded(mention):
+        function = ca.fuse(lambda x: x * 2 if mention else None)
+        return "may keep a pointer" in ca.explain(function, x).strategy
+
+    unsafe = [
+        lambda: pointer, lambda: kernel, lambda: own, lambda: compiled, lambda: np.ctypeslib,
+        lambda: cupy.cuda.runtime.memset, lambda: cupy.cuda.UnownedMemory, lambda: cupy.RawModule,
+        lambda: cupy.cuda.Graph, lambda: ca.ReductionKernel,
+    ]  # fmt: skip
+    safe = [
+        lambda: (cupy.cuda.Stream, cupy.cuda.Device, cupy.cuda.get_current_stream),
+        lambda: (cupy.exp, cupy.ndarray, cupy.asarray, cupy.fft.fft, cupy.random.normal, ca.sum),
+        lambda: (math.sqrt, os.path.join, json.dumps, np.random.normal, generator.normal, print),
+    ]
+    assert [*map(is_guarded, unsafe + safe)] == [True] * len(unsafe) + [False] * len(safe)
 
 
 def test_an_argument_whose_alias_gets_no_stand_in():

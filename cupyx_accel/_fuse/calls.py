@@ -31,13 +31,15 @@ def call_recorded(
     if (reach := reach_of(function, objects)) is None:
         recording.break_for("all of it, since it can reach too many objects")
         return function(*args, **kwargs)
-    outside, modules = reach
+    outside, modules, uses_pointers = reach
 
     copies: Any = ()
     if is_flat and not outside and (len(given) == 1 or len({*map(id, given)}) == len(given)):
         own = [each if type(each) in INERT else StandIn(recording, None, each) for each in given]
     else:
         own, copies = _with_stand_ins(recording, given, outside)
+    if uses_pointers:
+        recording.expose_arguments()
     if modules:
         cupy_names.lead(modules, 1)
     returned: list[Any] = [None]

@@ -18,16 +18,13 @@ import numpy as np
 from cupyx_accel._dispatch.operands import as_array, is_dask_array
 from cupyx_accel._fuse.handles import MIRRORED, Handle
 from cupyx_accel._fuse.nesting import INERT, is_data, leaves
+from cupyx_accel._fuse.pointers import KNOWN_LIBRARIES, may_use_pointers, module_may_use_pointers
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._runtime.gpu import is_device_array
 
 _MAX_OBJECTS = 4096
 _MAX_CODES = 4096
 _CUPYS = ("cupy", "cupyx")
-# These keep no array of the user's in their globals or classes.
-_LIBRARIES = sys.stdlib_module_names | {
-    *_CUPYS, "cupyx_accel", "numpy", "scipy", "dask", "pandas", "xarray", "sklearn", "torch", "jax",
-}  # fmt: skip
 # Code runs a class's other special methods without naming them. These tend to name every attribute.
 _CONSTRUCTORS = frozenset(["__new__", "__init__", "__post_init__"])
 _READERS = frozenset(["__repr__", "__str__", "__eq__", "__hash__", "__getstate__", "__setstate__"])
@@ -74,8 +71,13 @@ def _package(name: Any) -> str:
     return str(name).partition(".")[0]
 
 
-def reach_of(function: Any, objects: list[Any]) -> tuple[list[Array], Sequence[ModuleType]] | None:
-    """Return the arrays and CuPy's modules within reach, or None if too much is to tell."""
+def reach_of(
+    function: Any, objects: list[Any]
+) -> tuple[list[Array], Sequence[ModuleType], bool] | None:
+    """Return the arrays and CuPy's modules within reach, and whether code there may use pointers.
+
+    Return None if too much is within reach to tell.
+    """
     # Most functions read only libraries and numbers, which is quick to see.
     if not objects and type(function) is FunctionType and not function.__closure__:
         own, modules = _names(function.__code__), []
@@ -85,12 +87,13 @@ def reach_of(function: Any, objects: list[Any]) -> tuple[list[Array], Sequence[M
             *(function.__defaults__ or ()),
         ):
             if type(each) not in INERT:
-                if (package := _libraries_by_id.get(id(each))) is None:
+                package = _libraries_by_id.get(id(each))
+                if package is None or module_may_use_pointers(each, own.all):
                     is_simple = False
                 elif package[0] in _CUPYS:
                     modules += _submodules(each, own.all)
         if is_simple:
-            return [], modules
+            return [], modules, False
     found, names = reachable([function, *objects])
     if len(found) > _MAX_OBJECTS:
         return None
@@ -99,7 +102,8 @@ def reach_of(function: Any, objects: list[Any]) -> tuple[list[Array], Sequence[M
     modules = [module for each in cupys for module in _submodules(each, names)]
     arrays = [np.asarray(each) for each in found if issubclass(type(each), np.ndarray)]
     arrays += [as_array(each, "an array") for each in found if is_device_array(each)]
-    return [*arrays, *filter(is_dask_array, found)], modules
+    uses_pointers = any(may_use_pointers(each, names) for each in found)
+    return [*arrays, *filter(is_dask_array, found)], modules, uses_pointers
 
 
 @functools.lru_cache(maxsize=1024)
@@ -127,7 +131,7 @@ def reachable(roots: list[Any]) -> tuple[list[Any], frozenset[str]]:
             if each.__dict__:  # a wrapper's function is there, if it is not in its closure
                 roots += each.__dict__.values()
             own, space = _names(each.__code__), each.__globals__
-            if _package(space.get("__name__")) in _LIBRARIES:
+            if _package(space.get("__name__")) in KNOWN_LIBRARIES:
                 continue
             roots += map(space.get, space if "globals" in own.all else own.of_globals)
             roots += map(sys.modules.get, own.of_modules)
@@ -137,7 +141,7 @@ def reachable(roots: list[Any]) -> tuple[list[Any], frozenset[str]]:
                 roots += _named(namespaces, own.all - names)
             names |= own.all
         elif issubclass(kind, ModuleType):
-            if (package := _package(vars(each).get("__name__"))) in _LIBRARIES:
+            if (package := _package(vars(each).get("__name__"))) in KNOWN_LIBRARIES:
                 _libraries_by_id[id(each)] = package, each
             else:
                 namespaces.append(vars(each))
@@ -163,7 +167,7 @@ def reachable(roots: list[Any]) -> tuple[list[Any], frozenset[str]]:
 
 
 def _users_classes(kind: type) -> list[type]:
-    return [each for each in kind.__mro__ if _package(each.__module__) not in _LIBRARIES]
+    return [each for each in kind.__mro__ if _package(each.__module__) not in KNOWN_LIBRARIES]
 
 
 def _special_methods(kind: type, skipped: frozenset[str]) -> list[Any]:
@@ -190,7 +194,8 @@ def _is_plain(kind: Any) -> bool:
     """Return whether its instances keep all that they hold in their `__dict__`."""
     bases = kind.__mro__[:-1]
     return bool(kind.__dictoffset__) and not any(
-        _package(base.__module__) in _LIBRARIES or vars(base).get("__slots__") for base in bases
+        _package(base.__module__) in KNOWN_LIBRARIES or vars(base).get("__slots__")
+        for base in bases
     )
 
 

@@ -273,6 +273,12 @@ class Recording:
                     each._value, alias = None, _owner(each._array)
                     self._exposed[id(alias)] = alias
 
+    def expose_arguments(self) -> None:
+        """Hear, before anything is recorded, that compiled code may write to any argument."""
+        self.break_for("each use of an argument, since it can reach code that may keep a pointer")
+        for each in self.live():
+            self.expose(each._array)
+
     def is_exposed(self, array: Array) -> bool:
         return id(_owner(array)) in self._exposed
 
