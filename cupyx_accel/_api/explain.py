@@ -1,7 +1,6 @@
 """`explain`: the dispatcher's own decision for a call, without the call."""
 
 import inspect
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -10,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._api.call import BINDERS, Call, request_of_call
-from cupyx_accel._dispatch.call_sites import PACKAGE
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import cast_scalars, is_dask_array, lazy_data
 from cupyx_accel._dispatch.plans import priority_of
 from cupyx_accel._runtime.gpu import is_device_array
 
-_NOT_COVERED = "no override that is on takes it with such arguments"
+# A seam gives each function that it covers this attribute, which explains a call of that function.
+MARK = "explain_override"
+
 _WITHIN = "Calls within it may be, and `report` shows those"
-_DECIDED_LATER = "an override covers it, and decides as it runs: `report` shows what it did"
 
 
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
@@ -37,7 +36,7 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     Explanation
         The accelerator, what the call costs, its strategy, and the reasons of those before it. The
         accelerator is "none" for a function that is not accelerated, and "undecided" for one whose
-        override decides only as it runs, such as `cupy.unique`.
+        override decides only as it runs, such as `cupy.unique`, or gets the chunks of a Dask array.
 
     Notes
     -----
@@ -53,7 +52,7 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
     if isinstance(function, partial):
         return explain(function.func, *function.args, *args, **function.keywords | kwargs)
     reached, owner = _reached_by(function)
-    if (explain_override := getattr(reached, "explain_override", None)) is not None:
+    if (explain_override := getattr(reached, MARK, None)) is not None:
         return explain_override(*owner, *args, **kwargs)
     if (explain_fused := getattr(function, "explain_call", None)) is not None:
         instance = [function.__self__] if inspect.ismethod(function) else []
@@ -62,9 +61,7 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
         raise TypeError(f"function must be callable, not {type(function).__name__}")
     if (bind := _binder(function)) is None:
         name = getattr(function, "__name__", repr(function))
-        if _is_override(reached) and any(map(is_device_array, (*owner, *args, *kwargs.values()))):
-            return Explanation(name, "undecided", _DECIDED_LATER, {})
-        return not_accelerated(name, _NOT_COVERED)
+        return not_accelerated(name, "no override that is on covers it")
     if not any(map(is_dask_array, (*args, *kwargs.values()))):
         args, kwargs = tuple(map(_uncomputed, args)), {k: _uncomputed(v) for k, v in kwargs.items()}
     return explain_call(bind(*args, **kwargs))
@@ -86,18 +83,10 @@ def explain_call(call: Call) -> Explanation:
     return explain_chunks(request, operands[1:])
 
 
-def _is_override(function: Any) -> bool:
-    """One in a library's function has taken on that library's file name."""
-    path = getattr(getattr(function, "__code__", None), "co_filename", "")
-    is_ours = path.startswith(os.path.join(PACKAGE, "_overrides"))
-    is_ours |= type(function).__module__.startswith("cupyx_accel._overrides")
-    return is_ours or "_route" in (getattr(function, "__kwdefaults__", None) or ())
-
-
 def _reached_by(function: Any) -> tuple[Any, list[Any]]:
-    """Return CuPy's function for one of NumPy's, and the array of a bound method."""
+    """Return CuPy's function for one of NumPy's, and the object of a bound method."""
     owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
-    is_method, path = is_device_array(owner), []
+    is_method, path = inspect.ismethod(function), []
     if isinstance(owner, np.ufunc):
         path = [owner.__name__, name]
     elif isinstance(function, np.ufunc):

@@ -5,6 +5,9 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from cupyx_accel._api.explain import MARK
+from cupyx_accel._overrides.routing import mark_of
+
 
 class Replacement(NamedTuple):
     owner: Any  # a module or a class
@@ -27,12 +30,14 @@ def forwarding_members(function: Callable[..., Any], path: str) -> dict[str, Any
 
 def picklable(override: Callable[..., Any], path: str) -> Callable[..., Any]:
     forwarder: Callable[..., Any] = type("override", (), forwarding_members(override, path))()
+    vars(override)[MARK] = mark_of(override)
     return functools.update_wrapper(forwarder, override)
 
 
 def as_method(cupy: Any, name: str, override: Callable[..., Any]) -> Replacement:
     # Only a plain function binds to its array at no cost. Pickle finds it by these two names.
     override.__module__, override.__qualname__ = "cupy", f"ndarray.{name}"
+    vars(override)[MARK] = mark_of(override)
     return Replacement(cupy.ndarray, name, override)
 
 

@@ -5,6 +5,7 @@ import importlib
 from functools import partial
 from typing import Any
 
+from cupyx_accel._api.explain import MARK
 from cupyx_accel._overrides import contractions, elementwise, groups, order, selection, signatures
 from cupyx_accel._overrides.compositions import COMPOSITIONS
 from cupyx_accel._overrides.names import (
@@ -14,7 +15,7 @@ from cupyx_accel._overrides.names import (
     under_every_name,
 )
 from cupyx_accel._overrides.patches import Seams, require
-from cupyx_accel._overrides.routing import make_override
+from cupyx_accel._overrides.routing import make_override, mark_of
 from cupyx_accel._overrides.signatures import Maker
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._statements import roles
@@ -43,6 +44,12 @@ _FUNCTIONS: dict[Maker, tuple[str, ...]] = {
 }
 # CuPy 14.0 lacks these functions.
 _NEWER_FUNCTIONS = "cumulative_sum", "cumulative_prod"
+# CuPy's own functions that hand their work to an override under another name.
+_CALLERS = (
+    "concatenate", "stack", "hstack", "vstack", "dstack", "column_stack", "append", "copy",
+    "copyto", "astype", "ascontiguousarray", "diff", "dot", "matmul", "trace", "convolve",
+    "correlate", "unique_all", "unique_counts", "unique_inverse", "unique_values",
+)  # fmt: skip
 _COMPOSITIONS = COMPOSITIONS | groups.COMPOSITIONS
 
 
@@ -114,6 +121,11 @@ def _fusion(cupy: Any) -> list[Replacement]:
     return fusion_replacements()
 
 
+def _callers(cupy: Any) -> list[Replacement]:
+    found = (getattr(cupy, name) for name in _CALLERS if hasattr(cupy, name))
+    return [Replacement(each, MARK, mark_of(each)) for each in found]
+
+
 def _statements(cupy: Any) -> list[Replacement]:
     roles.assign_stock(cupy)
     return []
@@ -135,5 +147,6 @@ def cupy_seams() -> Seams:
         **elementwise.SEAMS,
         **selection.SEAMS,
         **contractions.SEAMS,
+        "explain": _callers,
         "statements": _statements,
     }

@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from cupyx_accel._api.call import Binder, Call, request_of_call, run
-from cupyx_accel._api.explain import explain_call, not_accelerated
+from cupyx_accel._api.explain import MARK, explain_call, not_accelerated
 from cupyx_accel._dispatch.choice import Explanation
-from cupyx_accel._dispatch.operands import RecordedArray
+from cupyx_accel._dispatch.operands import RecordedArray, is_dask_array, lazy_data
 from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import ORIGINAL, count_left_to_original, timing_original
 from cupyx_accel._model.errors import CaptureError, DeclinedError, QuantileRangeError
@@ -75,6 +75,36 @@ def despite(error: Exception, function: str, original: Callable[..., Any]) -> Ca
             raise error from failure
 
     return call
+
+
+def _may_hold_device_array(value: Any) -> bool:
+    if type(value) in (list, tuple):
+        return any(map(_may_hold_device_array, value))
+    if (lazy := value if is_dask_array(value) else lazy_data(value)) is not None:
+        return _may_hold_device_array(lazy._meta)
+    packages = {str(each.__module__).partition(".")[0] for each in type(value).__mro__}
+    if "xarray" in packages:
+        # Its `data` could load a file. A dataset, a group or a window has no one array to look at.
+        held = getattr(getattr(value, "variable", value), "_data", None)
+        return held is None or _may_hold_device_array(held)
+    return not packages.isdisjoint(("cupy", "cupyx"))
+
+
+def explain_undecided(function: str, /, *args: Any, **kwargs: Any) -> Explanation:
+    """Explain a call whose way through the overrides shows only as it runs."""
+    if not switched_on.is_set():
+        return not_accelerated(function, "the overrides are off")
+    if not _may_hold_device_array([*args, *kwargs.values()]):
+        return not_accelerated(function, "the overrides take only CuPy arrays")
+    strategy = (
+        "an override gets its CuPy arrays, and decides as it runs: `report` shows what it did"
+    )
+    return Explanation(function, "undecided", strategy, {})
+
+
+def mark_of(function: Any) -> Callable[..., Explanation]:
+    """Return what explains a function that a seam covers: its own explanation, if it has one."""
+    return vars(function).get(MARK) or functools.partial(explain_undecided, function.__name__)
 
 
 def make_override(
@@ -142,7 +172,7 @@ def make_override(
     def explain(*args: Any, **kwargs: Any) -> Explanation:
         a = first_array(args, kwargs)
         if not isinstance(a, ndarray):
-            return not_accelerated(function, "the overrides take only CuPy arrays")
+            return explain_undecided(function, *args, **kwargs)
         try:
             if not is_on():
                 raise QuirkError("the overrides are off")
@@ -154,5 +184,5 @@ def make_override(
                 raise
         return Explanation(f"{function} of {a.dtype}{list(a.shape)}", ORIGINAL, reason, {})
 
-    vars(override)["explain_override"] = explain
+    vars(override)[MARK] = explain
     return override

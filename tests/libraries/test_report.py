@@ -167,6 +167,28 @@ def test_explain_says_why_a_call_is_left_to_cupy(cupy):
     assert ca.explain(np.unique, x).accelerator == "none"
 
 
+def test_explain_knows_what_reaches_an_override_indirectly(cupy):
+    x, da = cupy.asarray(VALUES), pytest.importorskip("dask.array")
+    xarray = pytest.importorskip("xarray")
+
+    def answers(a):
+        chunked = da.from_array(a, 2, asarray=False, name=False)
+        calls = [
+            (np.concatenate, [a, a]), (np.stack, (a, a)), (np.dot, a, a.T), (np.matmul, a, a.T),
+            (np.roll, a, 1), (a.astype, "f8"), (np.sum, chunked), (np.exp, chunked),
+            (np.concatenate, [chunked]), (np.sum, xarray.DataArray(a)),
+            (np.sum, xarray.DataArray(chunked)), (xarray.core.duck_array_ops.push, a, 1, 0),
+        ]  # fmt: skip
+        return {ca.explain(*call).accelerator for call in calls}
+
+    with ca.overrides():
+        assert (answers(x), answers(VALUES)) == ({"undecided"}, {"none"})
+        assert ca.explain(np.exp, VALUES).accelerator == "none"
+        kept = cupy.unique
+    assert answers(x) == {ca.explain(kept, x).accelerator} == {"none"}
+    assert not hasattr(cupy.concatenate, "explain_override")
+
+
 def test_explain_leads_with_what_a_call_costs(cupy):
     x = cupy.asarray(np.ones((40, 70_000), "f4"))
     assert str(ca.explain(ca.softmax, x[:, :64], 1)).splitlines()[1:2] == [

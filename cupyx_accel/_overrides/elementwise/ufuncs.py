@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cupyx_accel._api.explain import MARK
 from cupyx_accel._dispatch.choice import Explanation, choose
 from cupyx_accel._dispatch.operands import overlap
 from cupyx_accel._dispatch.plans import request_of
@@ -14,9 +15,9 @@ from cupyx_accel._dispatch.priority import current_priority
 from cupyx_accel._dispatch.tally import ORIGINAL
 from cupyx_accel._model.arrays import Overlap
 from cupyx_accel._overrides.names import Replacement, forwarding_members
-from cupyx_accel._overrides.routing import switched_on
+from cupyx_accel._overrides.routing import explain_undecided, switched_on
 from cupyx_accel._overrides.ufunc_methods import overridden_methods
-from cupyx_accel._runtime.gpu import gpu
+from cupyx_accel._runtime.gpu import gpu, is_device_array
 from cupyx_accel._statements import roles, temporaries
 from cupyx_accel._statements.launching import reason_against, tape_of
 from cupyx_accel._statements.stores import apply_into
@@ -83,6 +84,8 @@ def _call(original: Any) -> Callable[..., Any]:
 def _explain(original: Any, *args: Any, **kwargs: Any) -> Explanation:
     """Explain what would run this call outside a statement, once its kernel is ready."""
     name, reason = ufunc_call(original).name, "it has operands or options that only CuPy takes"
+    if not any(map(is_device_array, args)):
+        return explain_undecided(name, *args, **kwargs)
     if not switched_on.is_set():
         reason = "the overrides are off"
     elif not current_priority().takes_maps:
@@ -103,7 +106,7 @@ def _twin(original: Any, module: str, name: str) -> Any:
     members = forwarding_members(original, f"{module}:{name}")
     members |= overridden_methods(name, original) if module == "cupy" else {}
     members |= {"__call__": staticmethod(_call(original)), "_stock": original}
-    members["explain_override"] = staticmethod(functools.partial(_explain, original))
+    members[MARK] = staticmethod(functools.partial(_explain, original))
     # Fusion and cupyx.jit read these fields instead of calling the ufunc.
     return type("ufunc", (type(original),), members)(
         original.name, original.nin, original.nout, original._ops, original._preamble,

@@ -5,6 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from cupyx_accel._api.call import Binder, Call
+from cupyx_accel._api.explain import MARK
 from cupyx_accel._overrides import signatures
 from cupyx_accel._overrides.compositions import COMPOSITIONS
 from cupyx_accel._overrides.libraries.seams import Function, Router, argument_reader, rerouted
@@ -46,7 +47,7 @@ def _seam(name: str, module: ModuleType) -> list[Replacement]:
         def route(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Function:
             return override if any(map(is_device_array, (*args, *kwargs.values()))) else original
 
-        vars(route)["explain_override"] = vars(override)["explain_override"]
+        vars(route)[MARK] = vars(override)[MARK]
         return route
 
     return rerouted(module, name, router_of)

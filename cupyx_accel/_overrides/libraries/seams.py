@@ -7,11 +7,18 @@ from inspect import Parameter
 from types import FunctionType, ModuleType
 from typing import Any, TypeAlias
 
+from cupyx_accel._api.explain import MARK
 from cupyx_accel._model.errors import DeclinedError
 from cupyx_accel._overrides.names import Replacement
 from cupyx_accel._overrides.patches import SeamError, Seams, require
 from cupyx_accel._overrides.quirks import QuirkError
-from cupyx_accel._overrides.routing import despite, left_to_original, obstacles, switched_on
+from cupyx_accel._overrides.routing import (
+    despite,
+    left_to_original,
+    mark_of,
+    obstacles,
+    switched_on,
+)
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.stock import stock_cupy_is_wanted
 
@@ -125,6 +132,7 @@ def rerouted(owner: Any, name: str, router_of: Callable[[Function], Router]) -> 
     if isinstance(owner, type):
         method = functools.update_wrapper(FunctionType(code, function.__globals__), function)
         method.__kwdefaults__ = {"_route": router_of(function)}  # type: ignore[attr-defined]
+        vars(method)[MARK] = mark_of(method)
         return [Replacement(owner, name, method)]
 
     # Libraries and programs import these functions by name, and Dask pickles them. Changing the
@@ -135,6 +143,7 @@ def rerouted(owner: Any, name: str, router_of: Callable[[Function], Router]) -> 
     del original.__wrapped__
     route = router_of(original)
     changes = {
+        MARK: mark_of(function),
         **vars(route),
         "__wrapped__": original,  # which keeps the signature
         # The defaults are set before the code, so that another thread's call works at every step.

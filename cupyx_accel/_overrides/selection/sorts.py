@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cupyx_accel._api.call import Call
+from cupyx_accel._api.explain import MARK
 from cupyx_accel._dispatch import operands
 from cupyx_accel._dispatch.plans import find_runner, make_runner
 from cupyx_accel._dispatch.priority import current_priority
@@ -164,7 +165,7 @@ def _override(name: str, is_method: bool, cupy: Any, original: _Function) -> _Fu
         with timing_original():
             return original(*args, **kwargs)
 
-    vars(sort)["explain_override"] = vars(override)["explain_override"]
+    vars(sort)[MARK] = vars(override)[MARK]
     return sort
 
 
