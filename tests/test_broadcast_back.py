@@ -50,6 +50,11 @@ def test_packs_of_bytes(native, shape, axis):
     assert len(check(native, shape, axis, "u1")) == 1
 
 
+@pytest.mark.parametrize("shape", [(7, 400, 3), (300, 9, 5), (3, 90, 6), (2, 50, 21)])
+def test_a_middle_axis_over_narrow_rows(native, shape):
+    assert len(check(native, shape, 1)) == 1
+
+
 @pytest.mark.cover(1)
 @pytest.mark.parametrize("axis", [None, 1, (0, 2)])
 @pytest.mark.parametrize("view", ["fortran", "offset", "cropped", "mirrored"])

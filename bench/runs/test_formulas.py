@@ -10,11 +10,6 @@ from bench.timing import floor
 from bench.workloads import formulas
 
 
-def floor_microseconds(case, operands, results):
-    moved = sum(a.nbytes for a in (*operands, *(results if type(results) is tuple else [results])))
-    return moved / floor.rates()["copy" if case.group == "normalise" else "read"]
-
-
 @pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("case", formulas.table(), ids=str)
 def test_formula(measure, row, case, name):
@@ -22,5 +17,6 @@ def test_formula(measure, row, case, name):
     with only("native") if name == "native" else contextlib.nullcontext():
         call = CALLS[name](case, operands)
         if name == "native":
-            row(case)["floor"] = round(floor_microseconds(case, operands, call()), 1)
+            rate = "copy" if case.group == "normalise" else "read"
+            row(case)["floor"] = floor.of_call(operands, call(), rate)
         row(case)[name] = measure(call)

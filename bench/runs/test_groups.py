@@ -13,8 +13,7 @@ def test_ours(measure, row, case):
     operands = case.operands()
     with only("native"):
         call = case.our_call(operands)
-        moved = sum(array.nbytes for array in (*operands, call()))
-        row(case)["floor"] = round(moved / floor.rates()["read"], 1)
+        row(case)["floor"] = floor.of_call(operands, call(), "read")
         row(case)["native"] = measure(call)
 
 

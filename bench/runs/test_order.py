@@ -10,9 +10,7 @@ from bench.workloads import order
 
 def time_ours(measure, line, call, x):
     with only("native"):
-        results = call()
-        moved = x.nbytes + sum(a.nbytes for a in (results if type(results) is tuple else [results]))
-        line.update(floor=round(moved / floor.rates()["read"], 1), native=measure(call))
+        line.update(floor=floor.of_call([x], call(), "read"), native=measure(call))
 
 
 @pytest.mark.parametrize("name", ["native", *PEERS])

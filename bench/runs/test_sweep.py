@@ -3,8 +3,7 @@
 import pytest
 
 from bench.contenders.reductions import contender
-from bench.timing import clock
-from bench.timing.floor import floor_microseconds
+from bench.timing import clock, floor
 from bench.workloads import reductions
 
 # Some peers take a minute at some widths. A thin slice is tried first, and if it predicts more
@@ -30,5 +29,5 @@ def test_width(measure, row, workload, name):
         pytest.skip("under 1% of the floor")
     with contender(name, workload, x) as call:
         if name == "native":
-            row(workload)["floor"] = round(floor_microseconds(workload, x, call()), 1)
+            row(workload)["floor"] = floor.of_workload(workload, x, call())
         row(workload)[name] = measure(call)

@@ -14,9 +14,8 @@ def test_ours(measure, row, case):
     operands = case.operands()
     call = case.call(ca, operands)
     with only("native"):
-        moved = sum(array.nbytes for array in (*operands, call()))
         line = row(case, "windows" if case.group == "windows" else "window_shapes")
-        line.update(floor=round(moved / floor.rates()["copy"], 1), native=measure(call))
+        line.update(floor=floor.of_call(operands, call(), "copy"), native=measure(call))
 
 
 @pytest.mark.parametrize("name", PEERS)

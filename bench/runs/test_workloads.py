@@ -5,8 +5,7 @@ import functools
 import pytest
 
 from bench.contenders.reductions import ACCELERATORS, PEERS, contender
-from bench.timing import clock
-from bench.timing.floor import floor_microseconds
+from bench.timing import clock, floor
 from bench.workloads import reductions
 
 SMALL = [each for each in reductions.table() if each.group in reductions.SMALL_GROUPS]
@@ -19,7 +18,7 @@ def test_workload(measure, row, workload, name):
     x = workload.array()
     with contender(name, workload, x) as call:
         if name == "native":
-            row(workload)["floor"] = round(floor_microseconds(workload, x, call()), 1)
+            row(workload)["floor"] = floor.of_workload(workload, x, call())
         row(workload)[name] = measure(call)
 
 
@@ -27,7 +26,7 @@ def test_workload(measure, row, workload, name):
 def test_small_workload(row, workload):
     x = workload.array()
     with contender("native", workload, x) as call:
-        row(workload)["floor"] = round(floor_microseconds(workload, x, call()), 1)
+        row(workload)["floor"] = floor.of_workload(workload, x, call())
     timed = functools.partial(contender, workload=workload, x=x)
     row(workload).update(clock.in_turn(("native", "torch", "overridden", "cupy"), timed, turns=4))
     row(workload).update(clock.in_turn((*ACCELERATORS[1:], "jax"), timed, turns=1))

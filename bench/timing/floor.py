@@ -32,8 +32,14 @@ def rates():
     return {"read": BYTES / min(reads), "copy": 2 * BYTES / min(copies)}
 
 
-def floor_microseconds(workload, x, result):
-    return (x.nbytes + result.nbytes) / rates()["copy" if workload.is_scan else "read"]
+def of_call(operands, results, rate):
+    """Return the microseconds to move a call's arrays once, at the "read" or the "copy" rate."""
+    arrays = *operands, *(results if isinstance(results, tuple) else [results])
+    return round(sum(array.nbytes for array in arrays) / rates()[rate], 1)
+
+
+def of_workload(workload, x, result):
+    return of_call([x], result, "copy" if workload.is_scan else "read")
 
 
 def touched_bytes(array):

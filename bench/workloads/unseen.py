@@ -7,7 +7,7 @@ import numpy as np
 from bench.workloads.data import KINDS
 from bench.workloads.unchanged import Line
 
-# Tune on other seeds: `pytest bench/test_unseen.py --seed 1`.
+# Tune on other seeds: `pytest bench/runs/test_unseen.py --seed 1`.
 PUBLISHED_SEED, COUNT = 2027, 30
 LEAST_BYTES = 2**28
 

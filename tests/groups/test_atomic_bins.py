@@ -13,9 +13,11 @@ LENGTH, GROUPS = 9001, 3000
 
 @pytest.fixture(autouse=True)
 def on_small_arrays_too(monkeypatch):
-    monkeypatch.setattr(tuning, "MIN_ATOMIC_BYTES", 0)
+    monkeypatch.setattr(tuning, "BIN_BYTES", 8)
+    monkeypatch.setattr(tuning, "COSTLY_BIN_BYTES", 8)
     monkeypatch.setattr(tuning, "MIN_ATOMIC_ELEMENTS", 0)
-    monkeypatch.setattr(tuning, "MAX_TABLE_SHARE", 1000)
+    monkeypatch.setattr(tuning, "VALUES_TO_TABLE", 0)
+    monkeypatch.setattr(tuning, "VALUES_TO_TABLE_FOR_SORT", 0)
     forget_runners()
     yield
     forget_runners()
@@ -61,14 +63,15 @@ def test_positions_in_rising_falling_and_level_runs(bench, step, kind):
     assert_as_on_the_host(bench, x, labels_of(kind, LENGTH, 9), "argmax", size=9)
 
 
-@pytest.mark.parametrize("groups", [2, 50, 9000])
+@pytest.mark.parametrize("groups", [2, 300, 9000])
 @pytest.mark.parametrize(
     "view",
     [lambda x: x, lambda x: x[:, ::-1, 1:], lambda x: x[..., 0], lambda x: x.transpose(2, 1, 0)],
     ids=["side by side", "reversed", "spaced rows", "transposed"],
 )
 def test_several_lines(bench, view, groups):
-    x = np.random.default_rng(0).integers(-99, 99, (2, LENGTH, 3)).astype("f4")
+    x = np.random.default_rng(0).integers(-99, 99, (2, LENGTH, 3))
+    x = x.astype("f4" if groups > 2 else "i2")
     labels = labels_of("random", LENGTH, groups)
     assert_as_on_the_host(bench, x, labels, "nansum", view, axis=1, size=groups)
 

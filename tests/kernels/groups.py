@@ -54,7 +54,7 @@ SEGMENT_ROUTES = [
 LABEL_ROUTES = [
     Route("own bins", "32 of 12 bins", (20_001,), 12, True),
     Route("bins in turns", "8 of 100 bins", (20_001,), 100, True),
-    Route("shared bins", "1 of 700 bins", (12_001,), 700, True),
+    Route("shared bins", "1 of 200 bins", (12_001,), 200, True),
     Route(
         "buckets", "offsets; then a search for the cuts; then 1 of", (40_001,), 9000, True, "ptp"
     ),
@@ -104,10 +104,8 @@ def pairs(to_device):
     found.append((sparse_extremes("argmax", 3, *map(to_device, parts)), np.array([1, 0, 1])))
     weights, labels = x % 99 * np.where(x % 7, 1, 2.0**-30), x % 30_000
     found.append((ca.bincount(to_device(labels), weights), np.bincount(labels, weights)))
-    values, labels = (x % 999).reshape(-1, 3).astype("i2"), x[::3] % 3000
+    values, labels = (x % 999).reshape(-1, 3).astype("i2"), x[::3] % 100
     for func in "mean", "min", "argmax":
-        arguments = values[:, 0], labels, func
-        found.append(
-            (ca.group_reduce(to_device(values)[:, 0], *arguments[1:]), ca.group_reduce(*arguments))
-        )
+        got = ca.group_reduce(to_device(values), labels, func)
+        found.append((got, ca.group_reduce(values, labels, func)))
     return [*found, (sums, ca.group_reduce(x, x * 16, "max", size=2**24))]

@@ -180,23 +180,24 @@ SMALL_TILE_WIDTH = 16
 
 # Reductions that are broadcast back: reduce/broadcast.py.
 
-# A thread's share of a tile is this small, so that tiles stay in L1.
+# A thread's share of a tile of rows is this small, so that tiles stay in L1. It doubles with each
+# step in the operator's cost, to pay for merging. Narrow types count as heavy.
 TILE_BYTES_PER_THREAD = 64
-# The share is this large for narrow types and heavy operators, where merging would cost too much
-# for each byte. Beyond this share, a block gets more threads.
+# Beyond this share, a block gets more threads.
 MAX_TILE_BYTES_PER_THREAD = 256
 # The share is this large in a tile of columns.
 COLUMN_TILE_BYTES_PER_THREAD = 128
 # The share is this large if the rows of those columns are narrower than MIN_STRIP_BYTES.
-NARROW_TILE_BYTES_PER_THREAD = 64
+NARROW_TILE_BYTES_PER_THREAD = 32
 # A tile of columns is at least this wide.
 MIN_STRIP_BYTES = 64
 # A thread has this many packs in flight in the last step, which is the map.
 SLICE_LOADS = 2
-# It has this many in flight if they are single elements.
-SINGLE_SLICE_LOADS = 8
 # One tile for each multiprocessor may together take this share of L2.
 SLICE_L2_SHARE = 0.7
+# A tile that shares sectors with its neighbours has at most this size. Larger ones drift apart, so
+# that those sectors leave L2 between their visits.
+MAX_CUT_TILE_BYTES = 32 << 10
 
 # Scans in tiles: scan/tiles.py, scan/small.py and scan/look_back.py.
 

@@ -57,7 +57,8 @@ class ReduceAtomically {
       const Index at = begin + i64(end - begin) * threadIdx.x / kThreads;
       return item_of(arguments, load<Value>(value_address(arguments, p, line, at)), at, true);
     });
-    const u32 own_slot = x * copies + y % copies, row_slots = width * copies;
+    const u32 own_slot = x * copies + threadIdx.x % kWarpSize * copies / kWarpSize;
+    const u32 row_slots = width * copies;
 
 #pragma unroll 1
     for (Index first = begin; first < end; first += Loads * depth) {

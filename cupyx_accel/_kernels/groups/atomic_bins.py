@@ -8,6 +8,7 @@ from cupyx_accel._kernels.common.parameters import Fields, axes_field, divisor, 
 from cupyx_accel._kernels.common.source import THREADS, WARP_SIZE, Kernel
 from cupyx_accel._kernels.common.steps import RESERVED_SHARED_BYTES, Operand
 from cupyx_accel._kernels.groups import tuning
+from cupyx_accel._kernels.groups.bins import copies_of_bins, needs_sort
 from cupyx_accel._kernels.groups.shares import WalkPlanner
 from cupyx_accel._kernels.map import plan_fill
 from cupyx_accel._model import dtypes
@@ -32,20 +33,19 @@ class Bins(NamedTuple):
     slot_bytes: int
     cell_words: int
     gains_from_copies: bool
+    min_groups: int = 1
 
 
 def _sums(fold: Fold) -> Bins | None:
     term, averages = narrowest(fold.operands[0]), isinstance(fold.reducer, Mean)
     count_bytes = _COUNT_BYTES * averages
     if dtypes.kind(term.dtype) == "f":
-        is_widened = dtypes.kind(term.uncast.dtype) == "f"
-        real = min(
-            term.dtype, (term.uncast if is_widened else term).dtype, key=lambda t: t.itemsize
-        )
-        real = dtypes.arithmetic(real)
-        slot_bytes, words = _FLOAT_SUMS[real.itemsize]
-        name = instantiate("FloatSums", real, averages)
-        return Bins("exact sums", name, slot_bytes + count_bytes, words, True)
+        # A float that was widened on its way needs no more digits than it had.
+        is_widened = dtypes.kind(term.uncast.dtype) == "f" and term.dtype == dtypes.FLOAT64
+        real = dtypes.arithmetic((term.uncast if is_widened else term).dtype)
+        limb_bytes, words = _FLOAT_SUMS[real.itemsize]
+        name, least = instantiate("FloatSums", real, averages), tuning.MIN_FLOAT_SUM_GROUPS
+        return Bins("exact sums", name, limb_bytes + count_bytes, words, True, least)
     if dtypes.kind(fold.element) == "c" or (averages and dtypes.kind(fold.element) != "f"):
         return None
     name = instantiate("IntegerSums", averages)
@@ -53,11 +53,8 @@ def _sums(fold: Fold) -> Bins | None:
 
 
 def _winners(fold: Fold, reducer: Extreme | ArgExtreme, has_fill: bool) -> Bins | None:
-    kind, size, has_position = (
-        dtypes.kind(fold.element),
-        fold.element.itemsize,
-        reducer.yields_index,
-    )
+    kind, size = dtypes.kind(fold.element), fold.element.itemsize
+    has_position = reducer.yields_index
     if not isinstance(fold.operands[0].op, Input) or kind not in "fiu":
         return None
     # A rank has no room for both a wide key and a position. An integer may have the rank 0.
@@ -97,21 +94,26 @@ def _room(planner: WalkPlanner, bins: Bins) -> int:
     return available // bins.slot_bytes
 
 
-def choose_atomics(planner: WalkPlanner) -> AtomicPlan | None:
+def choose_atomics(planner: WalkPlanner, bounds_scratch: bool) -> AtomicPlan | None:
     """Return None if the call cannot use atomics, or if bins.cu is likely to be quicker."""
     bins, groups, length = _bins_for(planner.formula), planner.places, planner.length
     if bins is None or planner.bits != 32 or length == 0:
         return None
+    if groups < bins.min_groups or copies_of_bins(planner, groups) == WARP_SIZE:
+        return None
     is_across = planner.across and planner.across[-1].abs_stride(0) < planner.along.abs_stride(0)
     width = planner.across[-1].extent if is_across else 1
-    windows = ceil_div(groups, _room(planner, bins) // width)
-    if groups * planner.traits.state_bytes < tuning.MIN_ATOMIC_BYTES:
+    spares_sort = needs_sort(planner)
+    if length * width < tuning.MIN_ATOMIC_ELEMENTS and (planner.lines > 1 or not spares_sort):
         return None
     if planner.lines > 1:
-        cell_bytes = groups * bins.cell_words * _CELL_WORD_BYTES
-        is_table_small = cell_bytes <= length * planner.itemsize * tuning.MAX_TABLE_SHARE
-        if not is_table_small or length * width < tuning.MIN_ATOMIC_ELEMENTS:
+        table_bytes = groups * bins.cell_words * _CELL_WORD_BYTES  # for each line
+        ratio = tuning.VALUES_TO_TABLE_FOR_SORT if spares_sort else tuning.VALUES_TO_TABLE
+        if table_bytes * ratio > length * planner.itemsize:
             return None
+        if bounds_scratch and table_bytes * planner.lines > tuning.MAX_BOUNDED_TABLE_BYTES:
+            return None
+    windows = ceil_div(groups, _room(planner, bins) // width)
     return AtomicPlan(bins, width, windows) if windows <= tuning.MAX_ATOMIC_WINDOWS else None
 
 
@@ -137,7 +139,7 @@ def plan_atomic_bins(planner: WalkPlanner, labels: Operand, plan: AtomicPlan) ->
     copies = 1
     if bins.gains_from_copies:
         affordable = (
-            min(_room(planner, bins) // width, share // tuning.ATOMIC_FOR_EACH_BIN) // window
+            min(_room(planner, bins) // width, share // tuning.ATOMIC_FOR_EACH_COPY) // window
         )
         copies = power_of_two_up_to(max(min(affordable, WARP_SIZE // width), 1))
 

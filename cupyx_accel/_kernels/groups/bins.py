@@ -48,18 +48,20 @@ def _path_of_buckets(planner: WalkPlanner, labels: Operand) -> Path:
     return path._replace(values=payload) if values else path._replace(order=payload)
 
 
-def _copies(planner: WalkPlanner, bins: int) -> int:
+def copies_of_bins(planner: WalkPlanner, bins: int) -> int:
     """Return how many copies of each bin a warp has."""
-    room = min(tuning.BIN_BYTES // planner.traits.state_bytes, planner.length // 2) // bins
+    is_light = planner.traits.cost is Cost.LIGHT
+    most_bytes = tuning.BIN_BYTES if is_light else tuning.COSTLY_BIN_BYTES
+    room = min(most_bytes // planner.traits.state_bytes, planner.length // 2) // bins
     copies = min(power_of_two_up_to(room), WARP_SIZE)
-    turns = tuning.MAX_TURNS if planner.traits.cost is Cost.LIGHT else tuning.COSTLY_TURNS
+    turns = 1 if planner.traits.is_heavy else tuning.MAX_TURNS
     return copies if copies * turns >= WARP_SIZE else 1
 
 
 def _walker(planner: WalkPlanner, path: Path, binning: str) -> Walker:
     labels, bins = path.labels, path.bins
     assert labels is not None
-    copies = _copies(planner, bins)
+    copies = copies_of_bins(planner, bins)
     warp_bytes = bins * copies * planner.traits.state_bytes
     is_roomy = warp_bytes <= tuning.BIN_BYTES
     threads = tuning.BIN_THREADS if is_roomy else WARP_SIZE

@@ -4,6 +4,7 @@
 
 #include "groups/cells.cuh"
 #include "groups/fixed_point.cuh"
+#include "groups/labels.cuh"
 
 namespace accel {
 
@@ -18,18 +19,14 @@ class LimbSlots {
   // `term_of(i, item)` must give zero for an item that is absent.
   template <int Count, class EntryOf, class TermOf>
   void add(EntryOf entry_of, TermOf term_of) const {
-    const bool has_long_runs = is_one_slot(entry_of(0).slot);
+    const bool has_long_runs = __popc(starts_of_runs(entry_of(0).slot)) <= kFewRuns;
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
       const auto entry = entry_of(i);
-      u32 slot = entry.slot, count = entry.item.present;
+      u32 slot = entry.slot;
+      if (Counts && entry.item.present) atomicAdd(limb(slot, Size), 1u);
       Limbs<Size> term = term_of(i, entry.item);
-      // A warp with one slot adds up its terms first, since atomics on one address take turns.
-      if (has_long_runs && is_one_slot(slot)) {
-        term = sum_in_warp(term), count = __popc(__ballot_sync(kWholeWarp, count));
-        if (const u32 lane = threadIdx.x % kWarpSize) slot = lane, term = {}, count = 0;
-      }
-      if (Counts) atomicAdd(limb(slot, Size), count);
+      if (has_long_runs) join_runs(slot, term);
       term.add_to([&](int k, u32 part) { return atomicAdd(limb(slot, k), part); });
     }
   }
@@ -52,14 +49,22 @@ class LimbSlots {
   }
 
  private:
+  static constexpr int kFewRuns = 4;  // in a warp; shorter ones are quicker left to take turns
+
   u32* limb(u32 slot, int k) const { return words_ + k * slots_ + slot; }
 
-  static bool is_one_slot(u32 slot) { return __all_sync(kWholeWarp, slot == from_lane(slot, 0)); }
-
-  static Limbs<Size> sum_in_warp(Limbs<Size> own) {
-#pragma unroll 1
-    for (int apart = kWarpSize / 2; apart > 0; apart /= 2) own = own + from_lane_across(own, apart);
-    return own;
+  // Sums on one address take turns. So the first lane of each run of one slot takes the run's
+  // terms, and the others become absent.
+  static void join_runs(u32& slot, Limbs<Size>& term) {
+    const int lane = threadIdx.x % kWarpSize;
+    const u32 starts = starts_of_runs(slot), later = starts & lanes_above();
+    const int followers = (later ? __ffs(later) - 1 : kWarpSize) - lane - 1;
+#pragma unroll
+    for (int distance = 1; distance < kWarpSize; distance *= 2) {
+      const Limbs<Size> other = from_lane_above(term, distance);
+      if (distance <= followers) term = term + other;
+    }
+    if (!(starts >> lane & 1)) slot = lane, term = {};
   }
 
   u32* words_;

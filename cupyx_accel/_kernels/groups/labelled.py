@@ -50,7 +50,7 @@ def plan_labelled(
         )
         return plan_columns(whole, offsets, order)
 
-    if axis is not None and binning is None and (atomics := choose_atomics(whole)):
+    if axis is not None and binning is None and (atomics := choose_atomics(whole, bounds_scratch)):
         return plan_atomic_bins(whole, labels, atomics)
 
     def plan(values: Operand, labels: Operand, targets: Sequence[Operand] = results) -> None:

@@ -51,7 +51,7 @@ class Walker(NamedTuple):
     min_steps: int
     max_steps: int
     ample_steps: int  # enough to pay for a share's start and end many times over
-    waves: int  # at most; more keep the idle tail shorter
+    waves: int  # at most, if `max_steps` allows; more keep the idle tail shorter
 
 
 class WalkPlanner:
@@ -178,7 +178,8 @@ class WalkPlanner:
         """
         resident = self.steps.device.multiprocessors * walker.warps * WARP_SIZE
         in_one_wave = total * walker.threads_for_each_share // resident
-        waves = min(in_one_wave // walker.ample_steps, walker.waves) or 1
+        waves = min(in_one_wave // walker.ample_steps, walker.waves)
+        waves = max(waves, ceil_div(in_one_wave, walker.max_steps), 1)
         shares = waves * resident // walker.threads_for_each_share or 1
         steps = max(min(ceil_div(total, shares), walker.max_steps), walker.min_steps)
         return ceil_div(total, ceil_div(total, steps) or 1) or 1

@@ -85,12 +85,13 @@ ROWS_FOR_EACH_STATE = 48
 
 # A warp's bins may take this many bytes before fewer warps fit.
 BIN_BYTES = 9 << 10
+# If merging is costly, more copies of the bins are worth this many bytes.
+COSTLY_BIN_BYTES = 18 << 10
 # If a warp's bins would take more bytes than this, sorting the labels first is quicker.
 MAX_BIN_BYTES = 33 << 10
-# With a light operator, at most this many lanes take turns at one copy of a bin. Beyond that, lanes
-# do better to find those with their own label.
+# Unless the operator is heavy, at most this many lanes take turns at one copy of a bin. Beyond
+# that, lanes do better to find those with their own label.
 MAX_TURNS = 4
-COSTLY_TURNS = 1
 # A block has this many threads if the bins fit in BIN_BYTES, and otherwise one warp.
 BIN_THREADS = 128
 # A multiprocessor holds at most this many warps.
@@ -121,14 +122,19 @@ PIECE_FOR_EACH_GROUP = 16
 
 # Labels, with bins that a block shares: atomic_bins.cu.
 
-# It takes over from bins.cu once the states of all groups have this many bytes.
-MIN_ATOMIC_BYTES = 9 << 10
+# Sums of floats need this many groups. Values that are far below the greatest go straight to the
+# table, and would wait for each other at fewer cells.
+MIN_FLOAT_SUM_GROUPS = 256
 # The groups must fit in this many windows of shared memory.
 MAX_ATOMIC_WINDOWS = 4
-# With several lines, those of one block must have this many elements.
-MIN_ATOMIC_ELEMENTS = 1 << 15
-# With several lines, the table may take this share of the bytes of the values.
-MAX_TABLE_SHARE = 0.125
+# The lines of one block must have this many elements, unless a single line would need a sort.
+MIN_ATOMIC_ELEMENTS = 1 << 14
+# With several lines, the values must have this many times the bytes of the table.
+VALUES_TO_TABLE = 8
+# This ratio is enough if bins.cu would have to sort, and then gather the values.
+VALUES_TO_TABLE_FOR_SORT = 2
+# Where scratch is bounded, the table of several lines has at most this many bytes.
+MAX_BOUNDED_TABLE_BYTES = 64 << 20
 # A block has this many threads, and a multiprocessor has one block.
 ATOMIC_THREADS = 1024
 # A thread's batch has up to this many bytes of values and labels.
@@ -137,8 +143,10 @@ ATOMIC_BATCH_BYTES = 64
 ATOMIC_WAVES = 6
 # Work is cut into more waves only while a block keeps this many elements.
 AMPLE_ATOMIC_ELEMENTS = 1 << 17
-# More waves, and more copies of the bins, must also leave this many elements for each copy.
+# More waves must also leave a block this many elements for each bin.
 ATOMIC_FOR_EACH_BIN = 32
+# Bins get more copies while a block keeps this many elements for each.
+ATOMIC_FOR_EACH_COPY = 4
 
 # In sparse.cu, a slice gets more lanes until each has about this many entries.
 SPARSE_ENTRIES_FOR_EACH_LANE = 4

@@ -13,7 +13,7 @@ from cupyx_accel._kernels.reduce.columns import columns_for_each_thread, tile_co
 from cupyx_accel._kernels.reduce.rows import segment_for_rows, tile_rows
 from cupyx_accel._kernels.reduce.tiling import ReducePlanner, TilePlan, tiled_launch
 from cupyx_accel._model.arrays import ArraySpec
-from cupyx_accel._model.cuda_types import instantiate
+from cupyx_accel._model.cuda_types import Cost, instantiate
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.expressions import Input, in_order
 from cupyx_accel._model.formula import Formula
@@ -61,8 +61,8 @@ def _plan_tile(planner: _SlicePlanner) -> tuple[TilePlan, int]:
 
     if (segment := segment_for_rows(planner)) is not None:
         set_threads(slice_bytes)
-        merges_dearly = planner.element_bytes < 4 or planner.traits.is_heavy
-        share = tuning.MAX_TILE_BYTES_PER_THREAD if merges_dearly else tuning.TILE_BYTES_PER_THREAD
+        cost = Cost.HEAVY if planner.element_bytes < 4 else planner.traits.cost
+        share = tuning.TILE_BYTES_PER_THREAD << (cost - Cost.LIGHT)
         lanes = power_of_two_from(ceil_div(slice_bytes, share))
         return tile_rows(planner, segment, min(lanes, planner.threads)), 1
     strip = tuning.MIN_STRIP_BYTES // planner.itemsize
@@ -120,6 +120,14 @@ def _plan_packs(
     return f"Packs::{direction}", size, each
 
 
+def _cuts_sectors(planner: _SlicePlanner, width: int) -> bool:
+    """Return whether neighbouring tiles share sectors, in elements that two passes map quickly."""
+    if not planner.fastest_is_kept or planner.itemsize < 4:
+        return False
+    row = planner.kept[-1].extent
+    return width < row and row * planner.itemsize % tuning.SECTOR_BYTES != 0
+
+
 def plan_broadcast(
     request: ReduceRequest,
     phases: tuple[Formula, ...],
@@ -148,6 +156,8 @@ def plan_broadcast(
     states_offset = round_up(tile.width * len(carried) * max(t.itemsize for t in carried), 16)
     shared_bytes = states_offset + threads * states * traits.state_bytes
     cache_bytes = tuning.SLICE_L2_SHARE * device.l2_bytes / device.multiprocessors
+    if _cuts_sectors(planner, tile.width) and request.size * planner.itemsize > device.l2_bytes:
+        cache_bytes = min(cache_bytes, tuning.MAX_CUT_TILE_BYTES)
     if tile_bytes > cache_bytes or shared_bytes > _MAX_SHARED_BYTES:
         return None
 
@@ -156,7 +166,7 @@ def plan_broadcast(
         instantiate(tile.template, f"phase{i}::Formula", *tile.arguments)
         for i in range(len(phases))
     ]
-    loads = tuning.SLICE_LOADS if size > 1 else tuning.SINGLE_SLICE_LOADS
+    loads = tuning.SLICE_LOADS if size > 1 else 2 * tuning.SLICE_LOADS
     arguments = (
         instantiate("Tuple", *kernels), access.accesses(*each), rank(planner.reduced), size, loads,
         direction, len(phases), len(carried),

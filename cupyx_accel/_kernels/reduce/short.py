@@ -32,7 +32,9 @@ def suits_short(planner: ReducePlanner) -> bool:
         # The other kernels keep up with memory, unless finishing an output is much of the work.
         if planner.traits.cost is Cost.LIGHT:
             return length <= tuning.MAX_LIGHT_SHORT_LENGTH
-        return length <= tuning.SHORT_LENGTH_FOR_EACH_WORD * (planner.itemsize // _REGISTER_BYTES)
+        # A variance has four numbers in its state, which for integers are wider than the elements.
+        number_bytes = max(planner.itemsize, planner.traits.state_bytes // 4)
+        return length <= tuning.SHORT_LENGTH_FOR_EACH_WORD * (number_bytes // _REGISTER_BYTES)
     return length <= (
         tuning.MAX_SHORT_COLUMN if planner.fastest_is_kept else tuning.MAX_SHORT_LENGTH
     )

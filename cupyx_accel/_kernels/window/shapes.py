@@ -141,6 +141,8 @@ def choose_shape(problem: Problem, span: int, device: Device) -> Shape:
         rows = tile // problem.pitch(each)
         if length <= rows or window <= rows // 2:
             return _near_shape(problem, each, rows, span)
-    # A wide tile must be tall to pay for its nodes. A narrow one is tall anyway.
-    tile = largest if problem.stores_directly(width) else large
+    # A tile must be tall to pay for its nodes. A narrow one of small slots is tall anyway.
+    tile = largest if problem.stores_directly(width) or slot_bytes == 8 else large
+    if problem.stores_directly(width) and problem.state_bytes >= tuning.WIDE_STATE_BYTES:
+        tile = max(_capacity(problem, span, tuning.WIDE_GAP_TILE_BLOCKS, device), least)
     return _far_shape(problem, width, tile // problem.pitch(width), span)

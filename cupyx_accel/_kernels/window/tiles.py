@@ -163,7 +163,8 @@ def plan_window(
 
     is_light = traits.cost is Cost.LIGHT
     suffix_bytes = tuning.MAX_SUFFIX_BYTES if is_light else tuning.MAX_COSTLY_SUFFIX_BYTES
-    span = choose_span(problem, suffix_bytes // traits.state_bytes)
+    # A span's results wait in registers too, and may be wider than its states.
+    span = choose_span(problem, suffix_bytes // max(traits.state_bytes, slot_bytes))
     width, height, gap = shape = choose_shape(problem, span, device)
     near_window, period = window - gap * height, min(height, length)
     is_compiled_in = (

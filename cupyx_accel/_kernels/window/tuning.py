@@ -33,6 +33,10 @@ TILE_BYTES = 32 * 1024
 LARGE_TILE_BLOCKS = 4
 # To avoid a gap, or to pay for one, a tile grows as far as lets this many blocks fit.
 GAP_TILE_BLOCKS = 3
+# A state counts as wide from this size, at which the tables leave a tile little room.
+WIDE_STATE_BYTES = 32
+# With such a state, a strip that has a gap grows as far as lets this many blocks fit.
+WIDE_GAP_TILE_BLOCKS = 2
 # A tile takes the widest of these strips whose halo is small enough.
 STRIP_BYTES = (1024, 512, 256, 128)
 # A halo is small enough if it takes at most this share of a tile.
