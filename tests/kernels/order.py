@@ -18,6 +18,7 @@ KINDS = {
     "reversed": lambda x: -np.sort(x * 20, None).reshape(x.shape),
     "constant": lambda x: np.full_like(x, 3),
     "two-valued": lambda x: np.indices(x.shape).sum(0) % 2 * 70.0,
+    "rounded": np.rint,  # with both zeros
     "half zero": lambda x: np.maximum(x, 0) ** 3,
     "clustered": lambda x: np.where(abs(x) < 1, 1 + x * 1e-6, x * 30),
     "mostly NaN": lambda x: np.where(x < 1.5, np.nan, x),
