@@ -362,6 +362,11 @@ def test_a_write_through_a_pointer_from_before_the_call(name):
     assert not x.any()
 
 
+def test_a_class_that_cannot_be_hashed_may_be_within_reach():
+    unhashable = type("Meta", (type,), {"__hash__": None})("Unhashable", (), {})
+    np.testing.assert_array_equal(ca.fuse(lambda x: x * 2 if unhashable else None)(X), X * 2)
+
+
 def test_a_write_through_an_address_that_is_an_argument(emulator):
     def function(x, address):
         before = x * 2

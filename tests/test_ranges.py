@@ -1,6 +1,7 @@
 """Results that are right although a step towards them could leave a range or lose an order."""
 
 import itertools
+import warnings
 
 import numpy as np
 import pytest
@@ -66,6 +67,17 @@ def test_a_variance_is_infinite_if_differences_overflow(ours, length):
     x[1:, -1], x[2, 1], x[3, length // 2] = -3e38, np.inf, np.nan
     with np.errstate(over="ignore"):
         np.testing.assert_array_equal(ours.run(ca.var, x, 1), [0, np.inf, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("chunks", [None, 1, 2])
+def test_a_variance_on_the_host_of_elements_whose_sum_overflows(chunks):
+    top = np.finfo("f8").max
+    x = np.array([[top] * 4, [top, 3, top, 0], [top, -top, top, top], [top, top, np.inf, 0]])
+    if chunks:
+        x = pytest.importorskip("dask.array").from_array(x, (4, chunks))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        np.testing.assert_array_equal(ca.var(x, 1), [0, np.inf, np.inf, np.nan])
 
 
 def waves(shape, dtype):

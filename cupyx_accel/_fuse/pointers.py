@@ -84,7 +84,8 @@ def may_use_pointers(value: Any, names: frozenset[str]) -> bool:
     if issubclass(kind, ModuleType):
         return module_may_use_pointers(value, names)
     if issubclass(kind, type):
-        return bool(_verdict_on_instances(value))
+        # A class that cannot be hashed has no cached verdict, and so counts as unsafe.
+        return kind.__hash__ is None or bool(_verdict_on_instances(value))
     # A compiled method has no module, and the search finds its object.
     if not isinstance(module := value.__module__, str):
         return False

@@ -23,6 +23,8 @@ from cupyx_accel._ops import dtype_rules, elementwise
 from cupyx_accel._ops.arithmetic import MEAN, narrowest
 from cupyx_accel._ops.precision import count_present, divided, total
 
+_HEADROOM = 2.0**64
+
 
 def _sum_of_squares(deviations: Array, chunk: Chunk) -> Array:
     """Overwrites `deviations`."""
@@ -101,13 +103,23 @@ class Variance(MeanSquare):
 
     def partial(self, chunk: Chunk) -> State:
         dtype, count = dtypes.wide(chunk.element), count_present(chunk)
+
+        def mean(values: Array) -> Array:
+            return divided(total(values, chunk.axes, dtype, chunk.where), count)
+
         with np.errstate(invalid="ignore"):
-            pivot = divided(total(chunk.values, chunk.axes, dtype, chunk.where), count)
+            pivot = mean(chunk.values)
+            if dtype == chunk.element and not np.isfinite(pivot).all():
+                # The sum of finite elements may overflow, though their mean cannot.
+                pivot = np.where(
+                    np.isfinite(pivot), pivot, mean(chunk.values / _HEADROOM) * _HEADROOM
+                )
             deviations = np.asarray(np.subtract(chunk.values, pivot, dtype=dtype))
             offset = np.zeros_like(pivot)
             if dtype == chunk.element:
                 # With no digits to spare, the mean's own rounding would show in the variance.
-                offset = divided(total(deviations, chunk.axes, dtype, chunk.where), count)
+                offset = mean(deviations)
+                offset = np.where(np.isfinite(offset), offset, 0)  # the squares will overflow too
                 deviations -= offset
         return count, _sum_of_squares(deviations, chunk), pivot, offset
 
@@ -117,7 +129,9 @@ class Variance(MeanSquare):
         count = first + second
         gap = (other_pivot - pivot) + (other_offset - offset)
         share = second / np.maximum(count, 1)
-        squares = squares + (more + (abs(gap) * (first * share)) * abs(gap))
+        between = (abs(gap) * (first * share)) * abs(gap)
+        # Offsets that have overflowed may cancel to NaN, where the variance is infinite.
+        squares = squares + (more + np.fmin(between, np.inf))
         both = squares, pivot, offset + gap * share
         fields = zip(earlier[1:], later[1:], both, strict=True)
         return count, *(np.where(first == 0, b, np.where(second == 0, a, c)) for a, b, c in fields)

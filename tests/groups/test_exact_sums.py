@@ -1,4 +1,4 @@
-"""Sums of floats into thousands of groups, which are exact until their one rounding."""
+"""Sums of floats into thousands of groups, which are exact until they are rounded at the end."""
 
 import math
 
