@@ -78,7 +78,7 @@ def test_the_functions_and_dtypes_that_each_library_takes(backend, functions, dt
         ("cub_device", "fortran", 0),
         ("cub_block", " ".join(VIEWS), None),
         ("cub_block", "offset cropped stepped upside_down mirrored", 2),
-        ("cutensor", "plain fortran rotated offset cropped stepped", 1),
+        ("cutensor", "plain fortran rotated stepped", 1),
         ("default", " ".join(VIEWS), 1),
     ],
 )
@@ -122,6 +122,8 @@ def test_the_options_that_each_library_takes(backend):
         ("cutensor", "sum", "i8", "plain", {}, "int64"),
         ("cutensor", "sum", "f4", "plain", {"axis": ()}, "an axis"),
         ("cutensor", "sum", "f4", "mirrored", {}, "positive strides"),
+        ("cutensor", "sum", "f4", "offset", {}, "multiple of 16 bytes"),
+        ("cutensor", "sum", "f4", "cropped", {}, "multiple of 16 bytes"),
         ("cutensor", "max", "f4", "plain", {}, "NaN"),
         ("default", "sum", "f4", "plain", {"where": False}, "where="),
         ("default", "cumsum", "f4", "plain", {"reverse": True}, "reverse="),

@@ -101,8 +101,8 @@ CALLS = {
 }
 CALLS |= {f"{name} reduce": by_ufunc(name) for name in UFUNC_METHODS}
 # The tests of statements hold elementwise calls to stock's very peak.
-NAMED_ABOVE = {*elementwise.SEAMS, *selection.SEAMS, *contractions.SEAMS, "statements"}
-for name in cupy_seams().keys() - CALLS.keys() - NAMED_ABOVE:
+NAMED_ABOVE = {*elementwise.SEAMS, *selection.SEAMS, *contractions.SEAMS}
+for name in cupy_seams().keys() - CALLS.keys() - NAMED_ABOVE - {"explain", "statements"}:
     if name.startswith("ndarray."):
         CALLS[name] = lambda a, name=name: getattr(a.x, name.partition(".")[2])(axis=0)
     elif name.endswith(("quantile", "percentile")):

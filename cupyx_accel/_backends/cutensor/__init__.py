@@ -1,6 +1,5 @@
 """cuTENSOR 2's reduction."""
 
-import math
 from functools import partial
 from typing import ClassVar
 
@@ -68,6 +67,9 @@ def _reason_to_decline(request: ReduceRequest, operator: Operator) -> str | None
         n > 1 and stride <= 0 for n, stride in zip(request.shape, request.a.strides, strict=True)
     ):
         return "it needs positive strides"
+    if request.a.alignment < MAX_ALIGNMENT:
+        # Version 2.9 faults on such an address, even if the descriptor gives its true alignment.
+        return f"it needs an address that is a multiple of {MAX_ALIGNMENT} bytes"
     return None
 
 
@@ -79,15 +81,12 @@ def _doubled(axes: tuple[Axis, ...]) -> tuple[Axis, ...]:
     return tuple(Axis(axis.extent, scaled(axis.strides, 2)) for axis in axes)
 
 
-def _library_plan(
-    device: int, step: Step, itemsize: int, address_bits: int, scale: float
-) -> binding.ReductionPlan:
+def _library_plan(device: int, step: Step, itemsize: int, scale: float) -> binding.ReductionPlan:
+    # An offset is a whole number of chains, which keeps the input's alignment.
+    assert step.offset * itemsize % MAX_ALIGNMENT == 0
     modes = step.kept + (step.reduced or (Axis(1, (1, 0)),))
-    alignment = math.gcd(address_bits + step.offset * itemsize, MAX_ALIGNMENT)
-    source = binding.Tensor([a.extent for a in modes], [a.strides[0] for a in modes], alignment)
-    target = binding.Tensor(
-        [a.extent for a in step.kept], [a.strides[1] for a in step.kept], MAX_ALIGNMENT
-    )
+    source = binding.Tensor([a.extent for a in modes], [a.strides[0] for a in modes])
+    target = binding.Tensor([a.extent for a in step.kept], [a.strides[1] for a in step.kept])
     return binding.ReductionPlan(device, itemsize, source, target, scale, step.accumulates)
 
 
@@ -100,13 +99,7 @@ def _library_plans(
     scale = 1 / request.length if operator.averages else 1
     return [
         [
-            _library_plan(
-                request.device,
-                step,
-                itemsize,
-                request.a.address_bits if stage is stages[0] else 0,
-                scale if stage is stages[-1] else 1,
-            )
+            _library_plan(request.device, step, itemsize, scale if stage is stages[-1] else 1)
             for step in stage.steps
         ]
         for stage in stages

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ctypes import POINTER, byref, c_int, c_int32, c_int64, c_uint32, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
+from cupyx_accel._model.arrays import MAX_ALIGNMENT
 from cupyx_accel._model.errors import UnavailableError
 from cupyx_accel._runtime.gpu import gpu
 from cupyx_accel._runtime.libraries import nvidia_library_path, toolkit_library_path
@@ -91,11 +92,10 @@ def _handle(device: int) -> c_void_p:
 
 
 class Tensor(NamedTuple):
-    """An operand of a reduction. The modes of an output are the leading modes of its input."""
+    """An aligned operand. The modes of an output are the leading modes of its input."""
 
     extents: Sequence[int]
     strides: Sequence[int]  # in elements
-    alignment: int  # in bytes; a promise about the address
 
 
 class ReductionPlan:
@@ -126,7 +126,7 @@ class ReductionPlan:
             def operand(tensor: Tensor) -> tuple[c_void_p, Any]:
                 rank = len(tensor.extents)
                 sizes = ((c_int64 * rank)(*values) for values in (tensor.extents, tensor.strides))
-                arguments = rank, *sizes, data_type, tensor.alignment
+                arguments = rank, *sizes, data_type, MAX_ALIGNMENT
                 descriptor = create("CreateTensorDescriptor", "TensorDescriptor", *arguments)
                 return descriptor, (c_int32 * rank)(*range(rank))
 
