@@ -42,6 +42,8 @@ CASES = [
     for dtype in ("float16", "bfloat16", "float32")
     for activation in (PLAIN if dtype == "float16" else ["relu", "gelu_tanh"])
 ]
+# Rows of an odd length are unaligned, which cuBLASLt's fast kernels do not take.
+CASES.append(Case("9001x333x1001", "float16", "relu"))
 
 
 @functools.lru_cache(maxsize=1)

@@ -134,9 +134,9 @@ class Tracer:
         times, gaps = (np.bincount(groups, each / _NANOSECONDS) for each in (ends - starts, idle))
         owners, names = list(self._accounts), list(self._kernels)
         work = []
-        for key, *figures in zip(keys, times, np.bincount(groups), gaps, strict=True):
+        for key, time, count, gap in zip(keys, times, np.bincount(groups), gaps, strict=True):
             site, row = owners[key // len(names)]
-            work.append(Work(site, row, names[key % len(names)], *figures))
+            work.append(Work(site, row, names[key % len(names)], time, int(count), gap))
         busy = ends.max() - starts[0] - _gaps(starts, ends).sum()
         return Usage(work, busy / _NANOSECONDS, idle[idle < _SHORT_GAP].sum() / _NANOSECONDS)
 
