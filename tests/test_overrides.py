@@ -12,6 +12,7 @@ import pytest
 import cupyx_accel as ca
 from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._overrides import patches
+from cupyx_accel._overrides.quirks import result_order
 from cupyx_accel._runtime.stock import stock_cupy, stock_cupy_is_wanted
 from tests.commands import python
 from tests.reference import REDUCTIONS, assert_right, sample
@@ -524,3 +525,12 @@ def test_without_cupy_installing_does_nothing():
         "with ca.overrides(): print(ca.sum([1, 2]))\n",
     )
     assert done.stdout == "3\n", done.stderr
+
+
+@pytest.mark.parametrize(("name", "order"), [("CUB", "K"), ("CUTENSOR", "C")])
+def test_only_cub_makes_cupy_keep_a_fortran_order(emulator, monkeypatch, name, order):
+    core = emulator.cupy._core._accelerator
+    accelerators = [getattr(core, f"ACCELERATOR_{name}")]
+    monkeypatch.setattr(core, "get_reduction_accelerators", lambda: accelerators)
+    x = emulator.to_device(np.ones((4, 3, 128), "f4")).T
+    assert result_order("sum", x, 0) == order

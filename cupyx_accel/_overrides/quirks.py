@@ -39,7 +39,9 @@ def result_order(function: str, a: Array, axis: Any, dtype: Any = None) -> Order
     if a._c_contiguous or not a._f_contiguous or a.ndim < 3 or axis is None:
         return "C"
     axes = sorted(normalize_axis_tuple(axis, a.ndim))
-    if axes != list(range(len(axes))) or not gpu().cupy._core.get_reduction_accelerators():
+    core = gpu().cupy._core._accelerator
+    uses_cub = core.ACCELERATOR_CUB in core.get_reduction_accelerators()
+    if axes != list(range(len(axes))) or not uses_cub:
         return "C"
     is_long = math.prod(a.shape[: len(axes)]) >= _MIN_CUB_BLOCK_LENGTH
     return "K" if is_long or _suits_cub_device(function, a, dtype) else "C"

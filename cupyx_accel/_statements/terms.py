@@ -165,9 +165,10 @@ def _reason_not_to_store(sample: Any, dtype: DType) -> Left | None:
 
 def _has_other_bits(ufunc: Any) -> bool:
     """Return whether CuPy is set to run the ufunc in cuTENSOR, or to compile for debugging."""
-    accelerators = gpu().cupy._core.get_elementwise_accelerators()
+    core = gpu().cupy._core._accelerator
+    uses_cutensor = core.ACCELERATOR_CUTENSOR in core.get_elementwise_accelerators()
     is_debugged = os.environ.get("CUPY_CUDA_COMPILE_WITH_DEBUG", "0") not in ("", "0")
-    return is_debugged or bool(accelerators and ufunc._cutensor_op)
+    return is_debugged or (uses_cutensor and ufunc._cutensor_op is not None)
 
 
 def _loop(operation: Operation, operands: tuple[Operand, ...]) -> Loop | None:

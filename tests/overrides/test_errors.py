@@ -86,7 +86,6 @@ def test_captures(call):
 ODD_ARGUMENTS = {
     "range of axes": lambda a: (a.x.sum(range(2)), cupy.nanmedian(a.n, range(1, 3))),
     "quantile over a range": lambda a: cupy.quantile(a.x, 0.5, range(1, 3)),
-    "axes twice": lambda a: cupy.quantile(a.x, 0.5, (0, 0)),
     "float32 q": lambda a: cupy.quantile(
         cupy.arange(101.0), np.linspace(0, 1, 11, dtype="f4"), method="higher"
     ),
@@ -99,6 +98,17 @@ ODD_ARGUMENTS = {
 @pytest.mark.parametrize("call", ODD_ARGUMENTS.values(), ids=ODD_ARGUMENTS)
 def test_odd_arguments(call):
     compare(lambda: call(inputs()))
+
+
+@pytest.mark.gpu
+def test_an_axis_given_twice():
+    def outcome():
+        try:
+            return cupy.quantile(inputs().x, 0.5, (0, 0))
+        except ValueError as error:  # from CuPy 14.3
+            return str(error)
+
+    compare(outcome)
 
 
 class ForeignStream:

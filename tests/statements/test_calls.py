@@ -8,6 +8,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._model.warn import call_from_callers_line
+from cupyx_accel._statements.terms import term_of, ufunc_call
 from tests.stock_bench import values
 
 SHAPE = (37, 52)
@@ -169,6 +170,20 @@ def test_a_method_that_was_replaced_before_ours_is_left_alone(bench, monkeypatch
     x = bench.to_device(values(9))
     with ca.overrides():
         assert x * 2 + x is bench.cupy.ndarray
+
+
+@pytest.mark.parametrize(
+    ("names", "is_taken"), [([], True), (["cub"], True), (["cub", "cutensor"], False)]
+)
+def test_a_sum_is_left_to_cutensor_only_where_cupy_is_set_to_use_it(
+    bench, monkeypatch, names, is_taken
+):
+    core, add = bench.cupy._core._accelerator, bench.cupy.add
+    accelerators = [getattr(core, f"ACCELERATOR_{name.upper()}") for name in names]
+    monkeypatch.setattr(core, "get_elementwise_accelerators", lambda: accelerators)
+    # CuPy's own `add` has this attribute wherever cuTENSOR is installed.
+    installed = type("ufunc", (type(add),), {"_cutensor_op": 3})(add.name, 2, 1, add._ops)
+    assert bool(term_of(ufunc_call(installed), np.dtype("f4"), np.dtype("f4"))) is is_taken
 
 
 def test_a_fused_function_may_compare_with_an_array_from_outside(bench):
