@@ -137,6 +137,13 @@ def test_nvrtc_compiles_every_file(programs, architecture, every_case):
         assert compiler.compile_program(program, architecture).startswith(b"\x7fELF")
 
 
+@pytest.mark.parametrize("function", [ca.sum, ca.argmax])
+def test_packs_of_bytes_stay_in_registers(plan, function):
+    (launch,) = plan(lambda: function(unbacked((4096, 2**17), "i1"), 1))
+    strict = (*launch.program.options, "-Xptxas=--warn-on-spills", "-Xptxas=--warning-as-error")
+    assert compiler.compile_program(launch.program._replace(options=strict), 90)
+
+
 def test_a_gpu_newer_than_nvrtc_gets_ptx_that_keeps_subnormals(plan):
     (launch,) = plan(lambda: ca.sum(unbacked((100,))))
     ptx = compiler.compile_program(launch.program, 990)

@@ -165,7 +165,9 @@ class Batch {
   using Unit = Pack<Stored, kWidth>;
 
   Word<sizeof(Unit)> words_[Count][kWords] = {};
-  u32 skipped_[Count];  // the bytes of a shifted pack's first word that come before it
+  // These bytes of a shifted pack's first word come before it. If any member is left unset, NVRTC
+  // splits the words into bytes, and spills them.
+  u32 skipped_[Count] = {};
   Batch<Inputs, Accesses, Size, Count, K + 1> rest_;
 };
 

@@ -185,6 +185,8 @@ SMALL_TILE_WIDTH = 16
 TILE_BYTES_PER_THREAD = 64
 # Beyond this share, a block gets more threads.
 MAX_TILE_BYTES_PER_THREAD = 256
+# Rows from this size skip one doubling of either share, with which they take up to 30% longer.
+LONG_SLICE_BYTES = 8 << 10
 # The share is this large in a tile of columns.
 COLUMN_TILE_BYTES_PER_THREAD = 128
 # The share is this large if the rows of those columns are narrower than MIN_STRIP_BYTES.

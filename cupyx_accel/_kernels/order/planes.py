@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cupyx_accel._kernels.common.integers import ceil_div, power_of_two_from
 from cupyx_accel._kernels.common.source import WARP_SIZE, Kernel
 from cupyx_accel._kernels.common.steps import Steps
+from cupyx_accel._kernels.common.tuning import LINE_BYTES
 from cupyx_accel._kernels.order import tuning
 from cupyx_accel._kernels.order.quantiles import Quantiles
 from cupyx_accel._kernels.order.slices import Slices
@@ -39,6 +40,9 @@ def planes_for(slices: Slices, device: Device) -> Planes | None:
     if len(slices.along) != 1 or slices.length > most_elements * most_lanes:
         return None
     lanes = power_of_two_from(ceil_div(slices.length, most_elements))
+    if not slices.are_columns and slices.length * slices.itemsize % LINE_BYTES == 0:
+        # With a row for each lane, all the loads of a warp would fall in one bank of L1.
+        lanes = max(lanes, 2)
     planes = Planes(slices.itemsize, lanes, ceil_div(slices.length, lanes * _GROUP))
     is_busy = planes.threads(slices) >= tuning.MIN_PLANE_THREADS * device.multiprocessors
     return planes if is_busy else None

@@ -55,14 +55,17 @@ def _plan_tile(planner: _SlicePlanner) -> tuple[TilePlan, int]:
     """Return how the slices are reduced, and how many states each thread then holds."""
     slice_bytes = planner.length * planner.element_bytes
 
-    def set_threads(narrowest_tile_bytes: int) -> None:
-        wanted = power_of_two_from(ceil_div(narrowest_tile_bytes, tuning.MAX_TILE_BYTES_PER_THREAD))
+    def set_threads(
+        narrowest_tile_bytes: int, most: int = tuning.MAX_TILE_BYTES_PER_THREAD
+    ) -> None:
+        wanted = power_of_two_from(ceil_div(narrowest_tile_bytes, most))
         planner.threads = min(max(wanted, THREADS), _MAX_THREADS)
 
     if (segment := segment_for_rows(planner)) is not None:
-        set_threads(slice_bytes)
+        halvings = 1 if slice_bytes >= tuning.LONG_SLICE_BYTES else 0
+        set_threads(slice_bytes, tuning.MAX_TILE_BYTES_PER_THREAD >> halvings)
         cost = Cost.HEAVY if planner.element_bytes < 4 else planner.traits.cost
-        share = tuning.TILE_BYTES_PER_THREAD << (cost - Cost.LIGHT)
+        share = tuning.TILE_BYTES_PER_THREAD << max(cost - Cost.LIGHT - halvings, 0)
         lanes = power_of_two_from(ceil_div(slice_bytes, share))
         return tile_rows(planner, segment, min(lanes, planner.threads)), 1
     strip = tuning.MIN_STRIP_BYTES // planner.itemsize
