@@ -75,6 +75,7 @@ def compare(cupy, text):
         return (result if isinstance(result, cupy.ndarray) else result.data,)
 
     with ca.overrides():
+        examples.warm_up(cupy, call)
         [got], row["accelerated_ms"] = examples.measure(cupy, call)
     try:
         [expected], row["stock_ms"] = examples.measure(cupy, call)
