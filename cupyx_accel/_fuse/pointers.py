@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 # These keep no array of the user's. Apart from `_UNSAFE`, they write only to what they are given.
-KNOWN_LIBRARIES = sys.stdlib_module_names | {
+_KNOWN_LIBRARIES = sys.stdlib_module_names | {
     "cupy", "cupyx", "cupyx_accel", "numpy", "ml_dtypes", "scipy", "dask", "pandas", "xarray",
     "sklearn", "torch", "jax",
 }  # fmt: skip
@@ -28,8 +28,8 @@ _COMPILED_MEMBERS = types.BuiltinFunctionType, types.WrapperDescriptorType
 _PYTHONS_TYPES = frozenset(each for each in vars(types).values() if isinstance(each, type))
 
 
-def _is_known(name: str) -> bool:
-    return name.partition(".")[0] in KNOWN_LIBRARIES
+def is_in_known_library(name: Any) -> bool:
+    return str(name).partition(".")[0] in _KNOWN_LIBRARIES
 
 
 @functools.lru_cache(maxsize=1024)
@@ -51,7 +51,7 @@ def _is_unsafe_class(kind: type) -> bool:
         members, name = vars(each), f"{each.__module__}.{each.__name__}"
         if _is_unsafe(name):
             return True
-        if _is_known(name):
+        if is_in_known_library(name):
             # An extension's type that names no module, such as f2py's, passes for a built-in one.
             is_pythons = each in _PYTHONS_TYPES or hasattr(sys.modules["builtins"], each.__name__)
             if each.__module__ == "builtins" and "__call__" in members and not is_pythons:
@@ -89,13 +89,13 @@ def may_use_pointers(value: Any, names: frozenset[str]) -> bool:
     # A compiled method has no module, and the search finds its object.
     if not isinstance(module := value.__module__, str):
         return False
-    return _is_unsafe(module) or not (kind is types.FunctionType or _is_known(module))
+    return _is_unsafe(module) or not (kind is types.FunctionType or is_in_known_library(module))
 
 
 @functools.lru_cache(maxsize=1024)
 def module_may_use_pointers(module: ModuleType, names: frozenset[str]) -> bool:
     """The search itself follows the names in a module of any other package."""
-    modules = [module] if _is_known(str(vars(module).get("__name__"))) else []
+    modules = [module] if is_in_known_library(vars(module).get("__name__")) else []
     for each in modules:
         # CuPy's `cuda` holds streams too, so only what is named in it counts.
         if _is_unsafe(each.__name__) and each.__name__ != "cupy.cuda":

@@ -18,7 +18,11 @@ import numpy as np
 from cupyx_accel._dispatch.operands import as_array, is_dask_array
 from cupyx_accel._fuse.handles import MIRRORED, Handle
 from cupyx_accel._fuse.nesting import INERT, is_data, leaves
-from cupyx_accel._fuse.pointers import KNOWN_LIBRARIES, may_use_pointers, module_may_use_pointers
+from cupyx_accel._fuse.pointers import (
+    is_in_known_library,
+    may_use_pointers,
+    module_may_use_pointers,
+)
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._runtime.gpu import is_device_array
 
@@ -131,7 +135,7 @@ def reachable(roots: list[Any]) -> tuple[list[Any], frozenset[str]]:
             if each.__dict__:  # a wrapper's function is there, if it is not in its closure
                 roots += each.__dict__.values()
             own, space = _names(each.__code__), each.__globals__
-            if _package(space.get("__name__")) in KNOWN_LIBRARIES:
+            if is_in_known_library(space.get("__name__")):
                 continue
             roots += map(space.get, space if "globals" in own.all else own.of_globals)
             roots += map(sys.modules.get, own.of_modules)
@@ -141,7 +145,7 @@ def reachable(roots: list[Any]) -> tuple[list[Any], frozenset[str]]:
                 roots += _named(namespaces, own.all - names)
             names |= own.all
         elif issubclass(kind, ModuleType):
-            if (package := _package(vars(each).get("__name__"))) in KNOWN_LIBRARIES:
+            if is_in_known_library(package := _package(vars(each).get("__name__"))):
                 _libraries_by_id[id(each)] = package, each
             else:
                 namespaces.append(vars(each))
@@ -167,7 +171,7 @@ def reachable(roots: list[Any]) -> tuple[list[Any], frozenset[str]]:
 
 
 def _users_classes(kind: type) -> list[type]:
-    return [each for each in kind.__mro__ if _package(each.__module__) not in KNOWN_LIBRARIES]
+    return [each for each in kind.__mro__ if not is_in_known_library(each.__module__)]
 
 
 def _special_methods(kind: type, skipped: frozenset[str]) -> list[Any]:
@@ -194,8 +198,7 @@ def _is_plain(kind: Any) -> bool:
     """Return whether its instances keep all that they hold in their `__dict__`."""
     bases = kind.__mro__[:-1]
     return bool(kind.__dictoffset__) and not any(
-        _package(base.__module__) in KNOWN_LIBRARIES or vars(base).get("__slots__")
-        for base in bases
+        is_in_known_library(base.__module__) or vars(base).get("__slots__") for base in bases
     )
 
 

@@ -9,7 +9,7 @@ from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.cuda_types import CudaOp, instantiate
 from cupyx_accel._model.dtypes import DType
 from cupyx_accel._model.operators import Chunk, Fold, ResolvedDtypes, State, Usage
-from cupyx_accel._ops import dtype_rules
+from cupyx_accel._ops import dtype_rules, scaling
 from cupyx_accel._ops.log_sum import LogSum
 from cupyx_accel._ops.variance import Variance
 
@@ -54,11 +54,7 @@ class Moments(Variance):
     def partial(self, chunk: Chunk) -> State:
         """The scale and the pivot must be numbers that the elements' dtype holds."""
         values, limit = chunk.values, np.finfo(chunk.element).maxexp - 2
-        sizes = (
-            np.maximum(abs(values.real), abs(values.imag))
-            if chunk.element.kind == "c"
-            else abs(values)
-        )
+        sizes = scaling.greater_part(values) if chunk.element.kind == "c" else abs(values)
         largest = np.max(sizes, chunk.axes, keepdims=True, initial=0, where=chunk.where)
         exponent = np.where(largest == 0, -limit, np.frexp(largest)[1]).clip(-limit, limit)
         scale = np.ldexp(np.ones((), self.state_dtypes(chunk.element)[-1]), -exponent)

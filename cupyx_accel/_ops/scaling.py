@@ -29,13 +29,13 @@ def _normalized(values: Array) -> State:
     if values.dtype.kind != "c":
         mantissa, exponent = np.frexp(values)
     else:
-        _, exponent = np.frexp(_greater_part(values))
+        _, exponent = np.frexp(greater_part(values))
         with np.errstate(under="ignore"):
             mantissa = scaled(values, -exponent)
     return mantissa, exponent.astype(np.int64)
 
 
-def _greater_part(values: Array) -> Array:
+def greater_part(values: Array) -> Array:
     return np.maximum(abs(values.real), abs(values.imag))
 
 
@@ -56,7 +56,7 @@ def times(first: State, second: State) -> State:
         plain = first[0] * second[0]
         if plain.dtype.kind != "c":
             return plain, exponent
-        size = _greater_part(plain)
+        size = greater_part(plain)
         fits = np.isfinite(size) & (size >= np.sqrt(np.finfo(size.dtype).tiny))
         if isinstance(fits, np.ndarray) and fits.all():  # CuPy would wait for the answer
             return plain, exponent
