@@ -308,6 +308,15 @@ def test_a_flattened_scan_of_nothing_stays_on_the_device(emulator, shape):
     assert type(result.compute(scheduler="sync")) is type(x)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+def test_negative_zero_is_carried_between_chunks(dtype):
+    x = -np.zeros(7, dtype)
+    x[5] = 0
+    assert (
+        ca.cumsum(da.from_array(x, 2)).compute(scheduler="sync").tobytes() == x.cumsum().tobytes()
+    )
+
+
 @pytest.mark.parametrize(
     ("name", "values", "dtype", "expected"),
     [

@@ -190,6 +190,27 @@ def test_small_arrays_of_narrow_elements_on_a_large_gpu(native, dtype, shape, mo
     check(native, "cummax", sample("cummax", shape, dtype), 0)
 
 
+@pytest.mark.cover(1, small=1)
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((40_003,), 0), ((300, 109), 1), ((2500, 12), 0), ((15, 900), 0)]
+)
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8"])
+@pytest.mark.parametrize("function", ["cumsum", "nancumsum"])
+def test_a_sum_is_negative_zero_until_another_term_comes(ours, function, dtype, shape, axis):
+    x = -np.zeros(shape, dtype)
+    slices = np.moveaxis(x, axis, -1).reshape(-1, shape[axis])
+    places = np.random.default_rng(0).integers(0, shape[axis], len(slices))
+    slices[np.arange(len(slices)), places] = np.nan if function == "nancumsum" else 0
+    got, expected = ours.run(getattr(ca, function), x, axis), getattr(np, function)(x, axis)
+    assert got.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("option", ["exclusive", "include_initial"])
+def test_a_sum_of_nothing_is_positive_zero(ours, option):
+    scan = ca.cumsum if option == "exclusive" else ca.cumulative_sum
+    assert not np.signbit(ours.run(scan, -np.zeros(3), **{option: True})[0])
+
+
 def weights(shape, dtype):
     """Non-negative values of many sizes, with zeros singly and in stretches of any length."""
     generator = np.random.default_rng(0)

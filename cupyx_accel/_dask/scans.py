@@ -103,6 +103,8 @@ def _joined_by_results(request: ScanRequest, a: Array) -> Array:
     check_known_sizes(a, request.function)  # for the shapes of the carries
     carry_dtype = reducer.carry_dtype(dtype)
     identity = np.array(reducer.identity(carry_dtype), carry_dtype)[()]
+    if carry_dtype.kind in "fc" and identity == 0:
+        identity = -identity  # Adding 0.0 would turn a carry of -0.0 into 0.0.
     unrounded = _computed_in(request.formula, reducer.chunk_dtype(dtype))
     scan: Any = partial(_scan_along, request.function, unrounded)
     scan.__name__ = request.function

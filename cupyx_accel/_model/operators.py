@@ -43,6 +43,7 @@ class Usage(NamedTuple):
     """How a kernel uses an operator, which may decide the types that it computes in."""
 
     is_scan: bool = False
+    is_inclusive: bool = False  # each result of the scan takes in at least its own element
     is_huge: bool = False  # 2^33 elements or more meet in one result
     is_partial: bool = False  # the state is to be merged with those of other chunks
     is_one_batch: bool = False  # a single call of `reduce` takes all the elements of a result

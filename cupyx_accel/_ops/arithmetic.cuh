@@ -5,36 +5,43 @@
 
 namespace accel {
 
+// Only -0.0 leaves every sum as it is, since adding 0.0 turns -0.0 into 0.0.
+template <class Number, bool Negative>
+Number signed_zero() {
+  return Negative ? -Number{} : Number{};
+}
+
 // A batch is added up as `Partial`, which is quick, and joins a `Total` that does not drift.
-template <class Partial, class Total>
-struct Sum : Reducer<Sum<Partial, Total>, Total> {
+template <class Partial, class Total, bool NegativeZero = false>
+struct Sum : Reducer<Sum<Partial, Total, NegativeZero>, Total> {
   static constexpr bool kCombinesCheaply = kIsFloat<RealOf<Total>>;
 
-  static Total identity() { return {}; }
+  static Total identity() { return signed_zero<Total, NegativeZero>(); }
   static Total combine(Total a, Total b) { return a + b; }
   static Total repeat(Total total, i64 times) { return total * RealOf<Total>(times); }
 
   template <class Item, int Size>
   static Total reduce(Total total, const Item (&items)[Size]) {
+    const Partial zero = signed_zero<Partial, NegativeZero>();
     const Partial partial = sum_pairwise<Size>(
-        [&](int i) { return items[i].present ? convert<Partial>(items[i].value) : Partial{}; });
+        [&](int i) { return items[i].present ? convert<Partial>(items[i].value) : zero; });
     return total + convert<Total>(partial);
   }
 };
 
 // For scans. A batch is added in turn, so a run's total has the bits of its last running sum.
-template <class Real>
-struct RunningSum : Reducer<RunningSum<Real>, Real> {
+template <class Real, bool NegativeZero>
+struct RunningSum : Reducer<RunningSum<Real, NegativeZero>, Real> {
   static constexpr bool kIsMonotone = true;
 
-  static Real identity() { return 0; }
-  static Real combine(Real a, Real b) { return a + b; }
+  static Real identity() { return signed_zero<Real, NegativeZero>(); }
+  static Real combine(Real a, Real b) { return rounded_sum(a, b); }
 
   template <class Item, int Size>
   static Real reduce(Real total, const Item (&items)[Size]) {
-    Real batch = 0;
+    Real batch = identity();
 #pragma unroll
-    for (int i = 0; i < Size; ++i) batch += RunningSum::transform_if_present(items[i]);
+    for (int i = 0; i < Size; ++i) batch = RunningSum::append(batch, items[i]);
     return total + batch;
   }
 };

@@ -9,7 +9,7 @@ from cupyx_accel._model import dtypes
 from cupyx_accel._model.arrays import Array
 from cupyx_accel._model.cuda_types import Cost, CudaOp, instantiate
 from cupyx_accel._model.dtypes import DType
-from cupyx_accel._model.expressions import Expression
+from cupyx_accel._model.expressions import Constant, Expression, node
 from cupyx_accel._model.operators import (
     Chunk,
     Fold,
@@ -20,7 +20,7 @@ from cupyx_accel._model.operators import (
     State,
     Usage,
 )
-from cupyx_accel._ops import dtype_rules, scaling
+from cupyx_accel._ops import dtype_rules, elementwise, scaling
 from cupyx_accel._ops.precision import (
     accumulate_in_blocks,
     count_present,
@@ -83,7 +83,8 @@ class Sum(_Arithmetic):
             return logical_op(fold, is_any=True)
         operand, batch = narrowest(fold.operands[0]), _wrapping(fold.element)
         if usage.is_scan and batch.kind == "f":
-            return _op(operand, batch, "RunningSum", batch)._replace(is_monotone=True)
+            running = _op(operand, batch, "RunningSum", batch, usage.is_inclusive)
+            return running._replace(is_monotone=True)
         whole = batch if usage.is_scan else dtypes.wide(batch)
         if operand.dtype != fold.element:
             batch = dtypes.INT32 if operand.dtype.itemsize <= 2 else dtypes.INT64
@@ -91,7 +92,7 @@ class Sum(_Arithmetic):
             batch = whole  # what a batch rounds away may be all that other chunks leave
         elif usage.is_one_batch and not usage.repeats and fold.initial is None:
             whole = batch
-        return _op(operand, whole, "Sum", batch, whole)
+        return _op(operand, whole, "Sum", batch, whole, usage.is_inclusive)
 
     def partial(self, chunk: Chunk) -> State:
         return (total(chunk.values, chunk.axes, dtypes.wide(chunk.element), chunk.where),)
@@ -102,6 +103,18 @@ class Sum(_Arithmetic):
             accumulate_in_blocks(np.add, values, out)
         else:
             super().accumulate(values, out, element)
+
+
+@dataclass(frozen=True)
+class RunningNanSum(Sum):
+    """NaN counts as 0.0, as in NumPy. Skipping it would leave a sum of -0.0 as it is."""
+
+    def apply(
+        self, value: Expression, resolved: ResolvedDtypes, options: Options
+    ) -> tuple[Expression, ...]:
+        if is_number := self.present(value, options):
+            value = elementwise.where(is_number, value, node(Constant(0), value.dtype))
+        return self.results((value.astype(resolved.element),), None, resolved, options)
 
 
 @dataclass(frozen=True)
@@ -242,6 +255,7 @@ def _count(given: DType, requested: DType | None, out: DType | None) -> Resolved
 
 
 SUM = Sum("sum", dtype_rules.widen_integers)
+NANCUMSUM = RunningNanSum("sum", dtype_rules.widen_integers, skips_nan=True)
 PROD = Prod("prod", dtype_rules.widen_integers)
 ANY = LogicalOr("any", _truth)
 ALL = LogicalAnd("all", _truth)

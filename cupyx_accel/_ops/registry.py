@@ -1,7 +1,7 @@
 """Every operator, by the name of its public function."""
 
 from cupyx_accel._model.operators import Operator, ScanReducer
-from cupyx_accel._ops.arithmetic import ALL, ANY, COUNT_NONZERO, MEAN, PROD, SUM
+from cupyx_accel._ops.arithmetic import ALL, ANY, COUNT_NONZERO, MEAN, NANCUMSUM, PROD, SUM
 from cupyx_accel._ops.extremes import ARGMAX, ARGMIN, MAX, MIN, MINMAX, PTP
 from cupyx_accel._ops.log_sum import LOGSUMEXP
 from cupyx_accel._ops.norms import NORMS
@@ -21,7 +21,7 @@ ALL_REDUCTIONS = REDUCTIONS | {norm.name: norm for norm in NORMS.values()}
 SCANS: dict[str, ScanReducer] = {
     "cumsum": SUM,
     "cumprod": PROD,
-    "nancumsum": SUM.skipping_nan(),
+    "nancumsum": NANCUMSUM,
     "nancumprod": PROD.skipping_nan(),
     "cummin": MIN,
     "cummax": MAX,

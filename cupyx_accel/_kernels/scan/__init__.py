@@ -8,18 +8,17 @@ from cupyx_accel._kernels.scan.columns import plan_columns, suits_columns
 from cupyx_accel._kernels.scan.tiles import plan_tiles
 from cupyx_accel._model.arrays import ArraySpec, kept_shape
 from cupyx_accel._model.layout import scan_layout
-from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Device, Step
 from cupyx_accel._model.requests.scan import ScanRequest
-
-_USAGE = Usage(is_scan=True)
 
 
 def plan_scan(
     request: ScanRequest, outputs: Sequence[ArraySpec], device: Device
 ) -> tuple[Step, ...]:
     layout = scan_layout(request, outputs)
-    traits = kernel_traits(request.formula, tuple([array.dtype for array in outputs]), _USAGE)
+    traits = kernel_traits(
+        request.formula, tuple([array.dtype for array in outputs]), request.usage
+    )
     if suits_columns(request, layout, traits, device):
         scan = Step(plan_columns(request, layout, traits, device))
     else:

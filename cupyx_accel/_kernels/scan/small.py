@@ -7,7 +7,6 @@ from cupyx_accel._kernels.common.source import THREADS, Kernel, build
 from cupyx_accel._kernels.common.traits import kernel_traits
 from cupyx_accel._kernels.scan.look_back import Tree, plan_tree
 from cupyx_accel._model.arrays import ArraySpec
-from cupyx_accel._model.operators import Usage
 from cupyx_accel._model.plan import Launch
 from cupyx_accel._model.requests.scan import ScanRequest
 
@@ -20,7 +19,7 @@ def plan_small_scan(request: ScanRequest, result: ArraySpec) -> Launch:
     """
     size_bits, length_bits = int(request.size.bit_length()), int((request.length - 1).bit_length())
     formula = request.formula
-    traits = kernel_traits(formula, formula.result_dtypes, Usage(is_scan=True))
+    traits = kernel_traits(formula, formula.result_dtypes, request.usage)
     length = 1 << length_bits
     scans = ((1 << size_bits) - 1) // (length // 2 + 1)
     run = tuning.HEAVY_SMALL_RUN if traits.is_heavy else tuning.SMALL_RUN

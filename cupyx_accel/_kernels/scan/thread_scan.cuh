@@ -77,30 +77,36 @@ class MonotoneThreadScan {
   MonotoneThreadScan(Real before, Real after, Real total)
       : before_(before), after_(after), total_(total) {}
 
-  // Starts a part of a run that has no bound to meet. Its total is NaN, so no comparison with it
-  // holds.
-  void start_from(Real prefix) { *this = {prefix, 0, not_a_number<Real>()}; }
+  // Starts a part of a run that has no bound to meet. Its total is NaN, which only a sum that is
+  // itself NaN can reach.
+  void start_from(Real prefix) { *this = {prefix, not_a_number<Real>(), not_a_number<Real>()}; }
 
   // Ends a batch, which must be one of those that `Op::reduce` took for the total.
   void settle() {
     settled_ = own_;
-    batch_ = 0;
+    batch_ = Op::identity();
   }
 
   typename Formula::Outputs step(const Arguments& arguments, typename Formula::Inputs inputs,
                                  int = 0) {
     const Real previous = own_;
-    batch_ += Op::transform_if_present(Formula::transform(arguments, inputs, 0, true));
+    batch_ = Op::append(batch_, Formula::transform(arguments, inputs, 0, true));
     own_ = settled_ + batch_;
     const Real own = Exclusive ? previous : own_, sum = before_ + own;
-    const bool is_at_bound = (own == total_) | ((own < total_) & (sum > after_));
+    const bool is_at_bound = is_total(own) | ((own < total_) & (sum > after_));
     const auto answers = Formula::project(arguments, is_at_bound ? after_ : sum, 0);
     return Formula::results(arguments, inputs, answers);
   }
 
  private:
+  // Compares bits, since a sum of -0.0 has not yet reached a total of 0.0.
+  bool is_total(Real own) const {
+    using Bits = typename Choose<sizeof(Real) == 4, u32, u64>::Type;
+    return reinterpret<Bits>(own) == reinterpret<Bits>(total_);
+  }
+
   Real before_, after_, total_;
-  Real settled_ = 0, batch_ = 0, own_ = 0;
+  Real settled_ = Op::identity(), batch_ = Op::identity(), own_ = Op::identity();
 };
 
 // Gives the walk of a run. Unless it is `unbroken`, a scan starts within it.

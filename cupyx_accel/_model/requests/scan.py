@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cupyx_accel._model.operators import ScanReducer
+from cupyx_accel._model.operators import ScanReducer, Usage
 from cupyx_accel._model.requests.base import FormulaRequest
 
 FLAGS = ("reverse", "exclusive", "include_initial")
@@ -21,6 +21,10 @@ class ScanRequest(FormulaRequest):
         (fold,) = self.formula.folds
         assert isinstance(fold.reducer, ScanReducer)
         return fold.reducer
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(is_scan=True, is_inclusive=not self.exclusive)
 
     @property
     def options(self) -> tuple[str, ...]:
