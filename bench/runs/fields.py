@@ -7,11 +7,13 @@ the data are made. It is nearly all compiling, so several run at a time, with th
 The warm runs follow one by one, with the kernels that those processes left in their caches.
 """
 
+import contextlib
 import functools
 import itertools
 import multiprocessing
 import os
 import shutil
+import statistics
 import tempfile
 
 import numpy as np
@@ -21,6 +23,7 @@ from bench.runs import examples
 from bench.workloads.programs import PROGRAMS
 
 CONTENDERS = ("stock", "accelerated")
+TURNS = 3  # The host's speed drifts by more than some programs gain.
 
 
 def prepared(cupy, name):
@@ -53,11 +56,15 @@ def compare(cupy, name):
     firsts, run = first_runs(), prepared(cupy, name)
     row = {"program": name, "field": PROGRAMS[name][0]}
     row |= {f"{each}_first_ms": firsts[name, each] for each in CONTENDERS}
-    expected, row["stock_ms"] = examples.measure(cupy, run)
     with ca.overrides():
         examples.warm_up(cupy, run)
-        found, row["accelerated_ms"] = examples.measure(cupy, run)
-    found, expected = found.get(), expected.get()
+    answers, times = {}, {each: [] for each in CONTENDERS}
+    for _, each in itertools.product(range(TURNS), CONTENDERS):
+        with contextlib.nullcontext() if each == "stock" else ca.overrides():
+            answers[each], milliseconds = examples.measure(cupy, run)
+        times[each].append(milliseconds)
+    row |= {f"{each}_ms": statistics.median(times[each]) for each in CONTENDERS}
+    expected, found = (answers[each].get() for each in CONTENDERS)
     np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3 * abs(expected).max())
     return row
 

@@ -1,4 +1,4 @@
-"""Every row of workloads.csv: the floor, each accelerator, and the peers."""
+"""Every row of reductions.csv: the floor, each accelerator, and the peers."""
 
 import functools
 

@@ -19,7 +19,7 @@ PEER_WIDTHS = SWEEP_WIDTHS[::2]
 
 
 class Workload(NamedTuple):
-    """A row of workloads.csv, as it stands there."""
+    """A row of reductions.csv, as it stands there."""
 
     group: str
     function: str
