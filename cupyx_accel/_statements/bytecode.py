@@ -80,6 +80,8 @@ class _Reader:
         self._code = code
         self._stack: list[Node] = []
         self._keywords: tuple[str, ...] = ()
+        # Python 3.14 gives a cell of its own to any module with an annotation.
+        self._has_cells = {*code.co_cellvars, *code.co_freevars} - {"__conditional_annotations__"}
 
     def _pop(self, count: int) -> tuple[Node, ...]:
         popped = [self._stack.pop() if self._stack else Node(Form.UNKNOWN) for _ in range(count)]
@@ -122,7 +124,7 @@ class _Reader:
                 self._push_variable(variable, is_cell=False)
         elif name == "LOAD_DEREF":
             self._push_variable(value, is_cell=True)
-        elif name == "LOAD_NAME" and not self._code.co_cellvars + self._code.co_freevars:
+        elif name == "LOAD_NAME" and not self._has_cells:
             self._push(Form.NAME, value)
         elif name in ("LOAD_GLOBAL", "LOAD_ATTR"):
             is_global = name == "LOAD_GLOBAL"
@@ -131,6 +133,9 @@ class _Reader:
             )
             if number & 1:
                 self._push(Form.NULL)
+                # In 3.12 it lies under the value, which may be a module that the function is in.
+                if sys.version_info < (3, 13):
+                    self._stack[-2:] = self._stack[-1], self._stack[-2]
         else:
             return False
         return True

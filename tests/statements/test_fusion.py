@@ -96,6 +96,32 @@ def test_imported_names_and_modules_of_the_array_api(bench):
     bench.check(lines, launches=1, xp=compat, **arrays())
 
 
+@pytest.mark.parametrize(
+    "program",
+    [
+        "r = LINE",
+        "count: int = 3\nr = LINE",
+        "for _ in range(1):\n    r = LINE",
+        "def step():\n    return LINE\nr = step()",
+        "def step(x=x):\n    import cupy as cp\n    return LINE\nr = step()",
+        "class Model:\n    def step(self):\n        return LINE\nr = Model().step()",
+        "def step():\n    return [LINE for _ in range(1)]\nr, = step()",
+        "r, = (LINE for _ in range(1))",
+        "def step():\n    try:\n        return LINE\n    finally:\n        pass\nr = step()",
+    ],
+)
+def test_a_whole_module_with_its_imports(bench, program):
+    """Python compiles a call differently if the module has imported the name before the dot."""
+    imports = "import math\nimport cupy as cp\nimport numpy as np\nfrom cupy import floor\n"
+    line = "cp.maximum(np.square(x) * math.sqrt(4), floor(x + math.pi)) + 1"
+    x = values(SHAPE)
+    names = {"x": bench.to_device(x)}
+    with ca.overrides():
+        exec(imports + program.replace("LINE", line), names)
+    assert bench.launches == 1
+    assert_same(bench.to_host(names["r"]), np.maximum(x * x * 2, np.floor(x + math.pi)) + 1)
+
+
 def test_a_module_or_a_cell(bench):
     x, y = (values(SHAPE, seed=seed) for seed in range(2))
     names = {"x": bench.to_device(x), "y": bench.to_device(y)}
