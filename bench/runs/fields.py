@@ -53,15 +53,17 @@ def first_runs():
 
 
 def compare(cupy, name):
-    firsts, run = first_runs(), prepared(cupy, name)
+    firsts, runs = first_runs(), {"stock": prepared(cupy, name)}
     row = {"program": name, "field": PROGRAMS[name][0]}
     row |= {f"{each}_first_ms": firsts[name, each] for each in CONTENDERS}
     with ca.overrides():
-        examples.warm_up(cupy, run)
+        # What a program imports before the overrides are on stays stock CuPy's.
+        runs["accelerated"] = prepared(cupy, name)
+        examples.warm_up(cupy, runs["accelerated"])
     answers, times = {}, {each: [] for each in CONTENDERS}
     for _, each in itertools.product(range(TURNS), CONTENDERS):
         with contextlib.nullcontext() if each == "stock" else ca.overrides():
-            answers[each], milliseconds = examples.measure(cupy, run)
+            answers[each], milliseconds = examples.measure(cupy, runs[each])
         times[each].append(milliseconds)
     row |= {f"{each}_ms": statistics.median(times[each]) for each in CONTENDERS}
     expected, found = (answers[each].get() for each in CONTENDERS)
