@@ -173,20 +173,24 @@ def binary_operator(
         if link is None and (link := link_of_caller(2)) is None:
             return compute(term, operands, priority)
         shape, is_made = x.shape, link.is_made
-        holds = (
-            held_bytes or (is_made[0] and type(a) is not Term) or (is_made[-1] and kind is _ndarray)
-        )
-        if not holds and (type(b) is Number or shape == y.shape):
-            return _pending(term, operands, shape, link, 0)
+        holds_more = (is_made[0] and type(a) is not Term) or (is_made[-1] and kind is _ndarray)
+        if not holds_more and (type(b) is Number or shape == y.shape):
+            return _pending(term, operands, (x, y), shape, link, held_bytes)
         result = _go_on(term, operands, (y, x) if is_reflected else (x, y), link)
         return otherwise(real(x), real(y)) if result is NotImplemented else result
 
     return method
 
 
-def _pending(term: Term, operands: list[Any], shape: Shape, link: Link, held_bytes: int) -> Any:
+def _pending(
+    term: Term, operands: list[Any], given: Sequence[Any], shape: Shape, link: Link, held_bytes: int
+) -> Any:
     """Return a temporary, or the real result if the statement ends or outgrows one launch."""
-    if link.consumer is None or not term.may_pend:
+    # Stock CuPy would hold the result instead of the operands, and we never hold more.
+    holds_too_much = held_bytes and held_bytes > math.prod(shape) * term.dtypes[0].itemsize
+    if link.consumer is None or not term.may_pend or holds_too_much:
+        if held_bytes:
+            hand_over(given)
         return compute(term, operands, current_priority())
     pending = _new(Temporary)
     pending.term, pending.operands, pending.shape = term, operands, shape
@@ -221,12 +225,7 @@ def _go_on(term: Term, operands: list[Any], given: Sequence[Any], link: Link) ->
         operands.clear()
         term, operands, _ = term_with_operands(term.operation, stored)
         return _go_on(term, operands, stored, link)
-    if held_bytes:
-        hand_over(given)
-        # Stock CuPy would hold the result instead of these operands, and we never hold more.
-        if held_bytes > math.prod(shape) * term.dtypes[0].itemsize:
-            return compute(term, operands, current_priority())
-    return _pending(term, operands, shape, link, held_bytes)
+    return _pending(term, operands, given, shape, link, held_bytes)
 
 
 def with_costly_ones_stored(given: Sequence[Any], shape: Shape) -> list[Any] | None:
@@ -234,8 +233,8 @@ def with_costly_ones_stored(given: Sequence[Any], shape: Shape) -> list[Any] | N
     size = math.prod(shape)
     is_costly = [
         type(each) is Temporary
-        and each.term.cost > max(MAX_REPEATED_COST, _MAX_REPEATED_INSTRUCTIONS / (size or 1))
         and math.prod(each.shape) < size
+        and each.term.cost > max(MAX_REPEATED_COST, _MAX_REPEATED_INSTRUCTIONS / size)
         for each in given
     ]
     if not any(is_costly):
