@@ -38,9 +38,11 @@ class Bench:
     def outcome(self, lines, arrays, overridden, **names):
         """The error's type, or `r` and the arrays afterwards. An array is values and a view."""
         given = {name: view(self.to_device(values)) for name, (values, view) in arrays.items()}
-        space = {"cp": self.cupy, "np": np, **names}
+        space = {"np": np, **names}
         body = lines.replace("\n", "\n    ")
-        exec(f"def case({', '.join(given)}):\n    r = None\n    {body}\n    return r", space)
+        case = f"def case({', '.join(given)}):\n    r = None\n    {body}\n    return r"
+        # Calls through an imported module compile differently, so `cp` is imported and `np` is not.
+        exec(f"import cupy as cp\n{case}", space)
         self.launches = 0
         try:
             with ca.overrides() if overridden else contextlib.nullcontext():
