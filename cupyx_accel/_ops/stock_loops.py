@@ -37,6 +37,12 @@ class Loop(NamedTuple):
         return "c" in kinds or ("f" in kinds and self.cost > 1)
 
     @property
+    def may_pick_an_operand(self) -> bool:
+        """Whether its float result may be one of its operands, as far as a compiler can tell."""
+        is_arithmetic = self.is_compound or self.name in ("add", "subtract", "multiply")
+        return dtypes.kind(self.outputs[0]) == "f" and not is_arithmetic
+
+    @property
     def takes_numbers(self) -> bool:
         """CuPy's kernel works out what depends on numbers alone ahead of its loop, with FMAs of
         its own. Only for NumPy's few compound functions do the tests show that it changes no bit.
@@ -73,9 +79,12 @@ def _definition(loop: Loop, arguments: Sequence[Expression], stored: Sequence[DT
         """ptxas forgets to flush subnormals in a comparison whose result has been pinned."""
         return f"accel::pinned({value})" if loop.is_compound and dtype.kind != "b" else value
 
-    def operand(value: str, argument: Expression, wanted: DType) -> str:
+    def operand(value: str, argument: Expression, wanted: DType, repeats: int) -> str:
         if isinstance(argument.op, Scalar):
             return value
+        # A compiler that saw `min(x, x)` would drop the step, which flushes subnormals.
+        if repeats and loop.may_pick_an_operand:
+            return f"accel::opaque_bits({value}, {repeats})"
         # A compiler that knew `b == b` would drop a product with it, which flushes subnormals.
         if isinstance(argument.op, StockLoop) and argument.dtype.kind == "b" != wanted.kind:
             return f"accel::opaque_bits({value})"
@@ -84,7 +93,7 @@ def _definition(loop: Loop, arguments: Sequence[Expression], stored: Sequence[DT
     lines = [f"typedef {c_type(dtype)} in{k}_type;" for k, dtype in enumerate(loop.inputs)]
     lines += [f"typedef {c_type(dtype)} out{k}_type;" for k, dtype in enumerate(loop.outputs)]
     for k, (argument, wanted) in enumerate(zip(arguments, loop.inputs, strict=True)):
-        value = operand(f"_accel_in{k}", argument, wanted)
+        value = operand(f"_accel_in{k}", argument, wanted, arguments[:k].count(argument))
         value = f"accel::to_cupy<{c_type(argument.dtype)}>({value})"
         lines.append(f"const in{k}_type in{k}({_cast(value, argument.dtype, wanted)});")
     lines += [*(f"out{k}_type out{k};" for k in range(len(stored))), f"{loop.routine};"]

@@ -171,6 +171,13 @@ def _has_other_bits(ufunc: Any) -> bool:
     return is_debugged or (uses_cutensor and ufunc._cutensor_op is not None)
 
 
+def _may_lose_sign(operand: Operand, wanted: DType) -> bool:
+    """A cast between floats clears the sign of a NaN, unless the compiler happens to skip it."""
+    if isinstance(operand, Number):
+        return False
+    return dtypes.is_inexact(given := dtype_of(operand)) and given != wanted
+
+
 def _loop(operation: Operation, operands: tuple[Operand, ...]) -> Loop | None:
     """Ask CuPy which loop it would run."""
     ufunc, scalar = operation.ufunc, gpu().cupy._core._scalar.CScalar
@@ -184,6 +191,8 @@ def _loop(operation: Operation, operands: tuple[Operand, ...]) -> Loop | None:
     except (TypeError, ValueError, NotImplementedError):  # CuPy will raise it again
         return None
     if ufunc._loop_prep or _has_other_bits(ufunc):
+        return None
+    if _name(ufunc) == "copysign" and _may_lose_sign(operands[1], inputs[1]):
         return None
     return Loop(_name(ufunc), ufunc._preamble, op.routine, inputs, outputs)
 

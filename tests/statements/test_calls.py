@@ -238,3 +238,14 @@ def test_explain_and_the_report_know_elementwise_calls(bench):
         assert bench.launches == 0
         x + x
     assert ["add", "native", "1"] in [line.split()[:3] for line in text.getvalue().splitlines()]
+
+
+@pytest.mark.parametrize("line", ["x[...] = cp.minimum(x, x)", "r = cp.fmax(x, x).clip(x, x)"])
+def test_subnormals_in_equal_operands(bench, line):
+    bench.check(line, x=np.resize(np.float32([1e-39, -1e-39, 2]), 999))
+
+
+@pytest.mark.parametrize(("dtype", "launches"), [("f2", 0), ("f4", 0), ("f8", 1), ("i4", 1)])
+def test_signs_that_need_a_cast_between_floats_are_left_to_cupy(bench, dtype, launches):
+    signs = np.resize([-1, 1, -np.nan if dtype != "i4" else 0], 999).astype(dtype)
+    bench.check("r = cp.copysign(x, signs)", launches, x=values(999, "f8"), signs=signs)

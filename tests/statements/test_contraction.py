@@ -113,3 +113,20 @@ def test_a_comparison_is_hidden_from_the_float_operation_that_takes_it(emulator,
     ptx = ptx_of(monkeypatch, launch.program)
     assert re.search(r"(mul|div\.rn)\.ftz\.f32", ptx)
     assert "ctaid.y" in ptx
+
+
+@fuses
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a[...] = cp.minimum(a, a)",
+        "r = cp.clip(cp.maximum(a, a), 0, 1)",
+        "r = cp.maximum(abs(a), abs(a))",
+    ],
+)
+def test_an_extreme_of_equal_operands_is_still_taken(cupy, monkeypatch, line):
+    """That instruction is what flushes a subnormal."""
+    exec(f"def case(a): {line}", names := {"cp": cupy})
+    with ca.overrides():
+        (launch,) = launches_of(monkeypatch, lambda: names["case"](unbacked((99_990,))))
+    assert re.search(r"(min|max)\.ftz\.f32", ptx_of(monkeypatch, launch.program))

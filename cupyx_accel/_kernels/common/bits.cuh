@@ -111,6 +111,12 @@ T opaque_bits(const T& value) {
   return map_words(value, [](u32 word) { return opaque(word); });
 }
 
+// The same, for one of several copies that the compiler must not know to be equal.
+template <class T>
+T opaque_bits(const T& value, u32 copy) {
+  return map_words(value, [=](u32 word) { return word ^ (hidden_zero() << copy); });
+}
+
 template <class T>
 T from_lane(const T& value, int lane) {
   return map_words(value, [=](u32 word) { return __shfl_sync(kWholeWarp, word, lane); });
