@@ -142,6 +142,10 @@ def peak_bytes(call):
         peaks.append(pool.used_bytes())
         return memory
 
-    with cupy.cuda.using_allocator(allocate):
-        call()
+    try:
+        with cupy.cuda.using_allocator(allocate):
+            call()
+    finally:
+        gc.collect()
+        pool.free_all_blocks()  # A pool of CuPy 14 that is merely dropped keeps its blocks for good.
     return max(peaks)
