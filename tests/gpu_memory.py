@@ -147,5 +147,5 @@ def peak_bytes(call):
             call()
     finally:
         gc.collect()
-        pool.free_all_blocks()  # A pool of CuPy 14 that is merely dropped keeps its blocks for good.
+        pool.free_all_blocks()  # In CuPy 14, a pool that is merely dropped never frees them.
     return max(peaks)

@@ -1,4 +1,4 @@
-"""NVRTC has left an address uncomputed on one side of a branch. The PTX shows that."""
+"""Kernels that NVRTC has miscompiled, or failed to compile. No GPU is needed to see that."""
 
 import functools
 
@@ -6,6 +6,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._runtime import compiler
+from tests.stock_bench import fuses
 from tests.unbacked import launches_of, unbacked
 
 
@@ -30,3 +31,16 @@ def test_columns_compute_every_address(emulator, monkeypatch, dtype, mask):
         compiler.uncomputed_addresses(compiler.compile_program(launch.program, 91).decode())
         == set()
     )
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+@pytest.mark.parametrize("line", ["x[m] = 1", "x[m] *= 2", "x[x > 1] = 1"])
+@fuses
+def test_ptxas_finds_predicates_for_a_whole_pack_of_a_mask(emulator, monkeypatch, line, dtype):
+    """A kernel that fails to build leaves its calls to CuPy, so no answer would show it."""
+    monkeypatch.setenv("CUPYX_COMPILE", "wait")
+    exec(f"def case(x, m): {line}", names := {})
+    x, m = unbacked((2**22,), dtype), unbacked((2**26,), "?")[-(2**22) :]
+    with ca.overrides():
+        (launch,) = launches_of(monkeypatch, lambda: names["case"](x, m))
+    assert compiler.compile_program(launch.program, 90).startswith(b"\x7fELF")

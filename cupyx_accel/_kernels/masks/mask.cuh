@@ -49,7 +49,8 @@ struct Mask {
 #pragma unroll
         for (int j = 0; j < Size; ++j) {
           const Bool holds = get<0>(Formula::results(arguments, batch.at(i, j, Inputs{}), 0));
-          bits |= u32(widen(holds)) << j;
+          // With a shift of the bool instead, ptxas can run out of predicates and give up.
+          if (widen(holds)) bits |= 1u << j;
         }
         if constexpr (Size == 1) {
           bits = __ballot_sync(kWholeWarp, present[i] && bits);
