@@ -63,8 +63,9 @@ def test_a_statement_gives_what_stock_gives(bench, seed):
     names = EXACT if bench.is_emulated else ON_GPU
     line = f"{target} ({expression(rng, 3, leaves, names)} + x{'[1:]' * ('[1' in target)}) * 2"
     error = bench.check(line, k=3, **given)
-    # Only a costly operand of a broadcast, or an overlap, takes a launch of its own.
-    assert error or 1 <= bench.launches <= (2 if bench.is_emulated else 5), line
+    # Only a costly operand of a broadcast, an overlap, or a cast of a cast takes its own launch.
+    most = 2 + line.count("')).astype") if bench.is_emulated else 5
+    assert error or 1 <= bench.launches <= most, line
 
 
 def loops_to_try():
