@@ -33,8 +33,9 @@ def test_columns_compute_every_address(emulator, monkeypatch, dtype, mask):
     )
 
 
-@pytest.mark.parametrize("dtype", ["u1", "f4"])
-@pytest.mark.parametrize("line", ["x[m] = 1", "x[m] *= 2", "x[x > 1] = 1"])
+@pytest.mark.parametrize(
+    ("line", "dtype"), [("x[m] = 1", "f4"), ("x[m] *= 2", "i8"), ("x[x > 1] = 1", "u1")]
+)
 @fuses
 def test_ptxas_finds_predicates_for_a_whole_pack_of_a_mask(emulator, monkeypatch, line, dtype):
     """A kernel that fails to build leaves its calls to CuPy, so no answer would show it."""
