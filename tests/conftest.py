@@ -6,6 +6,7 @@ import pytest
 
 import cupyx_accel as ca
 from cupyx_accel._dispatch.plans import forget_runners
+from cupyx_accel._runtime.background import Job
 from tests import routes
 from tests.emulator import emulated_gpu
 from tests.machines import HAS_CUPY, Machine, has_gpu, skip_unless_installed
@@ -40,6 +41,20 @@ def built_in_order(monkeypatch):
     yield
     ca.set_accelerators()
     forget_runners()  # they may have been planned under a test's patches
+
+
+@pytest.fixture(autouse=True)
+def failed_builds(monkeypatch):
+    """CuPy takes the calls of a kernel that fails to build, so no result would show the failure."""
+    errors, fail = [], Job._fail
+
+    def record(job, error):
+        errors.append(error)
+        fail(job, error)
+
+    monkeypatch.setattr(Job, "_fail", record)
+    yield errors
+    assert not errors
 
 
 @pytest.fixture(params=[0, 2**63], ids=["steady", "general"])

@@ -4,6 +4,7 @@ Each worker has an equal share, which limits CuPy's pool. A test that needs more
 `gpu_memory` mark. Such tests run one at a time, and on a small GPU while no other test runs.
 """
 
+import contextlib
 import gc
 import os
 import sys
@@ -131,21 +132,36 @@ def pytest_runtest_call(item):
     pytest.skip(f"it needs more than {budget().large_pool:.1f} GiB of GPU memory")
 
 
+@contextlib.contextmanager
+def private_pool():
+    """It is emptied afterwards, since in CuPy 14 a pool that is dropped leaks its blocks."""
+    import cupy
+
+    pool = cupy.cuda.MemoryPool()
+    try:
+        yield pool
+    finally:
+        gc.collect()
+        pool.free_all_blocks()
+
+
+@pytest.fixture
+def own_pool():
+    with private_pool() as pool:
+        yield pool
+
+
 def peak_bytes(call):
     """The most that the call holds of CuPy's pool at any time."""
     import cupy
 
-    pool, peaks = cupy.cuda.MemoryPool(), [0]
+    peaks = [0]
 
     def allocate(nbytes):
         memory = pool.malloc(nbytes)
         peaks.append(pool.used_bytes())
         return memory
 
-    try:
-        with cupy.cuda.using_allocator(allocate):
-            call()
-    finally:
-        gc.collect()
-        pool.free_all_blocks()  # In CuPy 14, a pool that is merely dropped never frees them.
+    with private_pool() as pool, cupy.cuda.using_allocator(allocate):
+        call()
     return max(peaks)

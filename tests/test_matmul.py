@@ -436,14 +436,13 @@ def test_a_forked_child_does_without_onednn():
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
-def test_an_allocator_that_aligns_to_only_16_bytes(dtype):
+def test_an_allocator_that_aligns_to_only_16_bytes(dtype, own_pool):
     import cupy
 
-    pool = cupy.cuda.MemoryPool()
     for m, k, n in [(32, 8192, 128), (1024, 256, 1024), (1, 4096, 512)]:
         a, b, bias = normal((m, k), dtype), normal((k, n), dtype, 1), normal(n, dtype, 2)
         with (
-            cupy.cuda.using_allocator(lambda nbytes: pool.malloc(nbytes + 16) + 16),
+            cupy.cuda.using_allocator(lambda nbytes: own_pool.malloc(nbytes + 16) + 16),
             ca.accelerators("cublaslt", strict=True),
         ):
             got = ca.matmul(cupy.array(a), cupy.array(b), bias=cupy.array(bias), activation="relu")

@@ -10,7 +10,6 @@ import importlib
 import json
 import os
 import statistics
-import threading
 import time
 import warnings
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from unittest import mock
 
 import cupyx_accel as ca
 from bench.tables import results
+from bench.timing import builds
 from cupyx_accel._dispatch.tally import counting_calls
 from cupyx_accel._report.stopwatch import Stopwatch
 from cupyx_accel._report.usage import total
@@ -147,9 +147,7 @@ def warm_up(cupy, call):
     """Run it until the kernels that it would repay have been compiled."""
     for _ in range(2):
         measure(cupy, call)
-        for thread in threading.enumerate():
-            if thread.name == "cupyx_accel compiler":
-                thread.join()
+        builds.finish()
 
 
 def assert_close(cupy, got, expected, rtol, atol):

@@ -7,6 +7,8 @@ import time
 import cupy
 import pytest
 
+from bench.timing import builds
+
 ROUNDS = 3
 BATCH_SECONDS = 0.015
 SLOW_SECONDS = 0.05  # a call that takes longer is timed once
@@ -44,6 +46,7 @@ def warm_batch(call, seconds=BATCH_SECONDS):
         return batch
 
     batch_of(1)()
+    builds.assert_none_failed()
     once = _seconds(batch_of(1))
     calls = max(int(seconds / once), 1)
     return batch_of(calls), calls, once

@@ -15,7 +15,7 @@ SIZES = (2**27, 2**22, 2**24, 2**18)
 
 
 @pytest.fixture(params=["MemoryPool", "MemoryAsyncPool"])
-def ones(request):
+def ones(request, own_pool):
     """An array of each size, and an allocator of that kind for all else."""
     import cupy
 
@@ -24,7 +24,8 @@ def ones(request):
         ca.sum(x), ca.cumsum(x, dtype="i4")
     cupy.cuda.Device().synchronize()
     before = cupy.cuda.get_allocator()
-    cupy.cuda.set_allocator(getattr(cupy.cuda, request.param)().malloc)
+    pool = own_pool if request.param == "MemoryPool" else cupy.cuda.MemoryAsyncPool()
+    cupy.cuda.set_allocator(pool.malloc)
     yield arrays
     cupy.cuda.Device().synchronize()
     cupy.cuda.set_allocator(before)

@@ -61,11 +61,10 @@ CAPTURED = {
 }
 
 
-def replayed(call):
-    """Gives None if the call cannot be captured."""
+def replayed(call, pool):
     stream, expected = cupy.cuda.Stream(non_blocking=True), call()
     cupy.cuda.runtime.deviceSynchronize()
-    with stream, cupy.cuda.using_allocator(cupy.cuda.MemoryPool().malloc):
+    with stream, cupy.cuda.using_allocator(pool.malloc):
         stream.begin_capture()
         result = call()
         stream.end_capture().launch()
@@ -76,11 +75,11 @@ def replayed(call):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("call", CAPTURED.values(), ids=CAPTURED)
-def test_captures(call):
+def test_captures(call, own_pool):
     arrays = inputs()
     expected = call(arrays)
     with ca.overrides():
-        assert_same(replayed(lambda: call(arrays)), expected)
+        assert_same(replayed(lambda: call(arrays), own_pool), expected)
 
 
 ODD_ARGUMENTS = {

@@ -194,11 +194,11 @@ def test_a_library_gets_a_call_that_does_not_fit(no_room, monkeypatch):
 
 
 @pytest.mark.gpu
-def test_a_pool_that_only_stock_fits_in():
-    labels, pool = cupy.arange(2**22, dtype="i4") % 100_000, cupy.cuda.MemoryPool()
+def test_a_pool_that_only_stock_fits_in(own_pool):
+    labels = cupy.arange(2**22, dtype="i4") % 100_000
     weights = cupy.ones(2**22, "f4")
-    pool.set_limit(8 << 20)
-    with ca.overrides(), counting_calls() as tally, cupy.cuda.using_allocator(pool.malloc):
+    own_pool.set_limit(8 << 20)
+    with ca.overrides(), counting_calls() as tally, cupy.cuda.using_allocator(own_pool.malloc):
         sums = cupy.bincount(labels, weights)
     np.testing.assert_array_equal(sums.get(), np.bincount(labels.get()))
     assert "ours does not fit in memory" in table_of(tally)

@@ -40,7 +40,7 @@ class Compiler:
     def finish(self):
         self.go.set()
         for thread in threading.enumerate():
-            if thread.name == "cupyx_accel compiler":
+            if thread.name == background.THREAD_NAME:
                 thread.join()
 
 
@@ -93,7 +93,7 @@ def test_one_thread_compiles_all(bench, builder):
 
 @pytest.mark.parametrize("mode", ["background", "wait"])
 def test_a_failed_build_leaves_the_call_to_cupy_and_the_report_says_so(
-    bench, builder, monkeypatch, mode
+    bench, builder, failed_builds, monkeypatch, mode
 ):
     monkeypatch.setenv("CUPYX_COMPILE", mode)
     builder.error, text = RuntimeError("main.cu(3): error: a planted fault"), io.StringIO()
@@ -104,6 +104,7 @@ def test_a_failed_build_leaves_the_call_to_cupy_and_the_report_says_so(
         assert repeat(bench, 100) == 0
     assert "our kernel failed to build: a planted fault" in text.getvalue()
     assert len(builder.threads) == 1
+    assert failed_builds.pop() is builder.error
 
 
 def test_small_calls_are_not_planned_beyond_their_share_of_time(bench, builder, monkeypatch):
