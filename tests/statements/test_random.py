@@ -100,7 +100,7 @@ def loops_to_try():
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(("call", "codes"), loops_to_try())
-def test_a_ufunc_of_cupys_keeps_its_bits(monkeypatch, every_case, call, codes):
+def test_a_ufunc_of_cupys_keeps_its_bits(monkeypatch, every_case, failed_builds, call, codes):
     if not every_case and call.startswith("special") and zlib.crc32(call.encode()) % 4:
         pytest.skip("special functions compile slowly, so most wait for --every-case")
     import cupy
@@ -111,8 +111,14 @@ def test_a_ufunc_of_cupys_keeps_its_bits(monkeypatch, every_case, call, codes):
     for k, code in enumerate(codes):
         given[f"x{k}"] = hard_values(rng, code)
         given[f"n{k}"] = np.dtype(code).type(0.7 + 1.6j if code in "FD" else 2.3)
+    if "lpmv" in call:
+        # CuPy's own kernel never ends for an infinite order or degree, since it counts up to them.
+        given |= {f"x{k}": values(given["x2"].shape, codes[k], k) for k in (0, 1)}
     bench = Bench(cupy, False, monkeypatch)
-    assert bench.check(f"r = {call}", **given) or bench.launches == 1
+    if bench.check(f"r = {call}", **given):
+        failed_builds.clear()  # CuPy lists some loops that do not compile, such as complex `hypot`.
+    else:
+        assert bench.launches == 1
 
 
 def hard_values(rng, code):
