@@ -210,6 +210,12 @@ def test_views_axes_and_shapes_of_q(unemulated, view, axis):
         np.testing.assert_allclose(got, expected, 1e-14, 1e-14, strict=True)
 
 
+def test_the_axes_of_q_come_first_where_numpys_nan_forms_misplace_them():
+    x, q = values_of("normal", (3, 4, 5), "f8"), [[10, 20, 30], [0, 100, 50]]
+    expected = np.percentile(x, q, (0, 1))
+    np.testing.assert_allclose(ca.nanpercentile(x, q, (0, 1)), expected, 1e-14, 1e-14, strict=True)
+
+
 def test_the_result_of_a_transposed_array(anywhere):
     x = values_of("normal", (4, 13, 6), "f8")
     got = anywhere.get(
