@@ -1,4 +1,3 @@
-import gc
 import os
 import shutil
 
@@ -33,11 +32,6 @@ def pytest_collection_modifyitems(config, items):
             items=[each for each in items if each.get_closest_marker("gpu")]
         )
         items[:] = [each for each in items if not each.get_closest_marker("gpu")]
-
-
-def pytest_collection_finish():
-    """The tests and their imports live to the end, and would slow every garbage collection."""
-    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
