@@ -147,7 +147,8 @@ def warm_up(cupy, call):
     """Run it until the kernels that it would repay have been compiled."""
     for _ in range(2):
         measure(cupy, call)
-        builds.finish()
+        builds.wait_for_compiler()
+        builds.assert_none_failed()
 
 
 def assert_close(cupy, got, expected, rtol, atol):

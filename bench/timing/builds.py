@@ -10,8 +10,7 @@ def assert_none_failed():
     assert not failures, failures
 
 
-def finish():
+def wait_for_compiler():
     for thread in threading.enumerate():
         if thread.name == background.THREAD_NAME:
             thread.join()
-    assert_none_failed()

@@ -10,6 +10,7 @@ import threading
 import pytest
 
 import cupyx_accel as ca
+from bench.timing.builds import wait_for_compiler
 from cupyx_accel._dispatch.plans import forget_runners
 from cupyx_accel._runtime import background, compiler
 from cupyx_accel._runtime.gpu import gpu
@@ -39,9 +40,7 @@ class Compiler:
 
     def finish(self):
         self.go.set()
-        for thread in threading.enumerate():
-            if thread.name == background.THREAD_NAME:
-                thread.join()
+        wait_for_compiler()
 
 
 def start_afresh(monkeypatch):
